@@ -1,0 +1,1 @@
+add_library(hawser_generated INTERFACE)

@@ -1,0 +1,34 @@
+add_library(hawser_options INTERFACE)
+target_include_directories(hawser_options INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(hawser_options INTERFACE HAWSER_VERSION="${PROJECT_VERSION}")
+target_compile_options(hawser_options INTERFACE -fvisibility=hidden -fno-semantic-interposition -fno-plt)
+target_link_libraries(hawser_options INTERFACE fmt::fmt Threads::Threads)
+
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ${HAWSER_LTO})
+
+# One archive per layer, from the bottom up. Each links the one below it.
+set(below hawser_options)
+foreach(layer base job group datatype transport route p2p coll comm engine)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(sources)
+    add_library(hawser_${layer} STATIC ${sources})
+    target_link_libraries(hawser_${layer} PUBLIC ${below})
+    set(below hawser_${layer})
+  endif()
+endforeach()
+if(TARGET hawser_job)
+  target_link_libraries(hawser_job PUBLIC PkgConfig::sodium)
+endif()
+add_library(hawser_layers INTERFACE)
+target_link_libraries(hawser_layers INTERFACE ${below})
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS api/*.cpp)
+if(sources)
+  add_library(hawser SHARED ${sources})
+  target_link_libraries(hawser PRIVATE hawser_layers hawser_generated)
+  target_link_options(hawser PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map
+                      -Wl,-Bsymbolic-functions -Wl,-z,nodelete)
+endif()
+
+add_subdirectory(faces)
+add_subdirectory(launcher)

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace hawser {
+
+// The one table of counters: name and meaning.
+#define HAWSER_COUNTERS(ROW)                                                                    \
+    ROW(bytes_sent_self, "Bytes that ranks sent to themselves, headers included")               \
+    ROW(bytes_sent_shm, "Bytes sent through shared memory, headers included")                   \
+    ROW(sends_eager, "Messages sent without waiting for their receive")                         \
+    ROW(sends_rendezvous, "Messages whose payload waited for their receive")                    \
+    ROW(sends_parked, "Times that work waited its turn because a transport was busy")           \
+    ROW(messages_unexpected, "Messages that arrived before their receive")                      \
+    ROW(collectives_direct, "Collective calls that met in shared memory, counted on each rank") \
+    ROW(collectives_scheduled, "Collective calls made of messages, counted on each rank")       \
+    ROW(sleeps, "Times that a waiting rank gave up its core and slept")
+
+enum class Counter : std::uint8_t {
+#define ROW(name, help) name,
+    HAWSER_COUNTERS(ROW)
+#undef ROW
+};
+
+struct CounterRow {
+    std::string_view name;
+    std::string_view help;
+};
+
+inline constexpr std::array counter_table{
+#define ROW(name, help) CounterRow{#name, help},
+    HAWSER_COUNTERS(ROW)
+#undef ROW
+};
+
+struct Counters {
+    void add(Counter counter, std::uint64_t amount = 1) {
+        values[static_cast<std::size_t>(counter)] += amount;
+    }
+    std::uint64_t operator[](Counter counter) const { return values[static_cast<std::size_t>(counter)]; }
+
+    std::array<std::uint64_t, counter_table.size()> values{};
+};
+
+}  // namespace hawser

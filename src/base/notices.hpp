@@ -1,0 +1,38 @@
+// What Hawser tells the user without being asked. A healthy job has nothing to say.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace hawser {
+
+// The one table of notices: id, and what the user can do about it.
+#define HAWSER_NOTICES(ROW)                                                                \
+    ROW(unknown_setting, "The variable was ignored. docs/settings.md lists the settings.") \
+    ROW(peer_unreachable, "Calls that involve that rank fail. Check the `transports` setting first.")
+
+enum class NoticeId : std::uint8_t {
+#define ROW(name, advice) name,
+    HAWSER_NOTICES(ROW)
+#undef ROW
+};
+
+struct NoticeRow {
+    std::string_view name;
+    std::string_view advice;
+};
+
+inline constexpr std::array notice_table{
+#define ROW(name, advice) NoticeRow{#name, advice},
+    HAWSER_NOTICES(ROW)
+#undef ROW
+};
+
+struct Notice {
+    NoticeId id;
+    std::string text;  // What happened, and what Hawser did about it.
+};
+
+}  // namespace hawser

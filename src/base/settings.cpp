@@ -1,0 +1,120 @@
+#include "base/settings.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdint>
+
+#include "base/text.hpp"
+
+namespace hawser {
+namespace {
+
+constexpr std::string_view variable_prefix = "HAWSER_";
+constexpr std::string_view launcher_prefix = "HAWSER_JOB_";
+
+constexpr std::array table{
+    SettingRow{"transports", &Settings::transports, "",
+               "Transports to use (`shm`) or to leave out (`^shm`). `self` is always there"},
+    SettingRow{"eager_limit", &Settings::eager_limit, "64K",
+               "Largest message that is sent before its receive is posted"},
+    SettingRow{"spin_microseconds", &Settings::spin_microseconds, "2000",
+               "How long a waiting rank polls before it sleeps"},
+    SettingRow{"direct_collectives", &Settings::direct_collectives, "1",
+               "Whether collectives within a host meet in shared memory"},
+    SettingRow{"collectives", &Settings::collectives, "",
+               "Algorithms to force, as `collective:algorithm` pairs with commas between"},
+    SettingRow{"stats", &Settings::stats, "0", "Print the job's counters on stderr when it ends"},
+};
+
+// Each returns what it expected, or nothing if the text was good.
+std::string_view parse(std::string_view text, std::string& field) {
+    field = text;
+    return {};
+}
+
+std::string_view parse(std::string_view text, bool& field) {
+    const std::string word = lower_case(text);
+    field = word == "1" || word == "yes" || word == "true" || word == "on";
+    if (field || word == "0" || word == "no" || word == "false" || word == "off") return {};
+    return "1 or 0";
+}
+
+std::string_view parse(std::string_view text, std::size_t& field) {
+    constexpr std::string_view expected = "a whole number up to 1G, which may end in K, M or G";
+    constexpr std::size_t largest = std::size_t{1} << 30;
+    const auto [rest, problem] = std::from_chars(text.begin(), text.end(), field);
+    if (problem != std::errc{}) return expected;
+    const std::string unit = lower_case({rest, text.end()});
+    const int shift = unit.empty() ? 0 : unit == "k" ? 10 : unit == "m" ? 20 : unit == "g" ? 30 : -1;
+    if (shift < 0 || field > largest >> shift) return expected;
+    field <<= shift;
+    return {};
+}
+
+const SettingRow* find(std::string_view name) {
+    const auto* row = std::find_if(table.begin(), table.end(), [&](auto& each) { return each.name == name; });
+    return row == table.end() ? nullptr : row;
+}
+
+std::optional<std::string_view> nearest_setting(std::string_view name) {
+    std::array<std::string_view, table.size()> names;
+    std::transform(table.begin(), table.end(), names.begin(), [](auto& row) { return row.name; });
+    return nearest(name, names);
+}
+
+}  // namespace
+
+Settings::Settings() {
+    for (const SettingRow& row : table)
+        std::visit([&](auto field) { parse(row.default_value, this->*field); }, row.field);
+}
+
+Result<Settings> Settings::from_environment(std::vector<Notice>& notices) {
+    Settings settings;
+    for (char** entry = environ; entry && *entry; ++entry) {
+        const std::string_view text = *entry;
+        const std::size_t equals = text.find('=');
+        if (!text.starts_with(variable_prefix) || text.starts_with(launcher_prefix) ||
+            equals == std::string_view::npos)
+            continue;
+        const std::string_view variable = text.substr(0, equals);
+        const std::string name = lower_case(variable.substr(variable_prefix.size()));
+        if (find(name)) {
+            if (auto assigned = settings.assign(name, text.substr(equals + 1)); !assigned)
+                return assigned.error();
+            continue;
+        }
+        std::string notice = fmt::format("{} is not a setting.", variable);
+        if (const auto meant = nearest_setting(name))
+            notice += fmt::format(" Did you mean {}?", setting_variable(*meant));
+        notices.push_back({NoticeId::unknown_setting, std::move(notice)});
+    }
+    return settings;
+}
+
+Result<> Settings::assign(std::string_view name, std::string_view value) {
+    const SettingRow* row = find(name);
+    if (!row) {
+        const auto meant = nearest_setting(name);
+        return Error{Fault::invalid, fmt::format("there is no setting '{}'{}", name,
+                                                 meant ? fmt::format("; did you mean '{}'?", *meant) : "")};
+    }
+    const std::string_view text = trimmed(value).empty() ? row->default_value : trimmed(value);
+    const std::string_view expected =
+        std::visit([&](auto field) { return parse(text, this->*field); }, row->field);
+    if (expected.empty()) return {};
+    return Error{Fault::invalid, fmt::format("setting {} ({}) is '{}'; it must be {}", name,
+                                             setting_variable(name), value, expected)};
+}
+
+std::span<const SettingRow> setting_table() { return table; }
+
+std::string setting_variable(std::string_view name) {
+    return std::string(variable_prefix) + upper_case(name);
+}
+
+}  // namespace hawser

@@ -1,0 +1,47 @@
+// A setting foo_bar is HAWSER_FOO_BAR in the environment, or `mpirun --set foo_bar=...`.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/notices.hpp"
+#include "base/result.hpp"
+
+namespace hawser {
+
+// Defaults and meanings are in the table in settings.cpp.
+struct Settings {
+    Settings();
+
+    // Reads the HAWSER_ variables, but for the launcher's own HAWSER_JOB_ ones.
+    // A bad value is an error; an unknown name is only a notice.
+    static Result<Settings> from_environment(std::vector<Notice>& notices);
+
+    // The error for an unknown name suggests the nearest known one.
+    Result<> assign(std::string_view name, std::string_view value);
+
+    std::string transports;
+    std::string collectives;
+    std::size_t eager_limit{};
+    std::size_t spin_microseconds{};
+    bool direct_collectives{};
+    bool stats{};
+};
+
+struct SettingRow {
+    std::string_view name;
+    std::variant<std::string Settings::*, std::size_t Settings::*, bool Settings::*> field;
+    std::string_view default_value;
+    std::string_view help;
+};
+
+std::span<const SettingRow> setting_table();
+
+// foo_bar gives HAWSER_FOO_BAR.
+std::string setting_variable(std::string_view name);
+
+}  // namespace hawser

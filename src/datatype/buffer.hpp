@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+namespace hawser::datatype {
+
+class Datatype;
+
+// Copy `bytes` of the packed form of elements of `type` at `base`, from any byte `offset` of it.
+void pack(const Datatype& type, const std::byte* base, std::size_t offset, std::byte* to, std::size_t bytes);
+void unpack(const Datatype& type, std::byte* base, std::size_t offset, const std::byte* from,
+            std::size_t bytes);
+
+// Memory that a message is read from or written to, seen as its packed bytes. It owns nothing.
+struct Buffer {
+    static Buffer raw(const void* start, std::size_t bytes) {
+        return {static_cast<std::byte*>(const_cast<void*>(start)), bytes, nullptr};
+    }
+
+    void read(std::size_t offset, std::byte* to, std::size_t length) const {
+        if (layout)
+            pack(*layout, base, offset, to, length);
+        else if (length != 0)
+            std::memcpy(to, base + offset, length);
+    }
+
+    void write(std::size_t offset, const std::byte* from, std::size_t length) const {
+        if (layout)
+            unpack(*layout, base, offset, from, length);
+        else if (length != 0)
+            std::memcpy(base + offset, from, length);
+    }
+
+    std::byte* base = nullptr;
+    std::size_t bytes = 0;
+    const Datatype* layout = nullptr;  // Null where the bytes simply follow one another from `base`.
+};
+
+// Copies the first `bytes` of one buffer's packed form to another's.
+void copy(const Buffer& from, const Buffer& to, std::size_t bytes);
+
+}  // namespace hawser::datatype

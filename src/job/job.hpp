@@ -1,0 +1,50 @@
+// Who this process is, who its peers are, and how it reaches the launcher.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/counters.hpp"
+#include "base/notices.hpp"
+#include "base/result.hpp"
+
+namespace hawser::job {
+
+struct Placement {
+    std::uint64_t job_id = 0;
+    int rank = 0;
+    int size = 1;
+    int application = 0;             // Which of an MPMD command's programs this is.
+    std::vector<int> host_ranks{0};  // The ranks on this host, ascending.
+    int usable_cores = 1;            // What those ranks share, after cpusets and CPU quotas.
+};
+
+class Job {
+public:
+    virtual ~Job() = default;
+
+    virtual const Placement& placement() const = 0;
+
+    // An initially empty memfd that all of `host_ranks` share, or -1. The job keeps owning it.
+    virtual int shared_memory() const = 0;
+
+    // Readable when the launcher has something to say, or -1 where there is no launcher.
+    virtual int descriptor() const = 0;
+    // Reads what the launcher has said, without blocking, and returns the ranks newly known dead.
+    virtual std::vector<int> collect_deaths() = 0;
+
+    // Printed once per job, however many ranks say the same.
+    virtual void notify(const Notice& notice) = 0;
+    // Ends the whole job. `reason` completes the line "hawser: rank 3 ...".
+    [[noreturn]] virtual void abort(int status, std::string_view reason) = 0;
+    // Tells the launcher that this rank has finalised, so its exit is no failure.
+    virtual void finish(const Counters& counters) = 0;
+};
+
+// The job that started this process, or a job of one where nothing did.
+Result<std::unique_ptr<Job>> join();
+
+}  // namespace hawser::job
