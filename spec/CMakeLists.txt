@@ -1,1 +1,18 @@
+file(GLOB_RECURSE inputs CONFIGURE_DEPENDS *.txt *.py)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+set(outputs ${PROJECT_BINARY_DIR}/include/mpi.h ${generated}/api/constants.hpp ${generated}/api/procedures.hpp)
+
+add_custom_command(
+  OUTPUT ${generated}/stamp
+  BYPRODUCTS ${outputs}
+  COMMAND Python3::Interpreter -B -m generator ${PROJECT_BINARY_DIR}
+  COMMAND ${CMAKE_COMMAND} -E touch ${generated}/stamp
+  DEPENDS ${inputs}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  COMMENT "Generating the headers and faces"
+  VERBATIM)
+add_custom_target(hawser_generate ALL DEPENDS ${generated}/stamp)
+
 add_library(hawser_generated INTERFACE)
+target_include_directories(hawser_generated INTERFACE ${generated})
+add_dependencies(hawser_generated hawser_generate)

@@ -1,0 +1,28 @@
+"""Usage: python3 -m generator BUILD_FOLDER, from spec/."""
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from .api_headers import constants_header, procedures_header
+from .constants import read_constants
+from .mpi_header import mpi_header
+from .procedures import read_callbacks, read_procedures
+
+
+def write(path: Path, lines: Iterable[str]) -> None:
+    """Leaves an unchanged file alone, so that nothing is compiled again for it."""
+    text = "\n".join(["/* Generated from Hawser's spec/ folder. Do not edit. */", *lines, ""])
+    if not path.exists() or path.read_text() != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+
+def main(build: Path) -> None:
+    constants, callbacks, procedures = read_constants(), read_callbacks(), read_procedures()
+    write(build / "include/mpi.h", mpi_header(constants, callbacks, procedures))
+    write(build / "generated/api/constants.hpp", constants_header(constants))
+    write(build / "generated/api/procedures.hpp", procedures_header(procedures))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,84 @@
+"""Writes mpi.h, for the standard ABI, in the C that both C89 and C++20 accept."""
+from collections.abc import Iterator
+
+from .constants import Constant
+from .kinds import HANDLES, TOOL_ENUMERATIONS, TOOL_HANDLES
+from .procedures import Procedure, forms
+
+OPENING = """\
+#ifndef HAWSER_MPI_H
+#define HAWSER_MPI_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef intptr_t MPI_Aint;
+typedef int64_t MPI_Offset;
+typedef int64_t MPI_Count;
+
+typedef struct {
+    int MPI_SOURCE;
+    int MPI_TAG;
+    int MPI_ERROR;
+    int MPI_internal[5];
+} MPI_Status;
+"""
+
+CLOSING = """
+#ifdef __cplusplus
+}
+#endif
+
+#endif"""
+
+
+def types(constants: list[Constant], callbacks: list[Procedure]) -> Iterator[str]:
+    for name in [name.capitalize() for name in HANDLES] + [f"T_{name}" for name in TOOL_HANDLES]:
+        yield f"typedef struct MPI_ABI_{name}* MPI_{name};"
+    for name in TOOL_ENUMERATIONS:
+        members = ",\n".join(f"    {constant.name} = {constant.values['standard']}"
+                             for constant in constants if constant.group == f"t_{name}")
+        yield f"\ntypedef enum MPI_T_{name} {{\n{members}\n}} MPI_T_{name};"
+    yield ""
+    for form in forms(callbacks, "standard"):
+        yield f"typedef {form.signature()};"
+    for name in ["Comm", "File", "Session", "Win"]:
+        yield f"typedef MPI_{name}_errhandler_function MPI_{name}_errhandler_fn;"
+
+
+def macros(constants: list[Constant]) -> Iterator[str]:
+    group = ""
+    for constant in constants:
+        value = constant.values.get("standard")
+        if value is None or constant.group.removeprefix("t_") in TOOL_ENUMERATIONS:
+            continue
+        if constant.group != group:
+            group = constant.group
+            yield ""
+        if constant.c_type:
+            value = f"(({constant.c_type}){value})"
+        yield f"#define {constant.name} {f'({value})' if value.startswith('-') else value}"
+
+
+def fortran_conversions(procedures: list[Procedure]) -> Iterator[str]:
+    yield "\n/* The ABI leaves these out, but much source code has them. They add no symbol to a program. */"
+    yield "typedef int MPI_Fint;"
+    for procedure in procedures:
+        if procedure.name.endswith(("_toint", "_fromint")):
+            older = procedure.name.replace("_toint", "_c2f").replace("_fromint", "_f2c")
+            yield from (f"#define {prefix}_{older} {prefix}_{procedure.name}" for prefix in ("MPI", "PMPI"))
+
+
+def mpi_header(constants: list[Constant], callbacks: list[Procedure],
+               procedures: list[Procedure]) -> Iterator[str]:
+    yield OPENING
+    yield from types(constants, callbacks)
+    yield from macros(constants)
+    for prefix in ("", "P"):
+        yield ""
+        yield from (f"{form.signature(prefix)};" for form in forms(procedures, "standard"))
+    yield from fortran_conversions(procedures)
+    yield CLOSING
