@@ -1,0 +1,133 @@
+// The frame of every MPI call: takes the lock, resolves handles, and raises errors.
+//
+//     int comm_size(CommHandle comm, int* size) noexcept {
+//         return enter("MPI_Comm_size", [&](Call& call) {
+//             const Comm& communicator = call.comm(comm);
+//             call.out(size, "size") = communicator.local().size();
+//         });
+//     }
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <type_traits>
+
+#include "api/constants.hpp"
+#include "api/core/runtime.hpp"
+#include "base/result.hpp"
+
+namespace hawser::api {
+
+// Thrown within api/ alone, so that checks cost nothing when they pass. enter() catches it.
+struct Failure {
+    int code;
+    std::string detail;  // Names the argument, its value and what is legal. Not the procedure.
+};
+
+int error_class_of(Fault fault);
+
+class Call {
+public:
+    explicit Call(const char* procedure) : name_(procedure) {}
+
+    const char* name() const { return name_; }
+
+    template <typename... Arguments>
+    [[noreturn, gnu::cold, gnu::noinline]] static void fail(int code, fmt::format_string<Arguments...> detail,
+                                                            Arguments... arguments) {
+        throw_failure(code, detail, fmt::make_format_args(arguments...));
+    }
+    [[noreturn]] static void fail(const Error& error);
+
+    // Fails before MPI_Init and after MPI_Finalize.
+    static Engine& engine() {
+        if (!runtime.engine) fail_outside_lifetime();
+        return *runtime.engine;
+    }
+
+    template <Kind K>
+    static Object<K>& object(Handle<K> handle, const char* argument) {
+        Object<K>* found = runtime.handles.find(handle);
+        if (!found) [[unlikely]]
+            fail_on_handle(K, handle.bits, argument);
+        return *found;
+    }
+
+    // Resolves the call's communicator. From here on, errors go to its handler, not MPI_COMM_SELF's.
+    template <Kind K = Kind::comm>
+    Object<K>& comm(Handle<K> handle, const char* argument = "comm") {
+        Object<K>& found = object(handle, argument);
+        blamed_ = handle;
+        return found;
+    }
+    // The same for a communicator that a request or message holds, whose handle may be gone.
+    void blame(const Comm& comm);
+
+    // Refuses a null pointer with MPI_ERR_ARG.
+    template <typename T>
+    static T& out(T* pointer, const char* argument) {
+        if (!pointer) [[unlikely]]
+            fail(MPI_ERR_ARG, "{} is a null pointer", argument);
+        return *pointer;
+    }
+
+    // Refuses a negative value with `code`.
+    static Count non_negative(Count value, const char* argument, int code = MPI_ERR_COUNT) {
+        if (value < 0) [[unlikely]]
+            fail(code, "{} is {}; it must be 0 or more", argument, value);
+        return value;
+    }
+
+    // Called in a catch block: runs the error handler, and returns the code for the program.
+    int raise_caught() noexcept;
+
+private:
+    [[noreturn]] static void throw_failure(int code, fmt::string_view detail, fmt::format_args arguments);
+    [[noreturn]] static void fail_on_handle(Kind kind, std::uint32_t bits, const char* argument);
+    [[noreturn]] static void fail_outside_lifetime();
+
+    const char* name_;
+    CommHandle blamed_ = MPI_COMM_SELF;
+    const Comm* blamed_object_ = nullptr;  // Holds a reference, which raise_caught() drops.
+};
+
+namespace detail {
+
+void leave_shared_engine();
+void lock_from_any_thread();
+
+template <typename Body>
+[[gnu::always_inline]] inline int run_locked(const char* procedure, Body& body) noexcept {
+    Call call(procedure);
+    int code = MPI_SUCCESS;
+    try {
+        body(call);
+    } catch (...) {
+        code = call.raise_caught();
+    }
+    if (runtime.lock.shared()) [[unlikely]]
+        leave_shared_engine();
+    else
+        runtime.lock.unlock();
+    return code;
+}
+
+}  // namespace detail
+
+// User code that `body` calls must run under `Unlocked(runtime.lock)`: it may call MPI again.
+template <typename Body>
+[[gnu::always_inline]] inline int enter(const char* procedure, Body&& body) noexcept {
+    runtime.lock.lock();
+    return detail::run_locked(procedure, body);
+}
+
+// For the calls that any thread may make at any time, whatever the thread level: info objects,
+// error classes and strings. They also work before MPI_Init and after MPI_Finalize.
+template <typename Body>
+int enter_any_time(const char* procedure, Body&& body) noexcept {
+    detail::lock_from_any_thread();
+    return detail::run_locked(procedure, body);
+}
+
+}  // namespace hawser::api

@@ -1,0 +1,29 @@
+// The process's one MPI state. Nothing below api/ has a global.
+#pragma once
+
+#include <atomic>
+#include <thread>
+
+#include "api/core/handles.hpp"
+#include "base/lock.hpp"
+
+namespace hawser {
+class Engine;
+}
+
+namespace hawser::api {
+
+enum class Phase : std::uint8_t { before_init, running, finalized };
+
+struct Runtime {
+    Lock lock;
+    Engine* engine = nullptr;  // From MPI_Init to MPI_Finalize.
+    std::atomic<Phase> phase{Phase::before_init};
+    std::atomic<int> thread_level{0};
+    std::atomic<pthread_t> main_thread{};
+    HandleTable handles;
+};
+
+[[gnu::visibility("hidden")]] extern constinit Runtime runtime;
+
+}  // namespace hawser::api

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+
+namespace hawser {
+
+inline constexpr std::size_t cache_line = 64;
+// Processors fetch lines in pairs, so words with different writers stay this far apart.
+inline constexpr std::size_t false_sharing_range = 128;
+
+// Tells the core that this is a spin loop, so that it favours its sibling thread.
+inline void relax() {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("isb");
+#endif
+}
+
+}  // namespace hawser

@@ -1,0 +1,56 @@
+#include "base/lock.hpp"
+
+#include <sched.h>
+
+#include "base/remote_barrier.hpp"
+
+namespace hawser {
+
+void Lock::bias() { biased_ = remote_barrier_exists(BarrierScope::process); }
+
+void Lock::acquire_mutex() {
+    if (!mutex_.try_lock()) {
+        contenders_.fetch_add(1, std::memory_order_relaxed);  // Hints only: the mutex orders the data.
+        mutex_.lock();
+        contenders_.fetch_sub(1, std::memory_order_relaxed);
+    }
+    turns_.store(turns_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
+
+void Lock::lock_mutex() {
+    inside_.store(false, std::memory_order_release);  // Pairs with the acquire in lock_as_guest().
+    acquire_mutex();
+    holds_mutex_ = true;
+}
+
+void Lock::lock_as_guest() {
+    acquire_mutex();
+    if (biased_) {
+        diverted_.store(true, std::memory_order_seq_cst);
+        // Enrolment can take milliseconds, so it waits for the first guest.
+        while (!remote_barrier(BarrierScope::process)) enrol_for_remote_barrier(BarrierScope::process);
+        while (inside_.load(std::memory_order_acquire)) sched_yield();  // Pairs with unlock().
+    }
+    holds_mutex_ = held_by_guest_ = true;
+}
+
+void Lock::unlock_mutex() {
+    holds_mutex_ = held_by_guest_ = false;
+    diverted_.store(!biased_, std::memory_order_release);  // Pairs with the acquire in lock().
+    mutex_.unlock();
+}
+
+void Lock::give_way() {
+    if (!holds_mutex_) {
+        // A guest holds the mutex by now, so taking the lock again waits for it.
+        if (diverted_.load(std::memory_order_relaxed)) const Unlocked pause(*this);
+        return;
+    }
+    if (contenders_.load(std::memory_order_relaxed) == 0) return;
+    // The mutex is not fair: taken back at once, it would starve the others.
+    const unsigned turn = turns_.load(std::memory_order_relaxed);
+    const Unlocked pause(*this);
+    while (turns_.load(std::memory_order_relaxed) == turn) sched_yield();
+}
+
+}  // namespace hawser

@@ -1,0 +1,71 @@
+// The one lock that guards an engine.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+namespace hawser {
+
+// It starts as an ordinary mutex. Once biased, the application (one thread at a time) enters with a
+// plain store and load, and any other thread must enter as a guest, who pays for both.
+class Lock {
+public:
+    constexpr Lock() = default;
+
+    // Called with the lock held. Does nothing where the kernel has no remote barrier.
+    void bias();
+
+    void lock() {
+        inside_.store(true, std::memory_order_relaxed);
+        // The guest's remote barrier stands in for a fence between this store and the next load.
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        // Pairs with the release in unlock_mutex().
+        if (diverted_.load(std::memory_order_acquire)) [[unlikely]]
+            lock_mutex();
+    }
+
+    void unlock() {
+        if (holds_mutex_) [[unlikely]]
+            return unlock_mutex();
+        inside_.store(false, std::memory_order_release);  // Pairs with the acquire in lock_as_guest().
+    }
+
+    void lock_as_guest();
+
+    // Whether other threads may be using the engine, as opposed to the application holding its bias.
+    bool shared() const { return holds_mutex_; }
+
+    // For a holder that polls: lets in a thread that is waiting, if there is one.
+    void give_way();
+
+private:
+    friend class Unlocked;
+
+    void lock_mutex();
+    void unlock_mutex();
+    void acquire_mutex();
+
+    std::atomic<bool> inside_{false};
+    std::atomic<bool> diverted_{true};
+    bool holds_mutex_ = false;
+    bool held_by_guest_ = false;
+    bool biased_ = false;
+    std::atomic<unsigned> contenders_{0};
+    std::atomic<unsigned> turns_{0};
+    std::mutex mutex_;
+};
+
+// Lets go of the lock while it lives: around user code and sleep.
+class Unlocked {
+public:
+    explicit Unlocked(Lock& lock) : lock_(lock), guest_(lock.held_by_guest_) { lock_.unlock(); }
+    Unlocked(const Unlocked&) = delete;
+    Unlocked& operator=(const Unlocked&) = delete;
+    ~Unlocked() { guest_ ? lock_.lock_as_guest() : lock_.lock(); }
+
+private:
+    Lock& lock_;
+    bool guest_;
+};
+
+}  // namespace hawser

@@ -1,0 +1,140 @@
+#include "base/progress.hpp"
+
+#include <sched.h>
+
+#include "base/cpu.hpp"
+
+namespace hawser {
+namespace {
+
+using namespace std::chrono_literals;
+
+// After this long the wait is no longer about latency, and another process may need the core.
+constexpr Duration courtesy_time = 50us;
+// Busy work has no event of its own on every transport, so it is issued again at least this often.
+constexpr Duration longest_sleep = 100ms;
+constexpr unsigned polls_per_clock_reading = 32;
+constexpr unsigned idle_steps_per_system_call = 1024;
+
+// Marks the end of the tasks that one poll runs, so that a task that defers itself runs once.
+struct Bookmark final : Task {
+    bool run() override { return false; }
+};
+
+}  // namespace
+
+Progress::Progress(Lock& lock, const Clock& clock, Counters& counters, WaitSet wait_set, Duration spin_time)
+    : lock_(lock),
+      clock_(clock),
+      counters_(counters),
+      wait_set_(std::move(wait_set)),
+      spin_time_(spin_time) {}
+
+bool Progress::run_tasks() {
+    Bookmark end;
+    tasks_.push_back(end);
+    bool happened = false;
+    while (end.linked()) happened |= tasks_.pop_front()->run();
+    return happened;
+}
+
+void Progress::step() {
+    if (poll()) return;
+    const bool now_and_then = ++idle_steps_ % idle_steps_per_system_call == 0;
+    if (now_and_then && !poller_asleep_) wait_set_.dispatch();
+    if (now_and_then || crowded_) {
+        const Unlocked pause(lock_);
+        sched_yield();
+    }
+}
+
+void Progress::wait_patiently(Condition done) {
+    while (has_poller_) {
+        Waiter waiter(done);
+        waiters_.push_back(waiter);
+        wake_poller();
+        {
+            const Unlocked pause(lock_);
+            waiter.wake.acquire();
+        }
+        if (done()) return release_waiters();
+    }
+    // Handlers can run out of memory, and the role must not be lost with them.
+    struct Role {
+        ~Role() {
+            progress.has_poller_ = false;
+            progress.release_waiters();
+        }
+        Progress& progress;
+    } const role{*this};
+    has_poller_ = true;
+    poll_until(done);
+}
+
+// Wakes the threads whose waits are over and, if nobody polls, one to take that role.
+void Progress::release_waiters() {
+    for (Waiter* waiter = waiters_.first(); waiter;) {
+        Waiter* next = waiters_.after(*waiter);
+        if (waiter->done()) {
+            waiter->unlink();
+            waiter->wake.release();
+        }
+        waiter = next;
+    }
+    if (has_poller_) return;
+    if (Waiter* successor = waiters_.pop_front()) successor->wake.release();
+}
+
+bool Progress::advanced(Condition done) {
+    const bool happened = poll();
+    if (!waiters_.empty()) release_waiters();
+    return done() || happened;
+}
+
+void Progress::poll_until(Condition done) {
+    Duration idle_since{};
+    bool courteous = crowded_;
+    for (unsigned idle_polls = 0; !done();) {
+        lock_.give_way();
+        if (advanced(done)) {
+            idle_polls = 0;
+            courteous = crowded_;
+            continue;
+        }
+        if (courteous) {
+            const Unlocked pause(lock_);
+            sched_yield();
+        } else {
+            relax();
+        }
+        if (++idle_polls % polls_per_clock_reading != 0) continue;
+        if (idle_polls == polls_per_clock_reading) idle_since = clock_.now();
+        const Duration idle = clock_.now() - idle_since;
+        courteous |= idle >= courtesy_time;
+        if (idle >= spin_time_) sleep(done);
+    }
+}
+
+void Progress::sleep(Condition done) {
+    for (bool woken = false; !woken;) {
+        for (Source* source : sources_) source->arm();
+        woken = advanced(done);
+        if (!woken) {
+            counters_.add(Counter::sleeps);
+            poller_asleep_ = true;
+            {
+                const Unlocked pause(lock_);
+                wait_set_.sleep(longest_sleep);
+            }
+            poller_asleep_ = false;
+            woken = wait_set_.dispatch();
+        }
+        for (Source* source : sources_) source->disarm();
+    }
+}
+
+void Progress::wake_poller() {
+    if (std::exchange(poller_asleep_, false)) wait_set_.interrupt();
+}
+
+}  // namespace hawser

@@ -1,0 +1,118 @@
+// The progress loop, and the only way that anything in the engine waits.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <semaphore>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/counters.hpp"
+#include "base/function_ref.hpp"
+#include "base/list.hpp"
+#include "base/lock.hpp"
+#include "base/wait_set.hpp"
+
+namespace hawser {
+
+// Something that must be polled to learn of its events.
+class Source {
+public:
+    virtual ~Source() = default;
+    // True if anything happened.
+    virtual bool poll() = 0;
+    // Between these two, every event must make a watched descriptor readable. One more poll follows
+    // arm(), for the events that came just before it.
+    virtual void arm() = 0;
+    virtual void disarm() = 0;
+};
+
+// Work that runs from the loop itself, outside every handler. Only a task may let go of the lock.
+class Task : public Link<Task> {
+public:
+    virtual ~Task() = default;
+    // True if it got anywhere. It may defer itself again, and may destroy itself.
+    virtual bool run() = 0;
+};
+
+class Progress {
+public:
+    Progress(Lock& lock, const Clock& clock, Counters& counters, WaitSet wait_set, Duration spin_time);
+
+    void add(Source& source) { sources_.push_back(&source); }
+    void remove(Source& source) { std::erase(sources_, &source); }
+    WaitSet& wait_set() { return wait_set_; }
+
+    // Where ranks outnumber cores, a waiter gives way at once instead of spinning.
+    void set_crowded(bool crowded) { crowded_ = crowded; }
+    bool crowded() const { return crowded_; }
+
+    // Runs `task` once in a coming poll, however often it is asked for before then.
+    void defer(Task& task) {
+        if (!task.linked()) tasks_.push_back(task);
+    }
+
+    // One pass over sources and tasks. True if anything happened.
+    bool poll() {
+        bool happened = false;
+        for (Source* source : sources_) happened |= source->poll();
+        if (!tasks_.empty()) happened |= run_tasks();
+        return happened;
+    }
+
+    // For calls that test and return, which programs put in loops of their own.
+    void step();
+
+    // `done` runs under the lock, perhaps on another waiting thread. Once true it must stay true.
+    template <typename Predicate>
+    void wait_until(Predicate&& done) {
+        if (done()) return;
+        if (!crowded_ && !lock_.shared()) {
+            for (int spin = 0; spin < eager_spins; ++spin) {
+                poll();
+                if (done()) return;
+            }
+        }
+        wait_patiently(done);
+    }
+
+    // Called by a thread on its way out of the engine: what it did may end another thread's wait.
+    void nudge() {
+        if (has_poller_) wake_poller();
+    }
+
+private:
+    using Condition = FunctionRef<bool()>;
+
+    // A thread that sleeps while another polls for it.
+    struct Waiter : Link<> {
+        explicit Waiter(Condition condition) : done(condition) {}
+        Condition done;
+        std::binary_semaphore wake{0};
+    };
+
+    static constexpr int eager_spins = 256;
+
+    bool run_tasks();
+    void wait_patiently(Condition done);
+    void poll_until(Condition done);
+    bool advanced(Condition done);
+    void sleep(Condition done);
+    void release_waiters();
+    void wake_poller();
+
+    std::vector<Source*> sources_;
+    List<Task, Task> tasks_;
+    Lock& lock_;
+    bool crowded_ = false;
+    bool has_poller_ = false;
+    bool poller_asleep_ = false;
+    unsigned idle_steps_ = 0;
+    List<Waiter> waiters_;
+    const Clock& clock_;
+    Counters& counters_;
+    WaitSet wait_set_;
+    Duration spin_time_;
+};
+
+}  // namespace hawser

@@ -1,0 +1,70 @@
+// Point-to-point messages: the face that this layer shows to those above it.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/services.hpp"
+#include "p2p/contexts.hpp"
+#include "p2p/receiver.hpp"
+#include "p2p/request.hpp"
+#include "p2p/sender.hpp"
+#include "route/router.hpp"
+
+namespace hawser::p2p {
+
+class Messenger {
+public:
+    Messenger(Services& services, route::Router& router);
+
+    Services& services() { return services_; }
+    route::Router& router() { return router_; }
+
+    // Contexts opened in the same order on fresh engines have the same ids, which is how the first
+    // communicators need no exchange. Closing one drops the messages that nobody received.
+    Context open_context() { return contexts_.open(); }
+
+    // Sends a small message at once, with no request, or returns false having done nothing.
+    bool try_send(const Address& address, const datatype::Buffer& buffer) {
+        return sender_.try_send(address, buffer);
+    }
+
+    // The buffer, and its datatype, must outlive the request. Either may finish before it returns.
+    void send(SendRequest& request, const Address& address, const datatype::Buffer& buffer,
+              SendMode mode = SendMode::standard) {
+        sender_.start(request, address, buffer, mode);
+    }
+    void receive(ReceiveRequest& request, const Pattern& pattern, const datatype::Buffer& buffer) {
+        receiver_.start(request, pattern, buffer);
+    }
+
+    // Either way the request still finishes; its outcome says whether it was cancelled.
+    void cancel(SendRequest& request) { sender_.cancel(request); }
+    void cancel(ReceiveRequest& request) { receiver_.cancel(request); }
+
+    // What a receive would get now, if anything. A dead source gives an outcome with a fault.
+    std::optional<Outcome> probe(const Pattern& pattern) { return receiver_.probe(pattern); }
+    // Takes the message that probe() found out of matching, for the receive() below.
+    std::unique_ptr<Message> claim(const Pattern& pattern) { return receiver_.claim(pattern); }
+    void receive(ReceiveRequest& request, std::unique_ptr<Message> message, const datatype::Buffer& buffer) {
+        receiver_.start(request, std::move(message), buffer);
+    }
+
+    void wait(const Request& request) {
+        services_.progress.wait_until([&] { return request.done(); });
+    }
+
+    // Whether nothing is waiting to be sent, and no matched receive still expects data.
+    bool settled() const { return router_.idle() && receiver_.idle(); }
+
+private:
+    void on_peer_failed(PeerId peer);
+
+    Services& services_;
+    route::Router& router_;
+    Contexts contexts_;
+    Sender sender_;
+    Receiver receiver_;
+};
+
+}  // namespace hawser::p2p

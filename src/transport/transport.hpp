@@ -1,0 +1,90 @@
+// What every transport offers. Transports move frames and know nothing of MPI.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "base/function_ref.hpp"
+#include "base/result.hpp"
+#include "group/peer.hpp"
+
+namespace hawser::transport {
+
+// A frame is a type, a short header and a payload. The frames to one endpoint arrive in order.
+using FrameType = std::uint8_t;
+inline constexpr std::size_t frame_type_count = 32;
+inline constexpr std::size_t largest_header = 48;  // A multiple of 8, as every header's size is.
+// Up to this size, reserve() grants the whole payload or nothing.
+inline constexpr std::size_t indivisible_payload = 256;
+
+// Valid only until its handler returns. Handlers never wait, and may send.
+struct Frame {
+    PeerId peer;
+    std::span<const std::byte> header;
+    std::span<const std::byte> payload;
+};
+using FrameHandler = FunctionRef<void(const Frame&)>;
+
+// Room for one frame, to be filled in place.
+struct Slot {
+    // Busy is no error: the caller keeps its place in line, and tries again on progress.
+    bool busy() const { return header == nullptr; }
+
+    std::byte* header = nullptr;
+    std::byte* payload = nullptr;
+    std::size_t payload_bytes = 0;  // May be less than was asked for, but is 0 only if that was.
+};
+
+// One transport's way to one peer. It lives as long as its transport.
+class Endpoint {
+public:
+    virtual ~Endpoint() = default;
+    // Unless the slot is busy, commit() must follow, with no other call on the transport between.
+    [[nodiscard]] virtual Slot reserve(std::size_t header_bytes, std::size_t payload_bytes) = 0;
+    virtual void commit(FrameType type) = 0;
+};
+
+struct Reachable {
+    Endpoint* endpoint;
+};
+// Quiet: the other transports get their turn.
+struct NotByMe {
+    std::string reason;
+};
+// The process cannot go on.
+struct Fatal {
+    Error error;
+};
+using Reach = std::variant<Reachable, NotByMe, Fatal>;
+
+class Transport;
+
+// Where a transport hands up what it receives, and its failures. Neither comes from within a send.
+struct Inbox {
+    std::array<FrameHandler, frame_type_count> handlers;
+    FunctionRef<void(Transport&, PeerId, std::string_view reason)> on_peer_error;
+    FunctionRef<void(Transport&, std::string_view reason)> on_module_error;
+};
+
+// One device or interface.
+class Transport {
+public:
+    virtual ~Transport() = default;
+
+    virtual std::string_view name() const = 0;
+    // Of the transports that reach a peer, the one with the least carries its small frames.
+    virtual int latency_rank() const = 0;
+
+    // Nothing is received before this.
+    virtual Result<> open(const Inbox& inbox) = 0;
+    virtual Reach reach(PeerId peer) = 0;
+    // The peer is gone for good: takes back whatever was waiting for it to read.
+    virtual void forget(PeerId peer) = 0;
+};
+
+}  // namespace hawser::transport
