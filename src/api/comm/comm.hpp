@@ -1,0 +1,27 @@
+// What an MPI_Comm stands for.
+#pragma once
+
+#include <string>
+
+#include "api/attribute/attributes.hpp"
+#include "api/error/error_handler.hpp"
+#include "api/types.hpp"
+#include "base/info.hpp"
+#include "comm/communicator.hpp"
+
+namespace hawser::api {
+
+// Requests hold references to it, so it may outlive its handle.
+class Comm : public comm::Communicator {
+public:
+    using Communicator::Communicator;
+
+    CommHandle handle;
+    Ref<Counted> send_buffer;  // For buffered sends, if one is attached.
+    Ref<ErrorHandler> error_handler;
+    std::string name;
+    Info hints;
+    Attributes attributes;
+};
+
+}  // namespace hawser::api

@@ -1,0 +1,22 @@
+// What an MPI_Info stands for.
+#pragma once
+
+#include "api/types.hpp"
+#include "base/info.hpp"
+#include "base/ref.hpp"
+
+namespace hawser::api {
+
+class InfoObject : public Counted {
+public:
+    explicit InfoObject(Info initial) : info(std::move(initial)) {}
+
+    Info info;
+};
+
+// Empty for MPI_INFO_NULL. The reference lasts until the lock is let go.
+const Info& info_argument(InfoHandle handle, const char* argument = "info");
+
+InfoHandle new_info(Info info);
+
+}  // namespace hawser::api

@@ -1,0 +1,53 @@
+// A context, and the one or two teams that talk in it.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "comm/topology.hpp"
+#include "group/team.hpp"
+#include "p2p/contexts.hpp"
+
+namespace hawser::coll {
+class Collectives;
+}
+namespace hawser::p2p {
+class Messenger;
+}
+
+namespace hawser::comm {
+
+// What making a communicator yields.
+struct Membership {
+    p2p::Context context;
+    Team local;
+    std::optional<Team> remote;
+};
+
+class Communicator : public Counted {
+public:
+    Communicator(p2p::Messenger& messenger, Membership membership);
+    ~Communicator() override;
+
+    const Team& local() const { return *local_; }
+    // Whom ranks in point-to-point calls name: the remote team if there is one, or else the local.
+    const Team& peers() const { return peers_; }
+    bool inter() const { return local_ != &peers_; }
+
+    p2p::Messenger& messenger() const { return messenger_; }
+    coll::Collectives& collectives() { return *collectives_; }
+
+    const Topology* topology() const { return topology_.get(); }
+    void set_topology(Ref<const Topology> topology) { topology_ = std::move(topology); }
+
+private:
+    Team peers_;
+    const Team* local_;
+    std::optional<Team> local_of_two_;
+    p2p::Messenger& messenger_;
+    p2p::Context context_;
+    std::unique_ptr<coll::Collectives> collectives_;
+    Ref<const Topology> topology_;
+};
+
+}  // namespace hawser::comm
