@@ -1,0 +1,38 @@
+#pragma once
+
+#include <utility>
+
+#include "p2p/request.hpp"
+
+namespace hawser::coll {
+
+class Schedule;
+
+// One member's part in one collective operation, planned and ready to start. Its buffers and its
+// Collectives must stay until it is done. It may be moved while it runs.
+class [[nodiscard]] Collective {
+public:
+    Collective() = default;
+    explicit Collective(Schedule& schedule) : schedule_(&schedule) {}
+    Collective(Collective&& other) noexcept : schedule_(std::exchange(other.schedule_, nullptr)) {}
+    Collective& operator=(Collective other) noexcept {
+        std::swap(schedule_, other.schedule_);
+        return *this;
+    }
+    ~Collective();
+
+    // Its outcome has the first fault, if there was one. The caller may set on_done before start().
+    p2p::Request& request() const;
+
+    // It may finish before this returns. Not from a handler, since a reduction may run user code.
+    void start();
+    // Starts, then waits.
+    const p2p::Outcome& run();
+
+    Schedule& schedule() const { return *schedule_; }
+
+private:
+    Schedule* schedule_ = nullptr;
+};
+
+}  // namespace hawser::coll

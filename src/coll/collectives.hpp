@@ -1,0 +1,62 @@
+// The collective operations of one communicator.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "coll/collective.hpp"
+#include "coll/scheduler.hpp"
+#include "datatype/buffer.hpp"
+#include "group/team.hpp"
+
+namespace hawser::coll {
+
+// On an intercommunicator, the root's group passes these and the other group the root's rank.
+inline constexpr int root_is_me = -1;
+inline constexpr int root_is_beside_me = -2;
+
+// Who takes part. The two differ only on an intercommunicator, where `whole` has MPI's meaning:
+// what one group gives, the other gets.
+enum class Scope : bool { whole, local_group };
+
+// Members must plan their operations in the same order, and may then start them in any.
+//
+//     coll::Collective exchange = collectives.allgather(&mine, all.data(), sizeof mine);
+//     if (exchange.run().fault != Fault::none) ...      // Or start(), and watch request().
+class Collectives {
+public:
+    // It refers to all three. `remote` is null but for an intercommunicator.
+    Collectives(Scheduler& scheduler, const Team& local, const Team* remote = nullptr)
+        : scheduler_(scheduler), local_(local), remote_(remote) {}
+    Collectives(const Collectives&) = delete;
+    Collectives& operator=(const Collectives&) = delete;
+
+    // For the layers above, on raw bytes. `bytes` is the length of one member's block.
+    Collective barrier(Scope scope = Scope::whole);
+    Collective bcast(void* data, std::size_t bytes, int root, Scope scope = Scope::whole);
+    Collective allgather(const void* mine, void* all, std::size_t bytes, Scope scope = Scope::whole);
+    Collective alltoall(const void* sent, void* received, std::size_t bytes, Scope scope = Scope::whole);
+    // One buffer for each peer. The spans themselves need not outlive this call.
+    Collective alltoallv(std::span<const datatype::Buffer> sent, std::span<const datatype::Buffer> received,
+                         Scope scope = Scope::whole);
+    // A record from every member of both groups. An intracommunicator leaves `remote` alone.
+    Collective allgather_both(const void* mine, void* local, void* remote, std::size_t bytes);
+    // Among some ranks of the local group, this one included, who alone take part. Records come in
+    // the order of `ranks`. It is outside the common order: `tag` tells concurrent ones apart.
+    Collective allgather_among(std::span<const int> ranks, int tag, const void* mine, void* all,
+                               std::size_t bytes);
+
+    Scheduler& scheduler() const { return scheduler_; }
+    const Team& local() const { return local_; }
+    const Team* remote() const { return remote_; }
+
+private:
+    Scheduler& scheduler_;
+    const Team& local_;
+    const Team* remote_;
+    std::array<std::uint32_t, 4> planned_{};
+};
+
+}  // namespace hawser::coll
