@@ -1,0 +1,23 @@
+// What an MPI_Op stands for.
+#pragma once
+
+#include <optional>
+
+#include "api/datatype/type_object.hpp"
+#include "datatype/reduction.hpp"
+
+namespace hawser::api {
+
+class OpObject : public Counted {
+public:
+    const char* name = nullptr;                    // Of a predefined one.
+    std::optional<datatype::Operator> predefined;  // MPI_REPLACE and MPI_NO_OP have none, and no function.
+    ReduceCallback function;
+    bool commutative = true;
+};
+
+// Checks both handles. Raises MPI_ERR_OP where the operation is not defined on the type, and for
+// MPI_REPLACE and MPI_NO_OP.
+datatype::Reduction reduction(OpHandle op, DatatypeHandle type);
+
+}  // namespace hawser::api

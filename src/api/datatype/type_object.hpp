@@ -1,0 +1,65 @@
+// What an MPI_Datatype stands for, and the checks on a message's buffer.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "api/core/call.hpp"
+#include "datatype/datatype.hpp"
+
+namespace hawser::api {
+
+class TypeObject : public Counted {
+public:
+    explicit TypeObject(datatype::TypeRef type) : type_(std::move(type)) {}
+
+    const datatype::Datatype& type() const { return *type_; }
+
+    bool committed = false;
+
+private:
+    datatype::TypeRef type_;
+};
+
+// What the procedure calls its three arguments.
+struct BufferNames {
+    const char* buffer = "buf";
+    const char* count = "count";
+    const char* type = "datatype";
+};
+
+namespace detail {
+
+[[noreturn, gnu::cold]] void fail_uncommitted(const char* argument);
+[[noreturn, gnu::cold]] void fail_on_count(Count count, const datatype::Datatype& type, const char* argument);
+[[gnu::cold]] void check_special_address(const void* buffer, Count count, const datatype::Datatype& type,
+                                         const char* argument);
+
+}  // namespace detail
+
+inline const datatype::Datatype& committed_type(DatatypeHandle handle, const char* argument) {
+    const TypeObject& object = Call::object(handle, argument);
+    if (!object.committed) [[unlikely]]
+        detail::fail_uncommitted(argument);
+    return object.type();
+}
+
+// Refuses a count that is negative, or whose elements no address space could hold.
+inline void check_count(Count count, const datatype::Datatype& type, const char* argument) {
+    if (static_cast<std::uint64_t>(count) > static_cast<std::uint64_t>(type.max_count())) [[unlikely]]
+        detail::fail_on_count(count, type, argument);
+}
+
+// Refuses MPI_IN_PLACE, so a procedure that allows it looks first. Work that outlives the call must
+// retain the result's `layout`, if it has one.
+[[gnu::always_inline]] inline datatype::Buffer message_buffer(const void* buffer, Count count,
+                                                              DatatypeHandle type,
+                                                              const BufferNames& names = {}) {
+    const datatype::Datatype& layout = committed_type(type, names.type);
+    check_count(count, layout, names.count);
+    if (buffer == MPI_BOTTOM || buffer == MPI_IN_PLACE) [[unlikely]]
+        detail::check_special_address(buffer, count, layout, names.buffer);
+    return layout.buffer(buffer, count);
+}
+
+}  // namespace hawser::api
