@@ -4,14 +4,18 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .api_headers import constants_header, procedures_header
-from .constants import read_constants
+from .constants import FACES, read_constants
+from .face_entries import entries_source
+from .face_values import objects_source, values_header
 from .mpi_header import mpi_header
 from .procedures import read_callbacks, read_procedures
+from .unsupported_page import unsupported_page
 
 
 def write(path: Path, lines: Iterable[str]) -> None:
     """Leaves an unchanged file alone, so that nothing is compiled again for it."""
-    text = "\n".join(["/* Generated from Hawser's spec/ folder. Do not edit. */", *lines, ""])
+    comment = "<!-- {} -->" if path.suffix == ".md" else "/* {} */"
+    text = "\n".join([comment.format("Generated from Hawser's spec/ folder. Do not edit."), *lines, ""])
     if not path.exists() or path.read_text() != text:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
@@ -22,6 +26,11 @@ def main(build: Path) -> None:
     write(build / "include/mpi.h", mpi_header(constants, callbacks, procedures))
     write(build / "generated/api/constants.hpp", constants_header(constants))
     write(build / "generated/api/procedures.hpp", procedures_header(procedures))
+    for face in FACES:
+        write(build / "generated/faces" / face / "values.hpp", values_header(constants, face))
+        write(build / "generated/faces" / face / "entries.cpp", entries_source(callbacks, procedures, face))
+    write(build / "generated/faces/openmpi/objects.cpp", objects_source(constants))
+    write(build / "generated/unsupported.md", unsupported_page(procedures))
 
 
 if __name__ == "__main__":

@@ -21,13 +21,14 @@ def constants_header(constants: list[Constant]) -> Iterator[str]:
     yield '#pragma once\n\n#include <array>\n#include <string_view>\n\n#include "api/types.hpp"\n'
     yield "namespace hawser::api {\n"
     for constant in constants:
-        if constant.inside:
+        if constant.inside and constant.name.startswith("MPI_"):
             yield from constant_definition(constant)
     distinct = without_aliases(constants)
-    yield "\nstruct PredefinedHandle {\n    Kind kind;\n    std::uint32_t bits;\n    std::string_view name;\n};"
+    yield "\nstruct PredefinedHandle {"
+    yield "    Kind kind;\n    std::uint32_t bits;\n    std::string_view name;\n};"
     yield "inline constexpr std::array predefined_handles{"
-    yield from (f'    PredefinedHandle{{Kind::{constant.group}, {int(constant.inside, 0)}, "{constant.name}"}},'
-                for constant in distinct if constant.group in HANDLES)
+    yield from (f'    PredefinedHandle{{Kind::{handle.group}, {int(handle.inside, 0)}, "{handle.name}"}},'
+                for handle in distinct if handle.group in HANDLES)
     yield "};\n\nstruct ErrorClassName {\n    int code;\n    std::string_view name;\n};"
     yield "inline constexpr std::array error_class_names{"
     yield from (f'    ErrorClassName{{{constant.inside}, "{constant.name}"}},'

@@ -59,7 +59,8 @@ KINDS = {kind.name: kind for kind in [
     Kind("string_lists", Family.POINTER, "char***", "char***"),
     Kind("argv", Family.POINTER, "char***", "char***"),
     function("user", "ReduceCallback", has_wide_form=True),
-    *(function(name, "CopyCallback") for name in ["copy", "comm_copy_attr", "type_copy_attr", "win_copy_attr"]),
+    *(function(name, "CopyCallback")
+      for name in ["copy", "comm_copy_attr", "type_copy_attr", "win_copy_attr"]),
     *(function(name, "DeleteCallback")
       for name in ["delete", "comm_delete_attr", "type_delete_attr", "win_delete_attr"]),
     *(function(f"{name}_errhandler", "ErrorCallback") for name in ["comm", "file", "session", "win"]),

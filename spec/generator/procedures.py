@@ -7,7 +7,7 @@ from pathlib import Path
 from .kinds import KINDS, Family, Kind
 
 SPEC = Path(__file__).resolve().parent.parent
-FLAGS = {"as", "conversion", "custom", "local", "only", "returns", "unwritten", "variadic", "width"}
+FLAGS = set("as conversion custom extension local only returns unwritten variadic width".split())
 PARAMETER = re.compile(r"(wide )?(root )?(?:(out|inout) )?(\w+) (\w+)(?:\[(\w+|\*)\])?")
 
 
@@ -57,7 +57,7 @@ class Procedure:
     def forms(self, face: str) -> list["Form"]:
         if face not in self.flags.get("only", face).split(","):
             return []
-        has_wide_form = any(parameter.kind.wide for parameter in self.parameters)
+        has_wide_form = face != "openmpi" and any(parameter.kind.wide for parameter in self.parameters)
         return [Form(self, False), Form(self, True)] if has_wide_form else [Form(self, False)]
 
 
@@ -69,7 +69,7 @@ class Form:
 
     @property
     def name(self) -> str:
-        return f"MPI_{self.procedure.name}{'_c' if self.wide else ''}"
+        return f"MPI_{self.procedure.name}{'_c' if self.wide else ''}".replace("MPI_X_", "MPIX_")
 
     @property
     def parameters(self) -> list[Parameter]:
@@ -104,7 +104,8 @@ def parse_procedure(entry: str, chapter: str) -> Procedure:
     flags = {name: value for name, _, value in (flag.partition("=") for flag in match[3].split())}
     if unknown := flags.keys() - FLAGS:
         raise ValueError(f"{match[1]} has the unknown flag '{min(unknown)}'")
-    return Procedure(match[1], chapter, [parse_parameter(text) for text in match[2].split(", ") if text], flags)
+    parameters = [parse_parameter(text) for text in match[2].split(", ") if text]
+    return Procedure(match[1], chapter, parameters, flags)
 
 
 def read(path: Path) -> list[Procedure]:

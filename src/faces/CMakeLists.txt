@@ -1,0 +1,40 @@
+set(generated ${PROJECT_BINARY_DIR}/generated/faces)
+
+# The shared sources include "abi.hpp", which is each face's own. Nothing here may bind a face's
+# symbols to itself (-Bsymbolic): Open MPI's predefined objects can move into the program.
+function(add_face target face)
+  add_library(${target} SHARED ${generated}/${face}/entries.cpp by_hand.cpp ${ARGN})
+  target_include_directories(${target} PRIVATE ${face} ..)
+  target_compile_options(${target} PRIVATE -fvisibility=hidden)
+  target_link_libraries(${target} PRIVATE hawser_generated $<TARGET_NAME_IF_EXISTS:hawser>)
+  target_link_options(${target} PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+endfunction()
+
+function(add_link folder name target)
+  file(MAKE_DIRECTORY ${folder})
+  file(CREATE_LINK ${target} ${folder}/${name} SYMBOLIC)
+endfunction()
+
+add_face(mpi_abi standard)
+set_target_properties(mpi_abi PROPERTIES SOVERSION 1)
+target_include_directories(mpi_abi INTERFACE ${PROJECT_BINARY_DIR}/include)
+target_link_options(mpi_abi INTERFACE -Wl,--allow-shlib-undefined)
+
+# The other faces stay off the linker's path, where they would hide the originals.
+set(folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/hawser)
+add_face(face_mpich mpich fortran_symbols.cpp mpich/symbols.cpp)
+add_face(face_openmpi openmpi fortran_symbols.cpp openmpi/symbols.cpp ${generated}/openmpi/objects.cpp)
+set_target_properties(face_mpich PROPERTIES SUFFIX .so.12)
+set_target_properties(face_openmpi PROPERTIES SUFFIX .so.40)
+set_target_properties(face_mpich face_openmpi PROPERTIES OUTPUT_NAME mpi LIBRARY_OUTPUT_DIRECTORY ${folder})
+add_link(${folder} libmpich.so.12 libmpi.so.12)
+add_link(${folder} libmpi.so.0 libmpi.so.12)
+
+function(add_wrapper name language variable compiler)
+  configure_file(wrapper.sh.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} @ONLY)
+endfunction()
+
+add_wrapper(mpicc C MPICC_CC ${CMAKE_C_COMPILER})
+add_wrapper(mpicxx C++ MPICXX_CXX ${CMAKE_CXX_COMPILER})
+add_link(${CMAKE_RUNTIME_OUTPUT_DIRECTORY} mpic++ mpicxx)

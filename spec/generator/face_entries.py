@@ -1,0 +1,115 @@
+"""Writes a face's exported functions. Each is one call, with an adapter around each argument."""
+from collections.abc import Iterator
+
+from .kinds import TOOL_ENUMERATIONS, TOOL_HANDLES, Family
+from .procedures import Form, Parameter, Procedure, forms
+
+OPENING = """\
+#include "faces/adapters.hpp"
+#include "faces/by_hand.hpp"
+#include "faces/callbacks.hpp"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+namespace hawser::face {
+extern "C" {
+"""
+
+
+def codec(parameter: Parameter) -> str:
+    """The type that translates one value of this parameter, or nothing if it needs none."""
+    kind = parameter.kind
+    if kind.family is Family.HANDLE:
+        return f"HandleCodec<Kind::{kind.name}>"
+    if kind.family is Family.ENUMERATION:
+        return "ErrorCodec" if kind.name == "error" else f"NamedCodec<native::{kind.name}_pairs>"
+    return "StatusCodec" if kind.family is Family.STATUS else ""
+
+
+def callback(parameter: Parameter) -> str:
+    role = parameter.kind.api.removesuffix("Callback").lower()
+    if role in ("copy", "delete", "error"):
+        prefix = parameter.kind.name.partition("_")[0]
+        owner = {"type": "datatype", "copy": "comm", "delete": "comm"}.get(prefix, prefix)
+        return f"{role}_callback<Kind::{owner}>({parameter.name})"
+    return f"{role}_callback({parameter.name})"
+
+
+def argument(parameter: Parameter, form: Form) -> str:
+    """The program's argument as api/ takes it."""
+    name, kind, direction, length = parameter.name, parameter.kind, parameter.direction, parameter.length
+    if kind.family is Family.FUNCTION:
+        return callback(parameter)
+    if kind.name == "attachment" and direction == "out":
+        return f"Detached({name})"
+    if kind.name in ("attachment", "buffer", "weight"):
+        return f"sentinel<native::{kind.name}_pairs>({name})"
+    if kind.name == "string" and length.startswith("MPI_"):
+        reported = ", resultlen" if form.parameters[-1].name == "resultlen" else ""
+        return f"Text<native::{length}, api::{length}>({name}{reported})"
+    if kind.family is Family.COUNT and direction != "in":
+        return f"count_{direction}({name})"
+    if not codec(parameter):
+        return name
+    if parameter.is_array and kind.name == "datatype":
+        return f"handles<Kind::datatype>({name})"
+    if parameter.is_array:
+        return f"array_{direction}<{codec(parameter)}>({name}, {length})"
+    if kind.family is Family.STATUS:
+        # api/ only overwrites the fields of an `inout` status, which is what `out` provides for.
+        return f"StatusIn({name})" if direction == "in" else f"value_out<StatusCodec>({name})"
+    if direction == "in":
+        return f"{codec(parameter)}::in({name})"
+    return f"value_{direction}<{codec(parameter)}>({name})"
+
+
+def unwritten_call(form: Form) -> str:
+    if form.procedure.chapter == "tools":
+        return "native::MPI_ERR_UNSUPPORTED_OPERATION"
+    communicators = [argument(parameter, form) for parameter in form.parameters
+                     if parameter.kind.name == "comm" and parameter.direction == "in"]
+    comm = communicators[0] if communicators else "api::MPI_COMM_SELF"
+    return f'ErrorCodec::out(api::unsupported("{form.name}", {comm}))'
+
+
+def call(form: Form, target: Procedure) -> str:
+    """`target` is the procedure that does the work, which differs from the form's own for an alias."""
+    procedure = form.procedure
+    if "unwritten" in procedure.flags:
+        return unwritten_call(form)
+    if "conversion" in procedure.flags:
+        parameter = procedure.parameters[0]
+        if parameter.kind.family is Family.HANDLE:
+            return f"to_integer<Kind::{parameter.kind.name}>({parameter.name})"
+        return f"from_integer<Kind::{procedure.returns.name}>({parameter.name})"
+    by_hand = bool(target.flags.keys() & {"custom", "local"})
+    arguments = []
+    for parameter in procedure.parameters:
+        if parameter not in form.parameters:
+            is_result = parameter.direction == "out" and not parameter.is_array
+            arguments.append("Discarded()" if is_result else "{}")
+        else:
+            arguments.append(parameter.name if by_hand else argument(parameter, form))
+    if "width" in procedure.flags:
+        arguments.append("Width::wide" if form.wide else "Width::narrow")
+    text = f"{procedure.flags.get('as', procedure.name).lower()}({', '.join(arguments)})"
+    if by_hand:
+        return f"by_hand::{text}"
+    return f"ErrorCodec::out(api::{text})" if procedure.returns.name == "error" else f"api::{text}"
+
+
+def entries_source(callbacks: list[Procedure], procedures: list[Procedure], face: str) -> Iterator[str]:
+    yield OPENING
+    yield from (f"using MPI_T_{name} = void*;" for name in TOOL_HANDLES)
+    yield from (f"using MPI_T_{name} = int;" for name in TOOL_ENUMERATIONS)
+    yield from (f"typedef {form.signature()};" for form in forms(callbacks, face))
+    by_name = {procedure.name: procedure for procedure in procedures}
+    for form in forms(procedures, face):
+        target = by_name.get(form.procedure.flags.get("as", ""), form.procedure)
+        yield f"\nHAWSER_EXPORT {form.signature('P')} noexcept {{\n    return {call(form, target)};\n}}"
+        aliases = [form.name]
+        if form.procedure.flags.get("extension") == face:
+            aliases += [form.name.replace("MPI_", prefix) for prefix in ("MPIX_", "PMPIX_")]
+        for alias in aliases:
+            yield f'HAWSER_EXPORT decltype(P{form.name}) {alias} __attribute__((weak, alias("P{form.name}")));'
+    yield '\n}  // extern "C"\n}  // namespace hawser::face'
