@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <numeric>
 #include <utility>
 
@@ -39,6 +40,13 @@ std::string_view trimmed(std::string_view text) {
 
 std::string lower_case(std::string_view text) { return with_case(text, 'A', 'a'); }
 std::string upper_case(std::string_view text) { return with_case(text, 'a', 'A'); }
+
+std::optional<std::int64_t> parse_integer(std::string_view text) {
+    std::int64_t number = 0;
+    const auto [end, problem] = std::from_chars(text.begin(), text.end(), number);
+    if (problem != std::errc{} || end != text.end()) return std::nullopt;
+    return number;
+}
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
     std::vector<std::string_view> pieces;

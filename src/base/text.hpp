@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +12,9 @@ namespace hawser {
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string upper_case(std::string_view text);
+
+// Nothing, unless all of the text is one decimal number.
+std::optional<std::int64_t> parse_integer(std::string_view text);
 
 // The trimmed, non-empty pieces between separators.
 std::vector<std::string_view> split(std::string_view text, char separator);
