@@ -1,0 +1,14 @@
+# Loaded into every process of a job, so it does without libc. See faces/redirect/redirect.c.
+add_library(hawser_redirect MODULE ../faces/redirect/redirect.c)
+target_compile_options(hawser_redirect PRIVATE -ffreestanding -fno-stack-protector -fno-sanitize=all -fno-lto)
+target_link_options(hawser_redirect PRIVATE -nostdlib -fno-sanitize=all -Wl,--no-undefined)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(mpirun ${sources})
+target_link_libraries(mpirun PRIVATE hawser_job PkgConfig::hwloc)
+foreach(target mpirun hawser_redirect)
+  target_compile_definitions(${target} PRIVATE HAWSER_REDIRECT_FILE="$<TARGET_FILE_NAME:hawser_redirect>")
+endforeach()
+add_dependencies(mpirun hawser_redirect)
+add_custom_command(TARGET mpirun POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink mpirun $<TARGET_FILE_DIR:mpirun>/mpiexec)

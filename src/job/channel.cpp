@@ -1,0 +1,123 @@
+#include "job/channel.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+namespace hawser::job {
+namespace {
+
+using FrameLength = std::uint32_t;
+
+// One sendmsg or recvmsg, with room for one descriptor.
+struct Transfer {
+    Transfer(char* bytes, std::size_t count) : piece{bytes, count} {
+        header.msg_iov = &piece;
+        header.msg_iovlen = 1;
+    }
+
+    void expect_descriptor() {
+        header.msg_control = control.data();
+        header.msg_controllen = CMSG_LEN(sizeof(int));
+    }
+
+    void put_descriptor(int descriptor) {
+        expect_descriptor();
+        cmsghdr* entry = CMSG_FIRSTHDR(&header);
+        entry->cmsg_level = SOL_SOCKET;
+        entry->cmsg_type = SCM_RIGHTS;
+        entry->cmsg_len = CMSG_LEN(sizeof descriptor);
+        std::memcpy(CMSG_DATA(entry), &descriptor, sizeof descriptor);
+    }
+
+    Descriptor take_descriptor() {
+        int descriptor = -1;
+        cmsghdr* entry = CMSG_FIRSTHDR(&header);
+        if (entry && entry->cmsg_type == SCM_RIGHTS && entry->cmsg_len == CMSG_LEN(sizeof descriptor))
+            std::memcpy(&descriptor, CMSG_DATA(entry), sizeof descriptor);
+        return Descriptor(descriptor);
+    }
+
+    iovec piece;
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+    msghdr header{};
+};
+
+void sleep_until(int descriptor, short events) {
+    pollfd entry{descriptor, events, 0};
+    poll(&entry, 1, -1);
+}
+
+}  // namespace
+
+short FrameChannel::events() const { return outgoing_.empty() ? POLLIN : POLLIN | POLLOUT; }
+
+void FrameChannel::attach(int descriptor) {
+    attachment_to_send_ = Descriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+}
+
+void FrameChannel::send_frame(std::string_view frame) {
+    const bool was_idle = outgoing_.empty();
+    WireWriter(outgoing_).put(static_cast<FrameLength>(frame.size()));
+    outgoing_ += frame;
+    if (was_idle) flush();
+}
+
+void FrameChannel::flush() {
+    if (outgoing_.empty()) return;
+    Transfer transfer(outgoing_.data(), outgoing_.size());
+    if (attachment_to_send_) transfer.put_descriptor(attachment_to_send_.get());
+    const ssize_t sent = sendmsg(socket_.get(), &transfer.header, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent < 0 && (errno == EAGAIN || errno == EINTR)) return;
+    attachment_to_send_ = {};
+    if (sent >= 0) {
+        outgoing_.erase(0, sent);
+        return;
+    }
+    // What the other side said before it went can still be read.
+    outgoing_.clear();
+    shutdown(socket_.get(), SHUT_WR);
+}
+
+void FrameChannel::finish_sending() {
+    while (!outgoing_.empty()) {
+        sleep_until(socket_.get(), POLLOUT);
+        flush();
+    }
+}
+
+void FrameChannel::wait() {
+    sleep_until(socket_.get(), events());
+    flush();
+}
+
+std::optional<std::string> FrameChannel::receive_frame() {
+    if (ended_ || !read_up_to(sizeof(FrameLength))) return std::nullopt;
+    FrameLength length = 0;
+    WireReader(incoming_).get(length);
+    if (length > largest_frame_) ended_ = true;
+    if (ended_ || !read_up_to(sizeof length + length)) return std::nullopt;
+    incoming_.erase(0, sizeof length);
+    return std::exchange(incoming_, {});
+}
+
+bool FrameChannel::read_up_to(std::size_t total) {
+    const std::size_t had = incoming_.size();
+    if (had >= total) return true;
+    incoming_.resize(total);
+    Transfer transfer(incoming_.data() + had, total - had);
+    transfer.expect_descriptor();
+    const ssize_t got = recvmsg(socket_.get(), &transfer.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    ended_ = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
+    incoming_.resize(had + std::max<ssize_t>(got, 0));
+    if (got > 0)
+        if (Descriptor attachment = transfer.take_descriptor()) received_attachment_ = std::move(attachment);
+    return incoming_.size() == total;
+}
+
+}  // namespace hawser::job

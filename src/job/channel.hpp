@@ -1,0 +1,81 @@
+// Whole messages, in order, over a stream socket. Only `wait` and `finish_sending` block.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/descriptor.hpp"
+#include "job/wire.hpp"
+
+namespace hawser::job {
+
+class FrameChannel {
+public:
+    // A frame that claims more than `largest_frame` bytes ends the channel.
+    FrameChannel(Descriptor socket, std::size_t largest_frame)
+        : socket_(std::move(socket)), largest_frame_(largest_frame) {}
+
+    int descriptor() const { return socket_.get(); }
+    // What to poll the descriptor for.
+    short events() const;
+    // The other side has gone, or has sent nonsense.
+    bool ended() const { return ended_; }
+    std::size_t backlog() const { return outgoing_.size(); }
+
+    // Sends as much of the backlog as the socket takes.
+    void flush();
+    void finish_sending();
+    // Sleeps until there may be something to receive.
+    void wait();
+
+    // A copy of this descriptor travels with the next message, over a Unix socket.
+    void attach(int descriptor);
+    Descriptor take_attachment() { return std::move(received_attachment_); }
+
+protected:
+    void send_frame(std::string_view frame);
+    // Reads no further than the frame's end, so the descriptor stays readable while more is waiting.
+    std::optional<std::string> receive_frame();
+    void end() { ended_ = true; }
+
+private:
+    bool read_up_to(std::size_t total);
+
+    Descriptor socket_;
+    std::size_t largest_frame_;
+    std::string incoming_;
+    std::string outgoing_;
+    Descriptor attachment_to_send_;
+    Descriptor received_attachment_;
+    bool ended_ = false;
+};
+
+template <typename Sent, typename Received>
+class Channel : public FrameChannel {
+public:
+    using FrameChannel::FrameChannel;
+
+    void send(const Sent& message) { send_frame(encode(message)); }
+
+    std::optional<Received> receive() {
+        const auto frame = receive_frame();
+        if (!frame) return std::nullopt;
+        auto message = decode<Received>(*frame);
+        if (!message) end();
+        return message;
+    }
+
+    // Blocks. Nothing means that the channel has ended.
+    std::optional<Received> await() {
+        while (!ended()) {
+            if (auto message = receive()) return message;
+            if (!ended()) wait();
+        }
+        return std::nullopt;
+    }
+};
+
+}  // namespace hawser::job

@@ -1,0 +1,20 @@
+// How much of the machine this process may use.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace hawser::job {
+
+// The kernel's numbers of the CPUs in this thread's affinity mask, ascending.
+std::vector<int> allowed_cpus();
+
+// The tightest CPU quota on this process's cgroup or above it, in cores, for cgroup v1 and v2.
+// /proc and /sys are looked for under `root`.
+std::optional<double> cpu_quota(const std::string& root = "");
+
+// How many threads can stay busy at once: at least one.
+int usable_cores();
+
+}  // namespace hawser::job

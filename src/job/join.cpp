@@ -1,0 +1,152 @@
+// A rank's side of the conversation with its launcher.
+#include <fmt/core.h>
+#include <stdio_ext.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/text.hpp"
+#include "job/channel.hpp"
+#include "job/job.hpp"
+#include "job/protocol.hpp"
+#include "job/report.hpp"
+#include "job/solo_job.hpp"
+
+namespace hawser::job {
+namespace {
+
+using AgentChannel = Channel<FromRank, ToRank>;
+
+class LaunchedJob final : public Job {
+public:
+    LaunchedJob(AgentChannel agent, Placement placement, Descriptor memory)
+        : agent_(std::move(agent)), placement_(std::move(placement)), memory_(std::move(memory)) {}
+
+    const Placement& placement() const override { return placement_; }
+    int shared_memory() const override { return memory_.get(); }
+    int descriptor() const override { return agent_.descriptor(); }
+
+    std::vector<int> collect_deaths() override {
+        std::vector<int> dead;
+        while (const auto message = agent_.receive())
+            if (const auto* death = std::get_if<Death>(&*message))
+                if (death->rank >= 0 && death->rank < placement_.size) dead.push_back(death->rank);
+        // The launcher was killed before it could end this process, which must not outlive it.
+        if (agent_.ended()) raise(SIGKILL);
+        return dead;
+    }
+
+    void notify(const Notice& notice) override {
+        tell(Notify{{notice.id, notice.text.substr(0, longest_text)}});
+    }
+
+    [[noreturn]] void abort(int status, std::string_view reason) override {
+        // The flush comes second, since it can block on a stream that another thread is reading.
+        // The launcher's SIGTERM must not cut it short; its SIGKILL may.
+        std::signal(SIGTERM, SIG_IGN);
+        tell(Abort{status, std::string(reason.substr(0, longest_text))});
+        std::fflush(stdout);
+        std::fflush(nullptr);
+        _exit(abort_exit_status(status));
+    }
+
+    void finish(const Counters& counters) override {
+        // A forked child that runs its parent's exit handlers does not speak for the rank.
+        if (getpid() != process_) return;
+        Finish message;
+        if (counters_wanted()) message.counters.assign(counters.values.begin(), counters.values.end());
+        tell(message);
+    }
+
+private:
+    void tell(const FromRank& message) {
+        agent_.send(message);
+        agent_.finish_sending();
+    }
+
+    AgentChannel agent_;
+    Placement placement_;
+    Descriptor memory_;
+    pid_t process_ = getpid();
+};
+
+Result<Descriptor> dial(std::string_view name) {
+    sockaddr_un address{AF_UNIX, {}};
+    const std::size_t length = name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+    Descriptor connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (!connection) return system_error("cannot make a socket to reach mpirun");
+    while (connect(connection.get(), reinterpret_cast<sockaddr*>(&address),
+                   offsetof(sockaddr_un, sun_path) + 1 + length) != 0)
+        if (errno != EINTR)
+            return system_error(fmt::format(
+                "cannot reach the mpirun that {} names (it has ended, or is in another network namespace)",
+                socket_variable));
+    return connection;
+}
+
+template <typename Message>
+std::optional<Message> expect(AgentChannel& agent) {
+    auto message = agent.await();
+    if (!message || !std::holds_alternative<Message>(*message)) return std::nullopt;
+    return std::get<Message>(std::move(*message));
+}
+
+Result<Welcome> introduce(AgentChannel& agent, int rank, const Token& secret) {
+    const auto nonce = random_token();
+    if (!nonce) return nonce.error();
+    const auto challenge = expect<Challenge>(agent);
+    if (!challenge) return Error{Fault::system, "mpirun hung up before this process could join its job"};
+    if (challenge->version != protocol_version)
+        return Error{Fault::invalid, "mpirun and this library come from different versions of Hawser"};
+    const Handshake handshake{secret, *nonce, challenge->nonce};
+    agent.send(Hello{rank, *nonce, handshake.prove(Side::dialer)});
+    auto welcome = expect<Welcome>(agent);
+    if (!welcome || !handshake.verify(Side::listener, welcome->proof))
+        return Error{Fault::invalid, fmt::format("mpirun did not admit this process; was {} or {} changed?",
+                                                 secret_variable, rank_variable)};
+    return std::move(*welcome);
+}
+
+// stdio holds whole blocks back from a pipe, and they are lost when the rank crashes or is ended.
+void buffer_output_by_line() {
+    struct stat output {};
+    const bool unbuffered = __fbufsize(stdout) == 1;
+    if (unbuffered || fstat(STDOUT_FILENO, &output) != 0 || !S_ISFIFO(output.st_mode)) return;
+    setlinebuf(stdout);
+    std::fflush(stdout);
+}
+
+std::string_view variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value ? value : "";
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Job>> join() {
+    if (variable(socket_variable).empty()) return start_alone();
+    const auto secret = token_from_hex(variable(secret_variable));
+    const auto rank = parse_integer(variable(rank_variable));
+    if (!secret || !rank || *rank < 0 || *rank >= most_ranks)
+        return Error{Fault::invalid, fmt::format("{}, which mpirun sets, is missing or has been changed",
+                                                 secret ? rank_variable : secret_variable)};
+    auto connection = dial(variable(socket_variable));
+    if (!connection) return connection.error();
+    AgentChannel agent(std::move(*connection), largest_frame_to_rank);
+    auto welcome = introduce(agent, static_cast<int>(*rank), *secret);
+    if (!welcome) return welcome.error();
+    if (welcome->rank_is_taken) return start_alone();
+    Descriptor memory = agent.take_attachment();
+    if (!memory)
+        return Error{Fault::system, "no descriptor is free for the job's shared memory; raise `ulimit -n`"};
+    buffer_output_by_line();
+    return std::unique_ptr<Job>(
+        std::make_unique<LaunchedJob>(std::move(agent), std::move(welcome->placement), std::move(memory)));
+}
+
+}  // namespace hawser::job

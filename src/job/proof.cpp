@@ -1,0 +1,54 @@
+#include "job/proof.hpp"
+
+#include <sodium.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace hawser::job {
+
+static_assert(sizeof(Token) == crypto_auth_KEYBYTES);
+static_assert(sizeof(Token) == crypto_auth_BYTES);
+
+Result<Token> random_token() {
+    if (sodium_init() < 0) return Error{Fault::system, "cannot start libsodium"};
+    Token token;
+    randombytes_buf(token.data(), token.size());
+    return token;
+}
+
+Result<std::uint64_t> random_job_id() {
+    const auto token = random_token();
+    if (!token) return token.error();
+    std::uint64_t id = 0;
+    std::memcpy(&id, token->data(), sizeof id);
+    return id;
+}
+
+std::string to_hex(const Token& token) {
+    std::array<char, 2 * sizeof token + 1> text;
+    return sodium_bin2hex(text.data(), text.size(), token.data(), token.size());
+}
+
+std::optional<Token> token_from_hex(std::string_view text) {
+    Token token;
+    if (text.size() != 2 * token.size() ||
+        sodium_hex2bin(token.data(), token.size(), text.data(), text.size(), nullptr, nullptr, nullptr) != 0)
+        return std::nullopt;
+    return token;
+}
+
+Token Handshake::prove(Side side) const {
+    std::array<unsigned char, 1 + 2 * sizeof(Token)> transcript{static_cast<unsigned char>(side)};
+    auto* rest = std::copy(dialer_nonce.begin(), dialer_nonce.end(), transcript.data() + 1);
+    std::copy(listener_nonce.begin(), listener_nonce.end(), rest);
+    Token proof;
+    crypto_auth(proof.data(), transcript.data(), transcript.size(), secret.data());
+    return proof;
+}
+
+bool Handshake::verify(Side side, const Token& proof) const {
+    return crypto_verify_32(prove(side).data(), proof.data()) == 0;
+}
+
+}  // namespace hawser::job

@@ -1,0 +1,80 @@
+// What a rank and its host's agent say to each other. The agent opens with Challenge, the rank
+// answers Hello, and the agent closes the handshake with Welcome, or hangs up.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "base/notices.hpp"
+#include "job/job.hpp"
+#include "job/proof.hpp"
+
+namespace hawser::job {
+
+// The socket is an abstract one, named without its leading zero byte.
+inline constexpr const char* socket_variable = "HAWSER_JOB_SOCKET";
+inline constexpr const char* secret_variable = "HAWSER_JOB_SECRET";
+inline constexpr const char* rank_variable = "HAWSER_JOB_RANK";
+inline constexpr const char* size_variable = "HAWSER_JOB_SIZE";  // For scripts.
+
+inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr int most_ranks = 1 << 20;
+// A notice or an abort's reason is cut to this length.
+inline constexpr std::size_t longest_text = 8 << 10;
+inline constexpr std::size_t largest_frame_from_rank = 2 * longest_text;
+inline constexpr std::size_t largest_frame_to_rank = 2 * sizeof(int) * most_ranks;
+
+struct Challenge {
+    std::uint32_t version = protocol_version;
+    Token nonce{};
+    static auto fields(auto& self) { return std::tie(self.version, self.nonce); }
+};
+
+struct Hello {
+    int rank = 0;
+    Token nonce{};
+    Token proof{};
+    static auto fields(auto& self) { return std::tie(self.rank, self.nonce, self.proof); }
+};
+
+// The host's memfd is attached, unless another process holds the rank.
+struct Welcome {
+    Token proof{};
+    bool rank_is_taken = false;
+    Placement placement;
+    static auto fields(auto& self) {
+        auto& place = self.placement;
+        return std::tie(self.proof, self.rank_is_taken, place.job_id, place.rank, place.size,
+                        place.application, place.host_ranks, place.usable_cores);
+    }
+};
+
+struct Death {
+    int rank = 0;
+    static auto fields(auto& self) { return std::tie(self.rank); }
+};
+
+struct Notify {
+    Notice notice{};
+    static auto fields(auto& self) { return std::tie(self.notice.id, self.notice.text); }
+};
+
+struct Abort {
+    int status = 0;
+    std::string reason;
+    static auto fields(auto& self) { return std::tie(self.status, self.reason); }
+};
+
+struct Finish {
+    std::vector<std::uint64_t> counters;  // Empty unless the `stats` setting is on.
+    static auto fields(auto& self) { return std::tie(self.counters); }
+};
+
+using ToRank = std::variant<Challenge, Welcome, Death>;
+using FromRank = std::variant<Hello, Notify, Abort, Finish>;
+
+}  // namespace hawser::job

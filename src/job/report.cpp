@@ -1,0 +1,49 @@
+#include "job/report.hpp"
+
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+#include <iterator>
+
+#include "base/settings.hpp"
+
+namespace hawser::job {
+
+std::string describe_ranks(const std::set<int>& ranks) {
+    std::string list;
+    for (auto next = ranks.begin(); next != ranks.end();) {
+        const int first = *next;
+        int last = first;
+        while (++next != ranks.end() && *next == last + 1) ++last;
+        list += fmt::format("{}{}", list.empty() ? "" : ",", first);
+        if (last != first) list += fmt::format("-{}", last);
+    }
+    return (ranks.size() == 1 ? "rank " : "ranks ") + list;
+}
+
+std::string describe_notice(const Notice& notice, const std::set<int>& ranks) {
+    utsname host{};
+    uname(&host);
+    return fmt::format("hawser: {}\n  Seen by {} on {}. {}\n", notice.text, describe_ranks(ranks),
+                       std::data(host.nodename), notice_table[static_cast<std::size_t>(notice.id)].advice);
+}
+
+bool counters_wanted() {
+    std::vector<Notice> already_given;
+    const auto settings = Settings::from_environment(already_given);
+    return settings && settings->stats;
+}
+
+std::string describe_counters(const Counters& counters) {
+    std::string lines;
+    for (std::size_t i = 0; i < counter_table.size(); ++i)
+        lines += fmt::format("{} {}\n", counter_table[i].name, counters.values[i]);
+    return lines;
+}
+
+int abort_exit_status(int code) {
+    const int status = code & 0xff;
+    return status == 0 && code != 0 ? 1 : status;
+}
+
+}  // namespace hawser::job

@@ -1,0 +1,24 @@
+// The words that the launcher prints for a job, and that a job of one prints for itself.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "base/counters.hpp"
+#include "base/notices.hpp"
+
+namespace hawser::job {
+
+// "rank 3", or "ranks 0-2,7".
+std::string describe_ranks(const std::set<int>& ranks);
+
+std::string describe_notice(const Notice& notice, const std::set<int>& ranks);
+
+// Whether this process's `stats` setting is on.
+bool counters_wanted();
+std::string describe_counters(const Counters& counters);
+
+// An exit status has eight bits. A code that is not zero never becomes success.
+int abort_exit_status(int code);
+
+}  // namespace hawser::job

@@ -1,0 +1,72 @@
+#include "job/solo_job.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "job/cores.hpp"
+#include "job/proof.hpp"
+#include "job/report.hpp"
+
+namespace hawser::job {
+namespace {
+
+class SoloJob final : public Job {
+public:
+    explicit SoloJob(std::uint64_t job_id) {
+        placement_.job_id = job_id;
+        placement_.usable_cores = usable_cores();
+    }
+
+    const Placement& placement() const override { return placement_; }
+    int shared_memory() const override { return -1; }
+    int descriptor() const override { return -1; }
+    std::vector<int> collect_deaths() override { return {}; }
+
+    void notify(const Notice& notice) override {
+        const auto [lines, is_new] = said_.insert(describe_notice(notice, {0}));
+        if (is_new) std::fputs(lines->c_str(), stderr);
+    }
+
+    [[noreturn]] void abort(int status, std::string_view reason) override {
+        std::fflush(stdout);
+        std::fputs(fmt::format("hawser: rank 0 {}\n", reason).c_str(), stderr);
+        std::fflush(stderr);
+        _exit(abort_exit_status(status));
+    }
+
+    void finish(const Counters& counters) override {
+        if (counters_wanted()) std::fputs(describe_counters(counters).c_str(), stderr);
+    }
+
+private:
+    Placement placement_;
+    std::set<std::string> said_;
+};
+
+// The variable that shows this process to be one of several that another launcher started.
+const char* sign_of_foreign_launcher() {
+    for (const char* name :
+         {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"})
+        if (const char* size = std::getenv(name); size && *size)
+            return std::string_view(size) == "1" ? nullptr : name;
+    // PMIx keeps the size out of the environment.
+    return std::getenv("PMIX_RANK") ? "PMIX_RANK" : nullptr;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Job>> start_alone() {
+    if (const char* sign = sign_of_foreign_launcher())
+        return Error{Fault::invalid,
+                     fmt::format("this program was started by a launcher that Hawser cannot talk to ({}={}); "
+                                 "start it with Hawser's mpirun",
+                                 sign, std::getenv(sign))};
+    const auto job_id = random_job_id();
+    if (!job_id) return job_id.error();
+    return std::unique_ptr<Job>(std::make_unique<SoloJob>(*job_id));
+}
+
+}  // namespace hawser::job

@@ -1,0 +1,158 @@
+#include "launcher/agent/rank_server.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "job/cores.hpp"
+#include "launcher/environment.hpp"
+
+namespace hawser::launcher {
+namespace {
+
+pid_t process_behind(int socket) {
+    ucred peer{};
+    socklen_t length = sizeof peer;
+    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length);
+    return peer.pid;
+}
+
+bool is_alive(pid_t process) { return process > 0 && (kill(process, 0) == 0 || errno == EPERM); }
+
+}  // namespace
+
+RankServer::RankServer(ChannelToCoordinator& coordinator, const Launch& launch)
+    : coordinator_(coordinator), launch_(launch) {
+    placement_.size = launch.size;
+    placement_.usable_cores = job::usable_cores();
+    placement_.host_ranks.clear();
+    for (const auto [rank, application] : launch.ranks) {
+        placement_.host_ranks.push_back(rank);
+        seats_[rank].application = static_cast<int>(application);
+    }
+}
+
+Result<> RankServer::listen() {
+    name_ = fmt::format("hawser-{:016x}-{}", launch_.job_id, getpid());
+    sockaddr_un address{AF_UNIX, {}};
+    const std::size_t length = name_.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+    listener_ = Descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    if (!listener_ ||
+        bind(listener_.get(), reinterpret_cast<sockaddr*>(&address),
+             offsetof(sockaddr_un, sun_path) + 1 + length) != 0 ||
+        ::listen(listener_.get(), SOMAXCONN) != 0)
+        return system_error("cannot open a socket for the ranks");
+    return {};
+}
+
+void RankServer::advertise(std::vector<std::string>& environment) const {
+    set_variable(environment, job::socket_variable, name_);
+    set_variable(environment, job::secret_variable, job::to_hex(launch_.secret));
+    set_variable(environment, job::size_variable, std::to_string(launch_.size));
+}
+
+void RankServer::watch(Poller& poller) {
+    callers_.remove_if([](const Caller& caller) { return !caller.channel; });
+    for (Caller& caller : callers_)
+        poller.watch(caller.channel->descriptor(), POLLIN, [this, &caller] { hear_caller(caller); });
+    for (const auto& [rank, seat] : seats_)
+        if (seat.channel)
+            poller.watch(seat.channel->descriptor(), seat.channel->events(),
+                         [this, rank = rank] { hear_out(rank); });
+    if (listener_) poller.watch(listener_.get(), POLLIN, [this] { accept_caller(); });
+}
+
+void RankServer::accept_caller() {
+    if (!listener_) return;
+    if (callers_.size() >= seats_.size() + spare_connections) drop_oldest_caller();
+    Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (!socket) {
+        if (errno == EAGAIN || errno == ECONNABORTED) return;
+        const Error error = system_error("cannot accept a rank's connection");
+        if (!drop_oldest_caller()) give_up(error);
+        return;
+    }
+    const auto nonce = job::random_token();
+    if (!nonce) return give_up(nonce.error());
+    callers_.push_back({RankChannel(std::move(socket), job::largest_frame_from_rank), *nonce});
+    callers_.back().channel->send(job::Challenge{job::protocol_version, *nonce});
+}
+
+bool RankServer::drop_oldest_caller() {
+    for (Caller& caller : callers_)
+        if (std::exchange(caller.channel, std::nullopt)) return true;
+    return false;
+}
+
+// A caller has one message in which to prove itself.
+void RankServer::hear_caller(Caller& caller) {
+    const auto message = caller.channel->receive();
+    if (!message && !caller.channel->ended()) return;
+    if (const auto* hello = message ? std::get_if<job::Hello>(&*message) : nullptr) {
+        const job::Handshake handshake{launch_.secret, hello->nonce, caller.nonce};
+        if (handshake.verify(job::Side::dialer, hello->proof) && seats_.contains(hello->rank))
+            admit(*caller.channel, hello->rank, handshake.prove(job::Side::listener));
+    }
+    caller.channel.reset();
+}
+
+void RankServer::admit(RankChannel& channel, int rank, const job::Token& proof) {
+    hear_out(rank);
+    Seat& seat = seats_[rank];
+    const pid_t process = process_behind(channel.descriptor());
+    if (process != seat.holder && is_alive(seat.holder)) return channel.send(job::Welcome{proof, true, {}});
+    if (seat.unfinished) {
+        // The rank has failed, and the job is about to end. The caller waits for that in silence.
+        coordinator_.send(RankEvent{rank, Disconnected{}});
+        seat.channel = std::move(channel);
+        return;
+    }
+    if (seat.rounds == rounds_.size()) {
+        Descriptor memory(memfd_create("hawser", MFD_CLOEXEC));
+        if (!memory) return give_up(system_error("cannot create the job's shared memory"));
+        rounds_.push_back({std::move(memory)});
+    }
+    Round& round = rounds_[seat.rounds];
+    job::Welcome welcome{proof, false, placement_};
+    welcome.placement.job_id = launch_.job_id + seat.rounds;
+    welcome.placement.rank = rank;
+    welcome.placement.application = seat.application;
+    channel.attach(round.memory.get());
+    channel.send(welcome);
+    if (++round.joined == seats_.size()) round.memory = {};
+    seat = {seat.application, std::move(channel), process, seat.rounds + 1, true};
+    coordinator_.send(RankEvent{rank, Joined{}});
+}
+
+void RankServer::hear_out(int rank) {
+    Seat& seat = seats_[rank];
+    if (!seat.channel) return;
+    seat.channel->flush();
+    while (const auto message = seat.channel->receive()) {
+        if (std::holds_alternative<job::Finish>(*message)) seat.unfinished = false;
+        std::visit(
+            [&]<typename Message>(const Message& said) {
+                if constexpr (!std::is_same_v<Message, job::Hello>) coordinator_.send(RankEvent{rank, said});
+            },
+            *message);
+    }
+    if (!seat.channel->ended()) return;
+    seat.channel.reset();
+    if (seat.unfinished) coordinator_.send(RankEvent{rank, Disconnected{}});
+}
+
+void RankServer::announce(const job::Death& death) {
+    for (auto& [rank, seat] : seats_)
+        if (seat.channel && seat.unfinished && rank != death.rank) seat.channel->send(death);
+}
+
+void RankServer::give_up(const Error& error) {
+    coordinator_.send(Failure{1, error.message});
+    listener_ = {};
+}
+
+}  // namespace hawser::launcher

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "launcher/agent/binding.hpp"
+#include "launcher/agent/program.hpp"
+#include "launcher/agent/streams.hpp"
+
+namespace hawser::launcher {
+
+// Starts the program as the leader of a new process group. It is killed if this process dies.
+Result<pid_t> spawn(Program& program, const StandardStreams& streams, const Cpus& cpus);
+
+}  // namespace hawser::launcher

@@ -1,0 +1,55 @@
+// The ranks' standard streams. Each is a pseudo-terminal where mpirun's own is a terminal, so that
+// programs flush lines and prompts as they would there, and a pipe otherwise.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "base/result.hpp"
+#include "launcher/messages.hpp"
+#include "launcher/poller.hpp"
+
+namespace hawser::launcher {
+
+using StandardStreams = std::array<Descriptor, 3>;
+
+class Streams {
+public:
+    Streams(ChannelToCoordinator& coordinator, const Console& console)
+        : coordinator_(coordinator), console_(console) {}
+
+    // Returns the rank's ends. Only rank 0 has input.
+    Result<StandardStreams> open(int rank);
+
+    void watch(Poller& poller);
+    void give_input(const std::string& bytes);
+    void pause(bool paused) { paused_ = paused; }
+    // Whether output is being left in the pipes, which makes the ranks wait.
+    bool held_up() const;
+    // Forwards what is left in the pipes, once their writers are gone.
+    void drain();
+
+private:
+    struct Source {
+        int rank;
+        Stream stream;
+        Descriptor descriptor;
+    };
+
+    Result<Descriptor> open_input();
+    Result<Descriptor> open_output(int rank, Stream stream);
+    std::size_t forward(Source& source);
+    void write_input();
+
+    ChannelToCoordinator& coordinator_;
+    Console console_;
+    std::vector<Source> sources_;
+    bool paused_ = false;
+    Descriptor input_;
+    bool input_is_terminal_ = false;
+    std::string unwritten_input_;
+};
+
+}  // namespace hawser::launcher

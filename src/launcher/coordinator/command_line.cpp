@@ -1,0 +1,211 @@
+#include "launcher/coordinator/command_line.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <span>
+
+#include "base/settings.hpp"
+#include "base/text.hpp"
+
+namespace hawser::launcher {
+namespace {
+
+Error bad(std::string message) { return {Fault::invalid, std::move(message)}; }
+
+// An option being read: the words after it, and where what it says goes.
+struct Parser {
+    Segment& segment() { return line.segments.back(); }
+
+    Error expected(std::string_view what) const {
+        return bad(fmt::format("{} needs {}, not '{}'", option, what, value));
+    }
+
+    bool next_value() {
+        if (rest.empty()) return false;
+        value = rest.front();
+        rest = rest.subspan(1);
+        return true;
+    }
+
+    std::span<const std::string_view> rest;
+    CommandLine line;
+    std::string_view option;  // As typed.
+    std::string_view value;
+};
+
+Result<> read_ranks(Parser& parser) {
+    const auto count = parse_integer(parser.value);
+    if (!count || *count < 1 || *count > job::most_ranks)
+        return parser.expected(fmt::format("a number of ranks from 1 to {}", job::most_ranks));
+    parser.segment().ranks = static_cast<int>(*count);
+    return {};
+}
+
+Result<> read_directory(Parser& parser) {
+    if (parser.value.empty()) return parser.expected("a directory");
+    parser.segment().directory = parser.value;
+    return {};
+}
+
+// NAME=VALUE, or NAME VALUE.
+Result<> read_variable(Parser& parser, Variables& variables) {
+    const std::string_view first = parser.value;
+    const std::size_t equals = first.find('=');
+    if (first.empty() || equals == 0 || (equals == std::string_view::npos && !parser.next_value()))
+        return parser.expected("a variable's name and its value");
+    variables.emplace_back(first.substr(0, equals),
+                           equals == std::string_view::npos ? parser.value : first.substr(equals + 1));
+    return {};
+}
+
+Result<> read_export(Parser& parser) {
+    // A name alone asks for nothing more: ranks get the whole environment.
+    if (!parser.value.empty() && parser.value.find('=') == std::string_view::npos) return {};
+    return read_variable(parser, parser.line.variables);
+}
+
+Result<> read_setting(Parser& parser) {
+    const std::size_t equals = parser.value.find('=');
+    if (equals == std::string_view::npos) return parser.expected("name=value");
+    const std::string name = lower_case(parser.value.substr(0, equals));
+    const std::string_view value = parser.value.substr(equals + 1);
+    parser.line.variables.emplace_back(setting_variable(name), value);
+    return Settings().assign(name, value);
+}
+
+Result<> read_binding(Parser& parser) {
+    const std::string unit = lower_case(parser.value);
+    if (unit == "none")
+        parser.line.binding = Binding::none;
+    else if (unit == "hwthread")
+        parser.line.binding = Binding::hwthread;
+    else if (unit == "core")
+        parser.line.binding = Binding::core;
+    else if (unit == "socket" || unit == "package")
+        parser.line.binding = Binding::socket;
+    else
+        return parser.expected("core, hwthread, socket or none");
+    return {};
+}
+
+Result<> read_seconds(Parser& parser, Duration& duration) {
+    double seconds = -1;
+    const auto [end, problem] = std::from_chars(parser.value.begin(), parser.value.end(), seconds);
+    if (problem != std::errc{} || end != parser.value.end() || !(seconds >= 0 && seconds <= 1e9))
+        return parser.expected("a number of seconds");
+    duration = std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
+    return {};
+}
+
+template <bool CommandLine::*flag, bool value>
+Result<> read_flag(Parser& parser) {
+    parser.line.*flag = value;
+    return {};
+}
+
+Result<> read_version(Parser& parser) {
+    parser.line.reply = "mpirun (Hawser) " HAWSER_VERSION "\n";
+    return {};
+}
+
+Result<> read_nothing(Parser&) { return {}; }
+Result<> read_help(Parser& parser);
+
+struct Option {
+    std::string_view names;  // Each may be typed with one dash or two.
+    std::string_view value;  // Empty if it takes none.
+    std::string_view help;
+    Result<> (*read)(Parser&);
+};
+
+constexpr std::array options{
+    Option{"-n, -np", "COUNT", "Ranks of this program (default 1)", read_ranks},
+    Option{"-wdir, -wd", "DIRECTORY", "Where this program runs", read_directory},
+    Option{"-env", "NAME VALUE", "Set a variable for this program",
+           [](Parser& parser) { return read_variable(parser, parser.segment().variables); }},
+    Option{"-genv", "NAME VALUE", "Set a variable for every program",
+           [](Parser& parser) { return read_variable(parser, parser.line.variables); }},
+    Option{"-x", "NAME[=VALUE]", "The same; ranks inherit the whole environment anyway", read_export},
+    Option{"--set", "NAME=VALUE", "Change one of Hawser's settings", read_setting},
+    Option{"--bind-to", "UNIT", "core, hwthread, socket or none (default: a share of the cores)",
+           read_binding},
+    Option{"--tag-output", "", "Start each line of output with its rank",
+           read_flag<&CommandLine::tag_output, true>},
+    Option{"--timeout", "SECONDS", "End the job after this long, with status 124 (default 0: never)",
+           [](Parser& parser) { return read_seconds(parser, parser.line.timeout); }},
+    Option{"--grace", "SECONDS", "Time that ranks have to exit after Ctrl-C or SIGTERM (default 3)",
+           [](Parser& parser) { return read_seconds(parser, parser.line.grace); }},
+    Option{"--no-redirect", "", "Do not put Hawser in place of the MPI a program was built for",
+           read_flag<&CommandLine::redirect, false>},
+    Option{"--oversubscribe", "", "Accepted, and never needed", read_nothing},
+    Option{"--allow-run-as-root", "", "Accepted, and never needed", read_nothing},
+    Option{"-h, --help", "", "Print this", read_help},
+    Option{"-V, --version", "", "Print the version", read_version},
+};
+
+Result<> read_help(Parser& parser) {
+    std::string& text = parser.line.reply;
+    text = "Usage: mpirun [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...\n\n";
+    for (const Option& option : options)
+        text += fmt::format("  {:22} {}\n", fmt::format("{} {}", option.names, option.value), option.help);
+    return {};
+}
+
+std::string_view without_dashes(std::string_view name) { return name.substr(name.starts_with("--") ? 2 : 1); }
+
+Result<const Option*> find_option(std::string_view typed) {
+    std::vector<std::string_view> long_names;
+    for (const Option& option : options)
+        for (const std::string_view name : split(option.names, ',')) {
+            if (without_dashes(name) == without_dashes(typed)) return &option;
+            if (without_dashes(name).size() > 2) long_names.push_back(name);
+        }
+    const auto meant = nearest(typed, long_names);
+    return bad(fmt::format("unknown option '{}'; {}", typed,
+                           meant ? fmt::format("did you mean '{}'?", *meant) : "see mpirun --help"));
+}
+
+Result<> read_option(Parser& parser, std::string_view word) {
+    const std::size_t equals = word.find('=');
+    parser.option = word.substr(0, equals);
+    const auto found = find_option(parser.option);
+    if (!found) return found.error();
+    const Option& option = **found;
+    if (equals != std::string_view::npos) {
+        if (option.value.empty()) return bad(fmt::format("{} takes no value", parser.option));
+        parser.value = word.substr(equals + 1);
+    } else if (!option.value.empty() && !parser.next_value()) {
+        return bad(fmt::format("{} needs {}", parser.option, option.value));
+    }
+    return option.read(parser);
+}
+
+Result<> read_segment(Parser& parser) {
+    parser.line.segments.emplace_back();
+    while (!parser.rest.empty() && parser.rest.front().starts_with('-')) {
+        parser.next_value();
+        if (parser.value == "--") break;
+        if (auto read = read_option(parser, parser.value); !read || !parser.line.reply.empty()) return read;
+    }
+    while (!parser.rest.empty() && parser.rest.front() != ":" && parser.next_value())
+        parser.segment().command.emplace_back(parser.value);
+    if (parser.segment().command.empty())
+        return bad(parser.rest.empty() && parser.line.segments.size() == 1
+                       ? "no program to run; see mpirun --help"
+                       : "':' needs a program on each side");
+    return {};
+}
+
+}  // namespace
+
+Result<CommandLine> parse_command_line(const std::vector<std::string_view>& words) {
+    Parser parser{words, {}, {}, {}};
+    do {
+        if (const auto read = read_segment(parser); !read) return read.error();
+    } while (parser.line.reply.empty() && parser.next_value());
+    return std::move(parser.line);
+}
+
+}  // namespace hawser::launcher

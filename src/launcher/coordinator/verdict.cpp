@@ -1,0 +1,79 @@
+#include "launcher/coordinator/verdict.hpp"
+
+#include <fmt/core.h>
+
+#include "job/report.hpp"
+#include "launcher/signals.hpp"
+
+namespace hawser::launcher {
+namespace {
+
+constexpr int signal_status = 128;
+
+Failure unfinished_exit(int rank) {
+    return {1, fmt::format("rank {} exited without calling MPI_Finalize", rank)};
+}
+
+}  // namespace
+
+void Verdict::record(Failure failure) {
+    if (!first_) first_ = std::move(failure);
+}
+
+void Verdict::fail(Failure failure) {
+    record(std::move(failure));
+    doomed_ = true;
+}
+
+Failure Verdict::unless_interrupted(Failure failure) const {
+    if (interruption_ == 0) return failure;
+    return {signal_status + interruption_, "the job was ended by " + describe_signal(interruption_)};
+}
+
+void Verdict::joined(int rank) {
+    ranks_[rank].unfinished = true;
+    if (++ranks_[rank].rounds > ranks_[most_joined_].rounds) most_joined_ = rank;
+    check_for_absentee();
+}
+
+void Verdict::aborted(int rank, const job::Abort& abort) {
+    fail({job::abort_exit_status(abort.status), fmt::format("rank {} {}", rank, abort.reason)});
+}
+
+void Verdict::disconnected(int rank) {
+    if (!first_) suspect_ = rank;
+    fail(unless_interrupted(unfinished_exit(rank)));
+}
+
+void Verdict::stop_waiting() { suspect_.reset(); }
+
+void Verdict::exited(int rank, const Exited& how) {
+    if (suspect_ == rank) {
+        suspect_.reset();
+        first_.reset();
+    }
+    const Rank& state = ranks_[rank];
+    if (how.signal != 0)
+        record(unless_interrupted({signal_status + how.signal, fmt::format("rank {} was killed by {}", rank,
+                                                                           describe_signal(how.signal))}));
+    else if (how.code != 0)
+        record({how.code, fmt::format("rank {} exited with status {}{}", rank, how.code,
+                                      state.unfinished ? " before MPI_Finalize" : "")});
+    else if (state.unfinished)
+        record(unless_interrupted(unfinished_exit(rank)));
+    // Nobody waits for a rank that has finalised, so the others may say their last words.
+    const bool failed = how.signal != 0 || how.code != 0;
+    if (state.unfinished || (failed && state.rounds == 0)) doomed_ = true;
+    if (!least_joined_ || state.rounds < ranks_[*least_joined_].rounds) least_joined_ = rank;
+    check_for_absentee();
+}
+
+// Those who have joined would wait for ever for a rank that has left without doing so.
+void Verdict::check_for_absentee() {
+    if (!least_joined_ || ranks_[*least_joined_].rounds >= ranks_[most_joined_].rounds) return;
+    fail(unless_interrupted(
+        {1, fmt::format("rank {} exited without calling MPI_Init{}, which rank {} has called", *least_joined_,
+                        ranks_[*least_joined_].rounds > 0 ? " again" : "", most_joined_)}));
+}
+
+}  // namespace hawser::launcher

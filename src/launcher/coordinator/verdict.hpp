@@ -1,0 +1,51 @@
+// The exit policy: which events end a job, and which failure mpirun reports.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "launcher/messages.hpp"
+
+namespace hawser::launcher {
+
+class Verdict {
+public:
+    explicit Verdict(int size) : ranks_(size) {}
+
+    void joined(int rank);
+    void finished(int rank) { ranks_[rank].unfinished = false; }
+    void aborted(int rank, const job::Abort& abort);
+    void disconnected(int rank);
+    void exited(int rank, const Exited& how);
+    // The user has sent the ranks a signal that ends them, so their deaths are not their fault.
+    void interrupted(int signal) { interruption_ = signal; }
+    // A failure of the job as a whole. One without text is not printed.
+    void fail(Failure failure);
+
+    // A rank has vanished, and the status of the process that was started for it may yet say why.
+    bool awaits_status() const { return suspect_.has_value(); }
+    void stop_waiting();
+
+    bool must_end() const { return doomed_ && !suspect_; }
+    const std::optional<Failure>& first_failure() const { return first_; }
+
+private:
+    struct Rank {
+        int rounds = 0;  // How often it has joined.
+        bool unfinished = false;
+    };
+
+    void record(Failure failure);
+    Failure unless_interrupted(Failure failure) const;
+    void check_for_absentee();
+
+    std::vector<Rank> ranks_;
+    int most_joined_ = 0;              // The rank that has joined most often.
+    std::optional<int> least_joined_;  // Of those that have exited.
+    std::optional<int> suspect_;
+    std::optional<Failure> first_;
+    int interruption_ = 0;
+    bool doomed_ = false;
+};
+
+}  // namespace hawser::launcher

@@ -1,0 +1,132 @@
+// All that passes between the coordinator, which decides for the whole job, and the agent that runs
+// a host's ranks. The two share nothing else.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "job/channel.hpp"
+#include "job/protocol.hpp"
+
+namespace hawser::launcher {
+
+// `shares` divides the cores among the ranks. The others give each rank one of what they name.
+enum class Binding : std::uint8_t { shares, none, hwthread, core, socket };
+
+enum class Stream : std::uint8_t { output, error };
+
+// What mpirun's own standard streams are, so that the ranks' can be alike.
+struct Console {
+    bool terminal_input = false;
+    std::array<bool, 2> terminal_output{};  // By Stream.
+    bool merged = false;                    // Output and error lead to the same file.
+    std::uint16_t rows = 0;
+    std::uint16_t columns = 0;
+    static auto fields(auto& self) {
+        return std::tie(self.terminal_input, self.terminal_output, self.merged, self.rows, self.columns);
+    }
+};
+
+struct Application {
+    std::vector<std::string> command;
+    std::vector<std::string> environment;
+    std::string directory;  // Empty for the agent's own.
+    static auto fields(auto& self) { return std::tie(self.command, self.environment, self.directory); }
+};
+
+struct Assignment {
+    int rank = 0;
+    std::uint32_t application = 0;
+    static auto fields(auto& self) { return std::tie(self.rank, self.application); }
+};
+
+// The coordinator's first message.
+struct Launch {
+    std::uint64_t job_id = 0;
+    job::Token secret{};
+    int size = 0;
+    Binding binding = Binding::shares;
+    bool redirect = true;
+    Console console;
+    std::vector<Application> applications;
+    std::vector<Assignment> ranks;  // This host's, ascending.
+    static auto fields(auto& self) {
+        return std::tie(self.job_id, self.secret, self.size, self.binding, self.redirect, self.console,
+                        self.applications, self.ranks);
+    }
+};
+
+// For rank 0. No bytes means end of file. The next is sent only after InputTaken.
+struct Input {
+    std::string bytes;
+    static auto fields(auto& self) { return std::tie(self.bytes); }
+};
+
+// Whoever reads mpirun's output is behind, or has caught up.
+struct PauseOutput {
+    bool paused = false;
+    static auto fields(auto& self) { return std::tie(self.paused); }
+};
+
+struct Signal {
+    int number = 0;
+    static auto fields(auto& self) { return std::tie(self.number); }
+};
+
+// Signal the ranks now, and kill whatever is left after the grace.
+struct End {
+    int signal = 0;
+    std::int64_t grace_milliseconds = 0;
+    static auto fields(auto& self) { return std::tie(self.signal, self.grace_milliseconds); }
+};
+
+using ToAgent = std::variant<Launch, Input, PauseOutput, Signal, End, job::Death>;
+
+// No bytes means that the stream has closed.
+struct Output {
+    Stream stream = Stream::output;
+    std::string bytes;
+    static auto fields(auto& self) { return std::tie(self.stream, self.bytes); }
+};
+
+struct Joined {};
+
+// The process that joined has gone without finishing. It may not be the one that the agent started.
+struct Disconnected {};
+
+// The process that the agent started has ended. All that it told the agent comes before this.
+struct Exited {
+    int code = 0;
+    int signal = 0;
+    static auto fields(auto& self) { return std::tie(self.code, self.signal); }
+};
+
+struct RankEvent {
+    int rank = 0;
+    std::variant<Output, Joined, job::Notify, job::Abort, job::Finish, Disconnected, Exited> what;
+    static auto fields(auto& self) { return std::tie(self.rank, self.what); }
+};
+
+struct InputTaken {};
+
+// Why a job cannot start or go on: mpirun's exit status, and its line after "hawser: ".
+struct Failure {
+    int status = 1;
+    std::string text;
+    static auto fields(auto& self) { return std::tie(self.status, self.text); }
+};
+
+// The agent's last message: nothing of the job is left on its host.
+struct Done {};
+
+using FromAgent = std::variant<RankEvent, InputTaken, Failure, Done>;
+
+inline constexpr std::size_t largest_frame = 256 << 20;
+using ChannelToAgent = job::Channel<ToAgent, FromAgent>;
+using ChannelToCoordinator = job::Channel<FromAgent, ToAgent>;
+
+}  // namespace hawser::launcher
