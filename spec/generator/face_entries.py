@@ -106,10 +106,11 @@ def entries_source(callbacks: list[Procedure], procedures: list[Procedure], face
     by_name = {procedure.name: procedure for procedure in procedures}
     for form in forms(procedures, face):
         target = by_name.get(form.procedure.flags.get("as", ""), form.procedure)
-        yield f"\nHAWSER_EXPORT {form.signature('P')} noexcept {{\n    return {call(form, target)};\n}}"
+        yield "\n[[gnu::flatten]]" if "hot" in form.procedure.flags else ""
+        yield f"HAWSER_EXPORT {form.signature('P')} noexcept {{\n    return {call(form, target)};\n}}"
         aliases = [form.name]
         if form.procedure.flags.get("extension") == face:
             aliases += [form.name.replace("MPI_", prefix) for prefix in ("MPIX_", "PMPIX_")]
-        for alias in aliases:
-            yield f'HAWSER_EXPORT decltype(P{form.name}) {alias} __attribute__((weak, alias("P{form.name}")));'
+        attributes = f'__attribute__((weak, alias("P{form.name}")))'
+        yield from (f"HAWSER_EXPORT decltype(P{form.name}) {alias} {attributes};" for alias in aliases)
     yield '\n}  // extern "C"\n}  // namespace hawser::face'

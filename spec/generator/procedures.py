@@ -7,7 +7,7 @@ from pathlib import Path
 from .kinds import KINDS, Family, Kind
 
 SPEC = Path(__file__).resolve().parent.parent
-FLAGS = set("as conversion custom extension local only returns unwritten variadic width".split())
+FLAGS = set("as conversion custom extension hot local only returns unwritten variadic width".split())
 PARAMETER = re.compile(r"(wide )?(root )?(?:(out|inout) )?(\w+) (\w+)(?:\[(\w+|\*)\])?")
 
 
