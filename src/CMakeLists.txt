@@ -19,6 +19,7 @@ endforeach()
 if(TARGET hawser_job)
   target_link_libraries(hawser_job PUBLIC PkgConfig::sodium)
 endif()
+target_compile_options(hawser_datatype PRIVATE -fopenmp-simd -ffp-contract=off)
 add_library(hawser_layers INTERFACE)
 target_link_libraries(hawser_layers INTERFACE ${below})
 

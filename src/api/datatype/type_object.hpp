@@ -4,22 +4,47 @@
 #include <cstdint>
 #include <string>
 
+#include "api/attribute/attributes.hpp"
 #include "api/core/call.hpp"
 #include "datatype/datatype.hpp"
 
 namespace hawser::api {
 
+class Recipe;
+
+// The types that are built on it hold references, so it may outlive its handle.
 class TypeObject : public Counted {
 public:
-    explicit TypeObject(datatype::TypeRef type) : type_(std::move(type)) {}
+    // The recipe is null for a named type.
+    TypeObject(datatype::TypeRef type, Ref<const Recipe> recipe);
+    ~TypeObject() override;
 
     const datatype::Datatype& type() const { return *type_; }
+    const Recipe* recipe() const { return recipe_.get(); }
 
+    // A user operation is given the handle, so MPI_Type_free takes effect once the last is done with it.
+    void lend_handle() { ++borrowers_; }
+    void return_handle();
+    void free_handle();
+    bool freed() const { return freed_; }
+
+    DatatypeHandle handle;
     bool committed = false;
+    bool predefined = false;  // Named, or one that the library makes on demand. It cannot be freed.
+    std::string name;
+    Attributes attributes;
 
 private:
+    void remove_unused_handle();
+
     datatype::TypeRef type_;
+    Ref<const Recipe> recipe_;
+    std::size_t borrowers_ = 0;
+    bool freed_ = false;
 };
+
+// Makes an object and gives it a handle.
+TypeObject& publish_type(datatype::TypeRef type, Ref<const Recipe> recipe);
 
 // What the procedure calls its three arguments.
 struct BufferNames {

@@ -1,0 +1,120 @@
+#include "api/datatype/op_object.hpp"
+
+#include "api/core/modules.hpp"
+#include "api/procedures.hpp"
+
+namespace hawser::api {
+namespace {
+
+using datatype::Operator;
+
+class BoundFunction final : public datatype::UserFunction {
+public:
+    BoundFunction(ReduceCallback function, TypeObject& type) : function_(function), type_(&type) {
+        type_->lend_handle();
+    }
+    ~BoundFunction() override { type_->return_handle(); }
+
+    void apply(const void* in, void* inout, std::int64_t count) const override {
+        const Unlocked unlocked(runtime.lock);
+        function_(in, inout, count, type_->handle, type_->type().extent());
+    }
+
+private:
+    ReduceCallback function_;
+    Ref<TypeObject> type_;
+};
+
+[[gnu::noinline]] datatype::Reduction user_reduction(const OpObject& op, DatatypeHandle handle) {
+    TypeObject& type = Call::object(handle, "datatype");
+    return {type.type(), make_ref<BoundFunction>(op.function, type), op.commutative};
+}
+
+[[noreturn, gnu::cold]] void fail_on_pair(const OpObject& op, DatatypeHandle handle) {
+    if (!op.predefined) Call::fail(MPI_ERR_OP, "op is {}, which only one-sided operations may use", op.name);
+    const TypeObject& type = Call::object(handle, "datatype");
+    if (!type.type().element())
+        Call::fail(MPI_ERR_OP, "op is {}, which is not defined on a datatype that mixes predefined types",
+                   op.name);
+    Call::fail(MPI_ERR_OP, "op is {}, which is not defined on {}", op.name,
+               type.recipe() ? "this datatype's elements" : type.name.c_str());
+}
+
+void define(OpHandle handle, const char* name, std::optional<Operator> predefined) {
+    const auto object = make_ref<OpObject>();
+    object->name = name;
+    object->predefined = predefined;
+    object->commutative = predefined.has_value();
+    runtime.handles.define(handle, object);
+}
+
+}  // namespace
+
+void define_operations() {
+    define(MPI_SUM, "MPI_SUM", Operator::sum);
+    define(MPI_PROD, "MPI_PROD", Operator::product);
+    define(MPI_MIN, "MPI_MIN", Operator::minimum);
+    define(MPI_MAX, "MPI_MAX", Operator::maximum);
+    define(MPI_BAND, "MPI_BAND", Operator::bit_and);
+    define(MPI_BOR, "MPI_BOR", Operator::bit_or);
+    define(MPI_BXOR, "MPI_BXOR", Operator::bit_xor);
+    define(MPI_LAND, "MPI_LAND", Operator::logical_and);
+    define(MPI_LOR, "MPI_LOR", Operator::logical_or);
+    define(MPI_LXOR, "MPI_LXOR", Operator::logical_xor);
+    define(MPI_MINLOC, "MPI_MINLOC", Operator::minimum_location);
+    define(MPI_MAXLOC, "MPI_MAXLOC", Operator::maximum_location);
+    define(MPI_REPLACE, "MPI_REPLACE", std::nullopt);
+    define(MPI_NO_OP, "MPI_NO_OP", std::nullopt);
+}
+
+datatype::Reduction reduction(OpHandle op, DatatypeHandle type) {
+    const datatype::Datatype& layout = committed_type(type, "datatype");
+    const OpObject& object = Call::object(op, "op");
+    if (object.predefined) [[likely]] {
+        const auto kernel = layout.element() ? find_kernel(*object.predefined, *layout.element()) : nullptr;
+        if (kernel || layout.size() == 0) return {layout, kernel};
+    } else if (object.function) {
+        return user_reduction(object, type);
+    }
+    fail_on_pair(object, type);
+}
+
+int op_create(ReduceCallback user_fn, int commute, OpHandle* op) noexcept {
+    return enter("MPI_Op_create", [&](Call& call) {
+        call.engine();
+        if (!user_fn) call.fail(MPI_ERR_ARG, "user_fn is a null pointer");
+        OpHandle& result = call.out(op, "op");
+        const auto object = make_ref<OpObject>();
+        object->function = user_fn;
+        object->commutative = commute != 0;
+        result = runtime.handles.add<Kind::op>(object);
+    });
+}
+
+int op_free(OpHandle* op) noexcept {
+    return enter("MPI_Op_free", [&](Call& call) {
+        const OpObject& object = call.object(call.out(op, "op"), "op");
+        if (op->predefined())
+            call.fail(MPI_ERR_OP, "op is {}, which is predefined and cannot be freed", object.name);
+        runtime.handles.remove(std::exchange(*op, MPI_OP_NULL));
+    });
+}
+
+int op_commutative(OpHandle op, int* commute) noexcept {
+    return enter("MPI_Op_commutative",
+                 [&](Call& call) { call.out(commute, "commute") = call.object(op, "op").commutative; });
+}
+
+int reduce_local(const void* inbuf, void* inoutbuf, Count count, DatatypeHandle datatype,
+                 OpHandle op) noexcept {
+    return enter("MPI_Reduce_local", [&](Call& call) {
+        const auto operation = reduction(op, datatype);
+        const auto in = message_buffer(inbuf, count, datatype, {.buffer = "inbuf"});
+        message_buffer(inoutbuf, count, datatype, {.buffer = "inoutbuf"});
+        if (inbuf == inoutbuf && in.bytes != 0)
+            call.fail(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same buffer");
+        operation.apply(inbuf, inoutbuf, count);
+    });
+}
+
+}  // namespace hawser::api
