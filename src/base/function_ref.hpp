@@ -22,12 +22,16 @@ public:
               return (*static_cast<std::remove_reference_t<Callable>*>(target))(arguments...);
           }) {}
 
+    // `Method` is a member of the owner, or a function that takes the owner first.
     template <auto Method, typename Owner>
     static FunctionRef to(Owner& owner) {
         FunctionRef bound;
         bound.target_ = &owner;
         bound.invoke_ = [](void* target, Arguments... arguments) -> Returned {
-            return (static_cast<Owner*>(target)->*Method)(arguments...);
+            if constexpr (std::is_member_pointer_v<decltype(Method)>)
+                return (static_cast<Owner*>(target)->*Method)(arguments...);
+            else
+                return Method(*static_cast<Owner*>(target), arguments...);
         };
         return bound;
     }

@@ -40,6 +40,11 @@ public:
     T* first() const { return item(head_.next_); }
     T* after(const T& current) const { return item(static_cast<const Link<Tag>&>(current).next_); }
 
+// g++ 12 cannot see that an item on the stack leaves the list as it is destroyed.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wdangling-pointer"
+#endif
     void push_back(T& added) {
         Link<Tag>& link = added;
         link.next_ = &head_;
@@ -47,6 +52,7 @@ public:
         head_.previous_->next_ = &link;
         head_.previous_ = &link;
     }
+#pragma GCC diagnostic pop
 
     T* pop_front() {
         T* front = first();

@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 constexpr Duration courtesy_time = 50us;
 // Busy work has no event of its own on every transport, so it is issued again at least this often.
 constexpr Duration longest_sleep = 100ms;
+constexpr int longest_step = 256;
 constexpr unsigned polls_per_clock_reading = 32;
 constexpr unsigned idle_steps_per_system_call = 1024;
 
@@ -39,7 +40,10 @@ bool Progress::run_tasks() {
 }
 
 void Progress::step() {
-    if (poll()) return;
+    // A poll takes one frame from each peer, and a program may test only now and then.
+    int busy_polls = 0;
+    while (busy_polls < longest_step && poll()) ++busy_polls;
+    if (busy_polls != 0) return;
     const bool now_and_then = ++idle_steps_ % idle_steps_per_system_call == 0;
     if (now_and_then && !poller_asleep_) wait_set_.dispatch();
     if (now_and_then || crowded_) {

@@ -19,8 +19,10 @@ constexpr std::string_view launcher_prefix = "HAWSER_JOB_";
 constexpr std::array table{
     SettingRow{"transports", &Settings::transports, "",
                "Transports to use (`shm`) or to leave out (`^shm`). `self` is always there"},
-    SettingRow{"eager_limit", &Settings::eager_limit, "64K",
+    SettingRow{"eager_limit", &Settings::eager_limit, "32K",
                "Largest message that is sent before its receive is posted"},
+    SettingRow{"cross_memory", &Settings::cross_memory, "1",
+               "Whether the kernel may copy large messages straight between ranks, where that is faster"},
     SettingRow{"spin_microseconds", &Settings::spin_microseconds, "2000",
                "How long a waiting rank polls before it sleeps"},
     SettingRow{"direct_collectives", &Settings::direct_collectives, "1",

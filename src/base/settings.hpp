@@ -29,6 +29,7 @@ struct Settings {
     std::size_t eager_limit{};
     std::size_t spin_microseconds{};
     bool direct_collectives{};
+    bool cross_memory{};
     bool stats{};
 };
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
+
+#include "base/copy.hpp"
 
 namespace hawser::datatype {
 
@@ -21,15 +22,15 @@ struct Buffer {
     void read(std::size_t offset, std::byte* to, std::size_t length) const {
         if (layout)
             pack(*layout, base, offset, to, length);
-        else if (length != 0)
-            std::memcpy(to, base + offset, length);
+        else
+            copy_bytes(to, base + offset, length);
     }
 
     void write(std::size_t offset, const std::byte* from, std::size_t length) const {
         if (layout)
             unpack(*layout, base, offset, from, length);
-        else if (length != 0)
-            std::memcpy(base + offset, from, length);
+        else
+            copy_bytes(base + offset, from, length);
     }
 
     std::byte* base = nullptr;

@@ -3,12 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "base/function_ref.hpp"
 #include "base/list.hpp"
 #include "base/result.hpp"
 #include "datatype/buffer.hpp"
 #include "group/team.hpp"
+#include "p2p/bulk_chooser.hpp"
 #include "route/outgoing.hpp"
 
 namespace hawser::p2p {
@@ -38,6 +40,17 @@ public:
         if (on_done) on_done(*this);
     }
 
+    void fail(PeerId peer) {
+        outcome.fault = Fault::peer_failed;
+        outcome.failed_peer = peer;
+        finish();
+    }
+
+    void finish_cancelled() {
+        outcome.cancelled = true;
+        finish();
+    }
+
     Outcome outcome;
     // Runs inside a handler, or inside the call that starts the request. It must not wait, start
     // other requests or destroy anything: for those it defers a Task.
@@ -57,9 +70,21 @@ class Matcher;
 enum class SendMode : std::uint8_t { standard, synchronous };
 
 class SendRequest final : public Request, private route::Outgoing {
+public:
+    SendRequest() {}  // Not `= default`, which would zero it: starting it sets what it needs.
+
+private:
     friend class Sender;
 
-    enum class Stage : std::uint8_t { envelope, eager_rest, awaiting_grant, bulk };
+    enum class Stage : std::uint8_t {
+        eager,
+        eager_rest,
+        offer,
+        awaiting_grant,
+        bulk,
+        placed,
+        awaiting_fetch
+    };
 
     route::Posting issue(route::Channel& channel) override;
     void issued() override;
@@ -68,22 +93,36 @@ class SendRequest final : public Request, private route::Outgoing {
     Sender* sender_;
     Address address_;
     datatype::Buffer buffer_;
-    std::size_t sent_;
-    std::size_t wanted_;  // How much of the buffer the receiver takes.
-    TransferId id_;       // Ours while the grant is awaited, and then the receiver's.
     Stage stage_;
-    bool rendezvous_;
+    std::size_t next_;  // The range that is still to be sent.
+    std::size_t end_;
+
+    // For a rendezvous alone.
+    TransferId id_;  // 0 for an eager send.
+    TransferId receive_;
+    std::uint64_t target_;
+    BulkMethod method_;
+    bool being_fetched_;
+    std::size_t unfetched_;  // The first bytes, if the receiver failed to fetch them.
 };
 
 class ReceiveRequest final : public Request, public Link<> {
+public:
+    ReceiveRequest() {}  // Not `= default`, which would zero it: starting it sets what it needs.
+
+private:
     friend class Receiver;
     friend class Matcher;
 
     Pattern pattern_;
     datatype::Buffer buffer_;
+    std::uint64_t serial_;  // Orders receives that are indexed under different patterns. Else 0.
     std::size_t arrived_;
-    std::uint64_t serial_;  // Orders posted receives that are filed under different patterns.
-    bool posted_ = false;
+
+    // For a rendezvous alone.
+    TransferId id_;
+    std::optional<BulkMethod> measured_;
+    Duration granted_at_;
 };
 
 }  // namespace hawser::p2p

@@ -6,7 +6,13 @@ namespace hawser::route {
 
 class Channel;
 
-enum class [[nodiscard]] Posting{done, busy};
+// clang-format off
+enum class [[nodiscard]] Posting {
+    done,
+    partly,  // Some was sent, and the rest waits.
+    busy,
+};
+// clang-format on
 
 // Work that puts frames on a channel, and waits its turn there while the channel is busy.
 class Outgoing : public Link<Outgoing> {

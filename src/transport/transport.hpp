@@ -40,6 +40,8 @@ struct Slot {
     std::size_t payload_bytes = 0;  // May be less than was asked for, but is 0 only if that was.
 };
 
+using RemoteAddress = std::uint64_t;
+
 // One transport's way to one peer. It lives as long as its transport.
 class Endpoint {
 public:
@@ -47,6 +49,14 @@ public:
     // Unless the slot is busy, commit() must follow, with no other call on the transport between.
     [[nodiscard]] virtual Slot reserve(std::size_t header_bytes, std::size_t payload_bytes) = 0;
     virtual void commit(FrameType type) = 0;
+
+    // Optional: bulk copies between our memory and the peer's, complete when they return. After a
+    // failure, which may have copied a part, the caller sends the bytes as frames instead.
+    virtual bool copies_directly() { return false; }
+    [[nodiscard]] virtual bool get(std::span<std::byte> /*to*/, RemoteAddress /*from*/) { return false; }
+    [[nodiscard]] virtual bool put(RemoteAddress /*to*/, std::span<const std::byte> /*from*/) {
+        return false;
+    }
 };
 
 struct Reachable {

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+namespace hawser {
+
+// memcpy, without the call for the few words that most messages are. Takes null pointers with 0.
+inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
+    // Two overlapping moves cover every length from one word to two.
+    const auto both_ends = [&](std::size_t word) {
+        std::memcpy(to, from, word);
+        std::memcpy(to + bytes - word, from + bytes - word, word);
+    };
+    if (bytes > 16)
+        std::memcpy(to, from, bytes);
+    else if (bytes >= 8)
+        both_ends(8);
+    else if (bytes >= 4)
+        both_ends(4);
+    else if (bytes >= 2)
+        both_ends(2);
+    else if (bytes == 1)
+        *to = *from;
+}
+
+// Writes past the caches where the processor can. Later stores are ordered after it.
+void copy_uncached(std::byte* to, const std::byte* from, std::size_t bytes);
+
+// Copies at least this long would push everything else out of the last-level cache.
+std::size_t cache_filling_bytes();
+
+}  // namespace hawser

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstddef>
+#include <utility>
+
+#include "base/result.hpp"
+
+namespace hawser {
+
+// Owns a shared, writable view of part of a file.
+class Mapping {
+public:
+    static Result<Mapping> of(int descriptor, std::size_t offset, std::size_t bytes) {
+        void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, descriptor,
+                           static_cast<off_t>(offset));
+        if (start == MAP_FAILED) return system_error("mapping shared memory");
+        madvise(start, bytes, MADV_DONTDUMP);  // A core dump would fill in every hole.
+        return Mapping(static_cast<std::byte*>(start), bytes);
+    }
+
+    Mapping(Mapping&& other) noexcept : start_(std::exchange(other.start_, nullptr)), bytes_(other.bytes_) {}
+    Mapping& operator=(Mapping&&) = delete;
+    ~Mapping() {
+        if (start_) munmap(start_, bytes_);
+    }
+
+    std::byte* start() const { return start_; }
+
+private:
+    Mapping(std::byte* start, std::size_t bytes) : start_(start), bytes_(bytes) {}
+
+    std::byte* start_;
+    std::size_t bytes_;
+};
+
+}  // namespace hawser

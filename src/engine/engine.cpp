@@ -1,0 +1,34 @@
+#include "engine/engine.hpp"
+
+#include <algorithm>
+
+namespace hawser {
+
+Engine::Engine(Settings settings, Lock& lock, const Clock& clock, WaitSet wait_set, job::Job& job)
+    : job_(job),
+      services_(std::move(settings), lock, clock, std::move(wait_set),
+                FunctionRef<void(const Notice&)>::to<&job::Job::notify>(job)),
+      peers_({job.placement().job_id, job.placement().rank}, job.placement().size),
+      router_(services_, peers_, FunctionRef<void(const Error&)>::to<&Engine::give_up>(*this)),
+      messenger_(services_, router_) {
+    services_.progress.set_crowded(std::ssize(job.placement().host_ranks) > job.placement().usable_cores);
+}
+
+Result<> Engine::open() {
+    if (job_.descriptor() < 0) return {};
+    return progress().wait_set().watch(job_.descriptor(),
+                                       FunctionRef<void()>::to<&Engine::hear_launcher>(*this));
+}
+
+bool Engine::on_this_host(PeerId peer) const {
+    const std::vector<int>& ranks = job_.placement().host_ranks;
+    return std::binary_search(ranks.begin(), ranks.end(), static_cast<int>(peer));
+}
+
+void Engine::hear_launcher() {
+    for (const int rank : job_.collect_deaths()) router_.fail(static_cast<PeerId>(rank), "it has died");
+}
+
+void Engine::give_up(const Error& error) { job_.abort(1, "cannot go on: " + error.message); }
+
+}  // namespace hawser

@@ -1,0 +1,42 @@
+// Which way of moving a large message is fastest depends on the processor, on where the two ranks
+// run and on the size, by a factor of three either way. So the receiver measures.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/clock.hpp"
+
+namespace hawser::p2p {
+
+enum class BulkMethod : std::uint32_t {
+    cached,    // Frames, passed from cache to cache.
+    uncached,  // Frames, written past the sender's cache: better between distant cores.
+    direct,    // Each side copies half, straight between the two buffers.
+};
+
+// For one peer. Each size class tries every method a few times, then keeps to the best for a while.
+class BulkChooser {
+public:
+    BulkMethod choose(std::size_t bytes);
+    void record(std::size_t bytes, BulkMethod method, Duration taken);
+
+private:
+    static constexpr int method_count = 3;
+
+    struct SizeClass {
+        BulkMethod best() const;
+
+        std::array<float, method_count> least_cost{};  // Nanoseconds per byte; 0 if not yet seen.
+        unsigned turn = 0;
+        unsigned reign = 0;  // How many turns the winner has before the next trial.
+        BulkMethod winner = BulkMethod::cached;
+    };
+
+    SizeClass& class_of(std::size_t bytes);
+
+    std::array<SizeClass, 12> classes_;
+};
+
+}  // namespace hawser::p2p

@@ -1,0 +1,51 @@
+// A message that arrived before its receive.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "p2p/wire.hpp"
+
+namespace hawser::p2p {
+
+// It is on one list for each kind of pattern that can match it.
+struct ByArrival;
+struct BySourceAndTag;
+struct BySource;
+struct ByTag;
+
+class Message : public Link<ByArrival>,
+                public Link<BySourceAndTag>,
+                public Link<BySource>,
+                public Link<ByTag> {
+public:
+    // An eager message is described as an offer with no transfer id.
+    Message(PeerId from, const wire::Offer& described, std::size_t kept_bytes)
+        : peer(from),
+          offer(described),
+          spilled_(kept_bytes > sizeof small_ ? std::make_unique_for_overwrite<std::byte[]>(kept_bytes)
+                                              : nullptr) {}
+    ~Message() {
+        if (filled_through) *filled_through = nullptr;
+    }
+
+    bool eager() const { return offer.send == 0; }
+    std::span<const std::byte> payload() const {
+        return {spilled_ ? spilled_.get() : small_.data(), arrived_};
+    }
+    void append(std::span<const std::byte> more) {
+        copy_bytes((spilled_ ? spilled_.get() : small_.data()) + arrived_, more.data(), more.size());
+        arrived_ += more.size();
+    }
+
+    const PeerId peer;
+    const wire::Offer offer;
+    Message** filled_through = nullptr;  // Points here while more eager frames are to come.
+
+private:
+    std::size_t arrived_ = 0;
+    std::unique_ptr<std::byte[]> spilled_;
+    std::array<std::byte, 48> small_;
+};
+
+}  // namespace hawser::p2p

@@ -1,0 +1,92 @@
+// The receiving side of the eager and rendezvous protocols.
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "p2p/contexts.hpp"
+#include "p2p/transfers.hpp"
+#include "route/router.hpp"
+
+namespace hawser::p2p {
+
+class Receiver {
+public:
+    Receiver(Services& services, route::Router& router, Contexts& contexts);
+
+    void start(ReceiveRequest& request, const Pattern& pattern, const datatype::Buffer& buffer) {
+        request.begin();
+        request.pattern_ = pattern;
+        request.buffer_ = buffer;
+        Matcher& matcher = contexts_.matcher(pattern);
+        if (Message* message = matcher.find_message(pattern)) return adopt(request, matcher.take(*message));
+        if (router_.failed(pattern.peer)) [[unlikely]]
+            return request.fail(pattern.peer);
+        matcher.post(request);
+    }
+    void start(ReceiveRequest& request, std::unique_ptr<Message> message, const datatype::Buffer& buffer);
+    void cancel(ReceiveRequest& request);
+
+    std::optional<Outcome> probe(const Pattern& pattern);
+    std::unique_ptr<Message> claim(const Pattern& pattern);
+
+    void on_peer_failed(PeerId peer);
+    bool idle() const;
+
+    route::Router& router() { return router_; }
+
+private:
+    using Payload = std::span<const std::byte>;
+
+    // What is known of a peer that has sent more than single frames.
+    struct Inflow {
+        // Where its next EagerRest goes: at most one of the two, and nowhere if neither.
+        ReceiveRequest* request = nullptr;
+        Message* message = nullptr;
+
+        BulkChooser chooser;
+        Duration last_bulk_end{};
+    };
+
+    Inflow& inflow(PeerId peer);
+    static void accept(ReceiveRequest& request, const wire::Envelope& envelope, std::size_t bytes);
+    void adopt(ReceiveRequest& request, std::unique_ptr<Message> message);
+    void keep(Matcher& matcher, PeerId peer, const wire::Offer& offer, Payload payload);
+
+    // In eager.cpp.
+    void on_eager(PeerId peer, const wire::Eager& eager, Payload payload);
+    void on_eager_rest(PeerId peer, const wire::EagerRest&, Payload payload);
+    void begin_eager(ReceiveRequest& request, PeerId peer, Payload payload);
+    static bool absorb(ReceiveRequest& request, Payload payload);
+
+    // In rendezvous.cpp.
+    void on_offer(PeerId peer, const wire::Offer& offer, Payload payload);
+    void on_chunk(PeerId peer, const wire::Chunk& chunk, Payload payload);
+    void on_placed(PeerId peer, const wire::Placed& placed, Payload);
+    void on_withdraw(PeerId peer, const wire::Withdraw& withdraw, Payload);
+    void grant(ReceiveRequest& request, PeerId peer, const wire::Offer& offer, Payload payload);
+    BulkMethod choose_method(ReceiveRequest& request, route::Channel& channel, const wire::Offer& offer);
+    void count_arrival(ReceiveRequest& request, PeerId peer, std::size_t bytes);
+
+    route::Router& router_;
+    Contexts& contexts_;
+    Services& services_;
+    std::vector<std::unique_ptr<Inflow>> inflows_;  // By peer, each made on first use.
+    Transfers<ReceiveRequest> granted_;
+    std::size_t cache_filling_bytes_ = cache_filling_bytes();
+};
+
+// Records the match. What does not fit the buffer is dropped.
+inline void Receiver::accept(ReceiveRequest& request, const wire::Envelope& envelope, std::size_t bytes) {
+    Outcome& outcome = request.outcome;
+    outcome.source = envelope.source;
+    outcome.tag = envelope.tag;
+    outcome.bytes = outcome.offered = bytes;
+    request.arrived_ = 0;
+    if (bytes <= request.buffer_.bytes) [[likely]]
+        return;
+    outcome.bytes = request.buffer_.bytes;
+    outcome.fault = Fault::truncated;
+}
+
+}  // namespace hawser::p2p

@@ -1,0 +1,183 @@
+#include "p2p/sender.hpp"
+
+#include <algorithm>
+
+namespace hawser::p2p {
+
+using route::Channel;
+using route::Posting;
+
+namespace {
+
+// After this much, bulk lets the progress loop read what is coming the other way. Two ranks that
+// exchange large messages would otherwise each fill their pool before either emptied it.
+constexpr std::size_t bulk_turn_bytes = 128 << 10;
+
+}  // namespace
+
+Sender::Sender(Services& services, route::Router& router)
+    : router_(router),
+      counters_(services.counters),
+      eager_limit_(services.settings.eager_limit),
+      immediate_limit_(std::min(eager_limit_, transport::indivisible_payload)) {
+    router.handle<wire::Grant, &Sender::on_grant>(*this);
+    router.handle<wire::Fetched, &Sender::on_fetched>(*this);
+    router.handle<wire::Withdrawn, &Sender::on_withdrawn>(*this);
+}
+
+void Sender::start(SendRequest& request, const Address& address, const datatype::Buffer& buffer,
+                   SendMode mode) {
+    const bool eager = mode == SendMode::standard && buffer.bytes <= eager_limit_;
+    request.begin();
+    request.sender_ = this;
+    request.address_ = address;
+    request.buffer_ = buffer;
+    request.stage_ = eager ? Stage::eager : Stage::offer;
+    request.next_ = 0;
+    request.id_ = eager ? 0 : offers_.add(address.peer, request);
+    counters_.add(eager ? Counter::sends_eager : Counter::sends_rendezvous);
+    router_.post(router_.channel(address.peer), request);
+}
+
+Posting SendRequest::issue(Channel& channel) {
+    if (id_ == 0) return Sender::issue_eager(*this, channel);
+    return stage_ == Stage::offer ? Sender::issue_offer(*this, channel) : Sender::issue_bulk(*this, channel);
+}
+
+void SendRequest::issued() { id_ == 0 ? finish() : sender_->carry_on(*this); }
+
+void SendRequest::abandon() {
+    sender_->retire(*this);
+    fail(address_.peer);
+}
+
+Posting Sender::issue_eager(SendRequest& request, Channel& channel) {
+    const datatype::Buffer& buffer = request.buffer_;
+    const auto fill = [&](std::byte* to, std::size_t bytes) { buffer.read(request.next_, to, bytes); };
+    const wire::Eager first{wire::Envelope::of(request.address_), static_cast<std::uint32_t>(buffer.bytes)};
+    for (Posting so_far = Posting::busy;; so_far = Posting::partly) {
+        const auto sent = request.stage_ == Stage::eager
+                              ? channel.send(first, buffer.bytes, fill)
+                              : channel.send(wire::EagerRest{}, buffer.bytes - request.next_, fill);
+        if (!sent) return so_far;
+        request.stage_ = Stage::eager_rest;
+        request.next_ += *sent;
+        if (request.next_ == buffer.bytes) return Posting::done;
+    }
+}
+
+Posting Sender::issue_offer(SendRequest& request, Channel& channel) {
+    const datatype::Buffer& buffer = request.buffer_;
+    const wire::Offer offer{wire::Envelope::of(request.address_), 0, buffer.bytes, request.id_,
+                            buffer.layout ? 0 : reinterpret_cast<wire::RemoteAddress>(buffer.base)};
+    const std::size_t enclosed = buffer.bytes <= transport::indivisible_payload ? buffer.bytes : 0;
+    if (!channel.send(offer, enclosed, [&](std::byte* to, std::size_t bytes) { buffer.read(0, to, bytes); }))
+        return Posting::busy;
+    request.stage_ = Stage::awaiting_grant;
+    return Posting::done;
+}
+
+void Sender::on_grant(PeerId peer, const wire::Grant& grant, Payload) {
+    SendRequest* request = offers_.find(peer, grant.send);
+    if (!request || request->stage_ != Stage::awaiting_grant || grant.begin > grant.end ||
+        grant.end > request->buffer_.bytes || (request->buffer_.layout && grant.method != BulkMethod::cached))
+        return router_.reject(peer);
+    request->stage_ = Stage::bulk;
+    request->next_ = grant.begin;
+    request->end_ = grant.end;
+    request->receive_ = grant.receive;
+    request->target_ = grant.address;
+    request->method_ = grant.method;
+    request->being_fetched_ = grant.begin != 0;
+    request->unfetched_ = 0;
+    if (grant.begin == grant.end) return carry_on(*request);
+    router_.post_bulk(router_.channel(peer), *request);
+}
+
+Posting Sender::issue_bulk(SendRequest& request, Channel& channel) {
+    const std::size_t bytes = request.end_ - request.next_;
+    if (request.stage_ == Stage::bulk && request.method_ == BulkMethod::direct) {
+        if (channel.bulk_rail().put(request.target_ + request.next_,
+                                    {request.buffer_.base + request.next_, bytes}))
+            request.stage_ = Stage::placed;
+        else
+            request.method_ = BulkMethod::cached;
+    }
+    if (request.stage_ == Stage::placed) return channel.send(wire::Placed{request.receive_, bytes});
+    return issue_chunks(request, channel);
+}
+
+Posting Sender::issue_chunks(SendRequest& request, Channel& channel) {
+    const auto fill = [&](std::byte* to, std::size_t bytes) {
+        if (request.method_ == BulkMethod::uncached)
+            copy_uncached(to, request.buffer_.base + request.next_, bytes);
+        else
+            request.buffer_.read(request.next_, to, bytes);
+    };
+    const std::size_t start = request.next_;
+    while (request.next_ != request.end_ && request.next_ - start < bulk_turn_bytes) {
+        const auto sent =
+            channel.send(wire::Chunk{request.receive_, request.next_}, request.end_ - request.next_, fill);
+        if (!sent) break;
+        request.next_ += *sent;
+    }
+    return request.next_ == request.end_ ? Posting::done
+           : request.next_ == start      ? Posting::busy
+                                         : Posting::partly;
+}
+
+// The next step of a rendezvous that is in no queue.
+void Sender::carry_on(SendRequest& request) {
+    if (request.stage_ == Stage::awaiting_grant) return;
+    if (request.being_fetched_) {
+        request.stage_ = Stage::awaiting_fetch;
+    } else if (request.unfetched_ != 0) {
+        request.stage_ = Stage::bulk;
+        request.method_ = BulkMethod::cached;
+        request.next_ = 0;
+        request.end_ = std::exchange(request.unfetched_, 0);
+        router_.post_bulk(router_.channel(request.address_.peer), request);
+    } else {
+        retire(request);
+        request.finish();
+    }
+}
+
+void Sender::on_fetched(PeerId peer, const wire::Fetched& fetched, Payload) {
+    SendRequest* request = offers_.find(peer, fetched.send);
+    if (!request || request->stage_ < Stage::bulk || !request->being_fetched_ ||
+        fetched.missing > request->buffer_.bytes)
+        return router_.reject(peer);
+    request->being_fetched_ = false;
+    request->unfetched_ = fetched.missing;
+    if (request->stage_ == Stage::awaiting_fetch) carry_on(*request);
+}
+
+void Sender::cancel(SendRequest& request) {
+    if (request.done()) return;
+    if (request.stage_ == Stage::eager || request.stage_ == Stage::offer) {
+        request.unlink();  // Still parked: the peer has seen nothing of it.
+        retire(request);
+        request.finish_cancelled();
+    } else if (request.stage_ == Stage::awaiting_grant) {
+        router_.tell(router_.channel(request.address_.peer),
+                     wire::Withdraw{wire::Envelope::of(request.address_), 0, request.id_});
+    }
+}
+
+void Sender::on_withdrawn(PeerId peer, const wire::Withdrawn& withdrawn, Payload) {
+    SendRequest* request = offers_.find(peer, withdrawn.send);
+    if (!request || request->stage_ != Stage::awaiting_grant) return;
+    retire(*request);
+    request->finish_cancelled();
+}
+
+void Sender::retire(SendRequest& request) {
+    if (request.id_ != 0) offers_.remove(request.id_);
+}
+
+void Sender::on_peer_failed(PeerId peer) {
+    for (SendRequest* request : offers_.with(peer)) request->abandon();
+}
+
+}  // namespace hawser::p2p

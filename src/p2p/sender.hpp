@@ -1,0 +1,55 @@
+// The sending side of the eager and rendezvous protocols.
+#pragma once
+
+#include "p2p/transfers.hpp"
+#include "p2p/wire.hpp"
+#include "route/router.hpp"
+
+namespace hawser::p2p {
+
+class Sender {
+public:
+    Sender(Services& services, route::Router& router);
+
+    bool try_send(const Address& address, const datatype::Buffer& buffer) {
+        if (buffer.bytes > immediate_limit_) return false;
+        route::Channel& channel = router_.channel(address.peer);
+        const wire::Eager header{wire::Envelope::of(address), static_cast<std::uint32_t>(buffer.bytes)};
+        if (!channel.clear() || !channel.send(header, buffer.bytes, [&](std::byte* to, std::size_t bytes) {
+                buffer.read(0, to, bytes);
+            }))
+            return false;
+        counters_.add(Counter::sends_eager);
+        return true;
+    }
+
+    void start(SendRequest& request, const Address& address, const datatype::Buffer& buffer, SendMode mode);
+    void cancel(SendRequest& request);
+    void on_peer_failed(PeerId peer);
+
+    route::Router& router() { return router_; }
+
+private:
+    friend class SendRequest;
+    using Stage = SendRequest::Stage;
+    using Payload = std::span<const std::byte>;
+
+    static route::Posting issue_eager(SendRequest& request, route::Channel& channel);
+    static route::Posting issue_offer(SendRequest& request, route::Channel& channel);
+    static route::Posting issue_bulk(SendRequest& request, route::Channel& channel);
+    static route::Posting issue_chunks(SendRequest& request, route::Channel& channel);
+    void carry_on(SendRequest& request);
+    void retire(SendRequest& request);
+
+    void on_grant(PeerId peer, const wire::Grant& grant, Payload);
+    void on_fetched(PeerId peer, const wire::Fetched& fetched, Payload);
+    void on_withdrawn(PeerId peer, const wire::Withdrawn& withdrawn, Payload);
+
+    route::Router& router_;
+    Counters& counters_;
+    std::size_t eager_limit_;
+    std::size_t immediate_limit_;
+    Transfers<SendRequest> offers_;
+};
+
+}  // namespace hawser::p2p

@@ -1,0 +1,95 @@
+// The headers of point-to-point frames.
+//
+// Eager:       Eager, then EagerRest until it is all there.
+// Rendezvous:  Offer; the receiver answers with a Grant; the sender sends the granted range as
+//              Chunks, or puts it and says Placed. If the receiver gets a part itself, it says Fetched.
+#pragma once
+
+#include <cstdint>
+
+#include "p2p/request.hpp"
+#include "route/frames.hpp"
+
+namespace hawser::p2p::wire {
+
+using route::FrameType;
+using transport::RemoteAddress;
+
+struct Envelope {
+    static Envelope of(const Address& address) {
+        return {static_cast<std::uint32_t>(address.context) + static_cast<std::uint32_t>(address.lane),
+                address.source, address.tag};
+    }
+    ContextId context() const { return static_cast<ContextId>(context_and_lane / lane_count * lane_count); }
+    Lane lane() const { return static_cast<Lane>(context_and_lane % lane_count); }
+
+    std::uint32_t context_and_lane;
+    std::int32_t source;
+    std::int32_t tag;
+};
+
+struct Eager {
+    static constexpr FrameType type = FrameType::eager;
+    Envelope envelope;
+    std::uint32_t bytes;
+};
+static_assert(sizeof(Eager) == 16, "40 bytes of payload must share the flag's cache line");
+
+// Nothing comes between the frames of one eager message but bulk.
+struct EagerRest {
+    static constexpr FrameType type = FrameType::eager_rest;
+};
+
+// A small synchronous message comes whole with its offer, and its grant is empty.
+struct Offer {
+    static constexpr FrameType type = FrameType::offer;
+    Envelope envelope;
+    std::uint32_t unused;
+    std::uint64_t bytes;
+    TransferId send;
+    RemoteAddress address;  // 0 unless the bytes are contiguous.
+};
+
+struct Grant {
+    static constexpr FrameType type = FrameType::grant;
+    TransferId send;
+    TransferId receive;
+    std::uint64_t begin;  // The receiver fetches what comes before.
+    std::uint64_t end;
+    RemoteAddress address;
+    BulkMethod method;
+    std::uint32_t unused;
+};
+
+struct Chunk {
+    static constexpr FrameType type = FrameType::chunk;
+    TransferId receive;
+    std::uint64_t offset;
+};
+
+struct Placed {
+    static constexpr FrameType type = FrameType::placed;
+    TransferId receive;
+    std::uint64_t bytes;
+};
+
+struct Fetched {
+    static constexpr FrameType type = FrameType::fetched;
+    TransferId send;
+    std::uint64_t missing;  // This many of the first bytes could not be fetched, and must be sent.
+};
+
+// Asks for an offer back. If a receive has matched it, its grant is the only answer.
+struct Withdraw {
+    static constexpr FrameType type = FrameType::withdraw;
+    Envelope envelope;
+    std::uint32_t unused;
+    TransferId send;
+};
+
+struct Withdrawn {
+    static constexpr FrameType type = FrameType::withdrawn;
+    TransferId send;
+};
+
+}  // namespace hawser::p2p::wire

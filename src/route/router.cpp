@@ -1,0 +1,126 @@
+#include "route/router.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace hawser::route {
+
+using transport::Transport;
+
+Router::Router(Services& services, const PeerTable& peers, FunctionRef<void(const Error&)> on_fatal)
+    : services_(services), peers_(peers), on_fatal_(on_fatal) {
+    inbox_.handlers.fill(transport::FrameHandler::to<&Router::on_unknown_frame>(*this));
+    inbox_.on_peer_error = decltype(inbox_.on_peer_error)::to<&Router::on_peer_error>(*this);
+    inbox_.on_module_error = decltype(inbox_.on_module_error)::to<&Router::on_module_error>(*this);
+}
+
+Result<> Router::add(std::unique_ptr<Transport> transport) {
+    if (auto opened = transport->open(inbox_); !opened) return opened;
+    const auto place = std::partition_point(transports_.begin(), transports_.end(), [&](const auto& other) {
+        return other->latency_rank() <= transport->latency_rank();
+    });
+    transports_.insert(place, std::move(transport));
+    return {};
+}
+
+Channel& Router::make_channel(PeerId peer) {
+    channels_.resize(peers_.size());
+    auto& channel = channels_[index_of(peer)];
+    if (!channel) channel = std::make_unique<Channel>(peer);
+    return *channel;
+}
+
+Channel& Router::connect(PeerId peer) {
+    Channel& channel = make_channel(peer);
+    std::string refusals;
+    for (const auto& transport : transports_) {
+        const transport::Reach reach = transport->reach(peer);
+        if (const auto* reachable = std::get_if<transport::Reachable>(&reach))
+            channel.rails_.push_back({transport.get(), reachable->endpoint});
+        else if (const auto* refusal = std::get_if<transport::NotByMe>(&reach))
+            refusals +=
+                fmt::format("{}{}: {}", refusals.empty() ? "" : "; ", transport->name(), refusal->reason);
+        else
+            on_fatal_(std::get<transport::Fatal>(reach).error);
+    }
+    if (channel.rails_.empty()) {
+        fail(peer, fmt::format("no transport reaches it ({})", refusals));
+        services_.notify(
+            {NoticeId::peer_unreachable, fmt::format("no transport reaches another rank ({}).", refusals)});
+    } else {
+        channel.rail_ = channel.rails_.front().endpoint;
+    }
+    return channel;
+}
+
+void Router::park(Channel& channel, Queue& queue, Outgoing& work) {
+    queue.push_back(work);
+    if (!channel.linked()) backlog_.push_back(channel);
+    services_.counters.add(Counter::sends_parked);
+    services_.progress.defer(*this);
+}
+
+// True if any of the work got anywhere.
+bool Router::flush(Channel& channel, Queue& queue) {
+    bool happened = false;
+    while (!queue.empty() && !channel.failed()) {
+        const Posting posting = queue.first()->issue(channel);
+        if (posting != Posting::done) return happened || posting == Posting::partly;
+        queue.pop_front()->issued();
+        happened = true;
+    }
+    return happened;
+}
+
+bool Router::run() {
+    bool happened = !unburied_.empty();
+    while (!unburied_.empty()) {
+        const PeerId peer = unburied_.back();
+        unburied_.pop_back();
+        bury(peer);
+    }
+    for (Channel* next = backlog_.first(); next;) {
+        Channel& channel = *next;
+        happened |= flush(channel, channel.ordered_);
+        if (channel.ordered_.empty()) happened |= flush(channel, channel.bulk_);
+        next = backlog_.after(channel);
+        if (channel.ordered_.empty() && channel.bulk_.empty()) channel.unlink();
+    }
+    if (!backlog_.empty()) services_.progress.defer(*this);
+    return happened;
+}
+
+void Router::fail(PeerId peer, std::string reason) {
+    if (!failures_.try_emplace(peer, std::move(reason)).second) return;
+    make_channel(peer).rail_ = nullptr;
+    unburied_.push_back(peer);
+    services_.progress.defer(*this);
+}
+
+void Router::bury(PeerId peer) {
+    Channel& dead = channel(peer);
+    dead.rails_.clear();
+    for (const auto& transport : transports_) transport->forget(peer);
+    for (Queue* queue : {&dead.ordered_, &dead.bulk_})
+        while (Outgoing* work = queue->pop_front()) work->abandon();
+    for (const auto& listener : listeners_) listener(peer);
+}
+
+// Frames are not kept for replay, so losing the rail in use loses the peer. Losing a spare does not.
+void Router::on_peer_error(Transport& transport, PeerId peer, std::string_view reason) {
+    Channel& affected = channel(peer);
+    if (affected.failed()) return;
+    if (affected.rails_.front().transport == &transport)
+        fail(peer, fmt::format("{} lost it: {}", transport.name(), reason));
+    else
+        std::erase_if(affected.rails_,
+                      [&](const Channel::Rail& rail) { return rail.transport == &transport; });
+}
+
+void Router::on_module_error(Transport& transport, std::string_view reason) {
+    for (std::size_t index = 0; index < channels_.size(); ++index)
+        if (channels_[index]) on_peer_error(transport, static_cast<PeerId>(index), reason);
+}
+
+}  // namespace hawser::route

@@ -1,0 +1,108 @@
+// Keeps a channel to each peer in use, hands arriving frames to their handlers, and retries what
+// a busy transport refused.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/services.hpp"
+#include "route/channel.hpp"
+
+namespace hawser::route {
+
+class Router final : private Task {
+public:
+    // `on_fatal` is for what the process cannot outlive.
+    Router(Services& services, const PeerTable& peers, FunctionRef<void(const Error&)> on_fatal);
+
+    // Before any channel is made.
+    Result<> add(std::unique_ptr<transport::Transport> transport);
+
+    // Frames of the header's type go to `(owner.*Method)(peer, header, payload)`.
+    template <typename Header, auto Method, typename Owner>
+    void handle(Owner& owner) {
+        inbox_.handlers[static_cast<std::size_t>(Header::type)] =
+            transport::FrameHandler::to<&decode<Header, Method, Owner>>(owner);
+    }
+    void on_peer_failed(FunctionRef<void(PeerId)> listener) { listeners_.push_back(listener); }
+
+    Channel& channel(PeerId peer) {
+        if (index_of(peer) < channels_.size() && channels_[index_of(peer)]) [[likely]]
+            return *channels_[index_of(peer)];
+        return connect(peer);
+    }
+
+    // Issues the work now, or parks it behind earlier work. Bulk has a queue of its own, which
+    // everything else passes.
+    void post(Channel& channel, Outgoing& work) { post(channel, channel.ordered_, work); }
+    void post_bulk(Channel& channel, Outgoing& work) { post(channel, channel.bulk_, work); }
+
+    // A frame that is only a header. It is copied if it has to wait.
+    template <typename Header>
+    void tell(Channel& channel, const Header& header) {
+        if (channel.clear() && channel.send(header) == Posting::done) return;
+        post(channel, *std::make_unique<Told<Header>>(header).release());
+    }
+
+    // For good. Parked work is abandoned, and the listeners hear of it from the progress loop.
+    void fail(PeerId peer, std::string reason);
+    // The same, for a peer whose frame broke the protocol.
+    void reject(PeerId peer) { fail(peer, "it sent a frame that makes no sense"); }
+    bool failed(PeerId peer) const { return !failures_.empty() && failures_.contains(peer); }
+    bool any_failed() const { return !failures_.empty(); }
+    const std::string& failure(PeerId peer) const { return failures_.at(peer); }
+
+    bool idle() const { return backlog_.empty(); }
+
+private:
+    template <typename Header>
+    struct Told final : Outgoing {
+        explicit Told(const Header& told) : header(told) {}
+        Posting issue(Channel& channel) override { return channel.send(header); }
+        void issued() override { delete this; }
+        void abandon() override { delete this; }
+        Header header;
+    };
+
+    template <typename Header, auto Method, typename Owner>
+    static void decode(Owner& owner, const transport::Frame& frame) {
+        if (frame.header.size() != header_bytes<Header>) [[unlikely]]
+            return owner.router().reject(frame.peer);
+        Header header;
+        std::memcpy(static_cast<void*>(&header), frame.header.data(), header_bytes<Header>);
+        (owner.*Method)(frame.peer, header, frame.payload);
+    }
+
+    using Queue = List<Outgoing, Outgoing>;
+
+    void post(Channel& channel, Queue& queue, Outgoing& work) {
+        if (channel.failed()) [[unlikely]]
+            return work.abandon();
+        if (queue.empty() && work.issue(channel) == Posting::done) return work.issued();
+        park(channel, queue, work);
+    }
+
+    Channel& connect(PeerId peer);
+    Channel& make_channel(PeerId peer);
+    void park(Channel& channel, Queue& queue, Outgoing& work);
+    bool run() override;
+    static bool flush(Channel& channel, Queue& queue);
+    void bury(PeerId peer);
+    void on_unknown_frame(const transport::Frame& frame) { reject(frame.peer); }
+    void on_peer_error(transport::Transport& transport, PeerId peer, std::string_view reason);
+    void on_module_error(transport::Transport& transport, std::string_view reason);
+
+    Services& services_;
+    const PeerTable& peers_;
+    FunctionRef<void(const Error&)> on_fatal_;
+    transport::Inbox inbox_;
+    std::vector<std::unique_ptr<transport::Transport>> transports_;  // Best first.
+    std::vector<std::unique_ptr<Channel>> channels_;                 // By peer, each made on first use.
+    List<Channel, Channel> backlog_;
+    std::unordered_map<PeerId, std::string> failures_;
+    std::vector<PeerId> unburied_;
+    std::vector<FunctionRef<void(PeerId)>> listeners_;
+};
+
+}  // namespace hawser::route

@@ -1,0 +1,55 @@
+#include "transport/shm/cross_memory.hpp"
+
+#include <sys/random.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+namespace hawser::transport::shm {
+namespace {
+
+// One call moves less than 2 GiB.
+bool transfer(decltype(process_vm_readv)* call, pid_t pid, const std::byte* local, RemoteAddress remote,
+              std::size_t bytes) {
+    for (std::size_t done = 0; done < bytes;) {
+        const iovec here{const_cast<std::byte*>(local) + done, bytes - done};
+        const iovec there{reinterpret_cast<void*>(remote + done), bytes - done};
+        const ssize_t moved = call(pid, &here, 1, &there, 1, 0);
+        if (moved <= 0) return false;
+        done += moved;
+    }
+    return true;
+}
+
+}  // namespace
+
+void CrossMemory::offer(Mailbox& own, std::uint64_t& token) {
+    if (getrandom(&token, sizeof token, GRND_NONBLOCK) != sizeof token) return;
+    own.pid = getpid();
+    own.token = token;
+    own.token_address = reinterpret_cast<RemoteAddress>(&token);
+    own.attached.store(1, std::memory_order_release);  // Pairs with the acquire in works().
+}
+
+bool CrossMemory::works() {
+    if (state_ == State::untried && peer_.attached.load(std::memory_order_acquire) != 0) {
+        std::uint64_t token = 0;
+        const bool copied = transfer(process_vm_readv, peer_.pid, reinterpret_cast<std::byte*>(&token),
+                                     peer_.token_address, sizeof token);
+        state_ = copied && token == peer_.token ? State::working : State::refused;
+    }
+    return state_ == State::working;
+}
+
+bool CrossMemory::read(std::span<std::byte> to, RemoteAddress from) {
+    if (works() && !transfer(process_vm_readv, peer_.pid, to.data(), from, to.size()))
+        state_ = State::refused;
+    return state_ == State::working;
+}
+
+bool CrossMemory::write(RemoteAddress to, std::span<const std::byte> from) {
+    if (works() && !transfer(process_vm_writev, peer_.pid, from.data(), to, from.size()))
+        state_ = State::refused;
+    return state_ == State::working;
+}
+
+}  // namespace hawser::transport::shm

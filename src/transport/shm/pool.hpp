@@ -1,0 +1,46 @@
+// Lends out a sender's pool. Payloads are packed into a block, which is free when all are read.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "transport/shm/layout.hpp"
+
+namespace hawser::transport::shm {
+
+class Pool {
+public:
+    explicit Pool(std::byte* start) : start_(start) {}
+
+    std::byte* at(std::uint16_t line) const { return start_ + line * cache_line; }
+
+    // The first line of room for at most a block of bytes, unless every block is lent.
+    std::optional<std::uint16_t> lend(std::size_t bytes) {
+        const std::size_t lines = (bytes + cache_line - 1) / cache_line;
+        if (used_ + lines > block_lines && !open_block()) return std::nullopt;
+        ++loans_[block_];
+        return static_cast<std::uint16_t>(block_ * block_lines + std::exchange(used_, used_ + lines));
+    }
+
+    void take_back(std::uint16_t line) { --loans_[line / block_lines]; }
+
+private:
+    static constexpr std::size_t block_lines = pool_block_bytes / cache_line;
+
+    bool open_block() {
+        for (std::size_t step = 1; step <= pool_blocks; ++step) {
+            if (loans_[(block_ + step) % pool_blocks] != 0) continue;
+            block_ = (block_ + step) % pool_blocks;
+            used_ = 0;
+            return true;
+        }
+        return false;
+    }
+
+    std::byte* start_;
+    std::size_t block_ = 0;
+    std::size_t used_ = 0;
+    std::array<std::uint16_t, pool_blocks> loans_{};
+};
+
+}  // namespace hawser::transport::shm

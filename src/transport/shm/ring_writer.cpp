@@ -1,0 +1,153 @@
+#include "transport/shm/ring_writer.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace hawser::transport::shm {
+namespace {
+
+constexpr std::size_t smallest_piece = 4 << 10;
+constexpr std::size_t largest_debt = pool_bytes / 2;  // So that one slow reader cannot hold the pool.
+
+constexpr std::uint32_t lines_for(std::size_t bytes) {
+    return (sizeof(Marker) + bytes + cache_line - 1) / cache_line;
+}
+static_assert(lines_for(largest_header) == 1);
+static_assert(lines_for(largest_header + Ring::largest_payload) <= Ring::spare + 1);
+static_assert(Ring::largest_payload >= indivisible_payload);
+
+// Several pieces to a message keep both cores copying. Smaller ones near its end shorten the time
+// that the reader copies alone.
+std::size_t piece_of(std::size_t remaining) {
+    return std::min(remaining, std::clamp(std::bit_floor(remaining / 4), smallest_piece, pool_block_bytes));
+}
+
+}  // namespace
+
+RingWriter::RingWriter(const Segment& segment, int from, int to, Outbound& outbound, const Waker& waker,
+                       Counters& counters)
+    : ring_(segment.ring(from, to)),
+      reader_(segment.mailbox(to)),
+      waker_(waker),
+      counters_(counters),
+      outbound_(outbound),
+      from_(from),
+      cross_memory_(reader_) {}
+
+Slot RingWriter::reserve(std::size_t header_bytes, std::size_t payload_bytes) {
+    if (payload_bytes > Ring::largest_payload) return reserve_in_pool(header_bytes, payload_bytes);
+    return reserve_in_ring(header_bytes, payload_bytes);
+}
+
+inline Slot RingWriter::reserve_in_ring(std::size_t header_bytes, std::size_t payload_bytes) {
+    const std::uint32_t lines = lines_for(header_bytes + payload_bytes);
+    if (!has_room(lines)) [[unlikely]]
+        return refuse();
+    reserved_ = {0,
+                 0,
+                 static_cast<std::uint8_t>(header_bytes),
+                 static_cast<std::uint8_t>(lines),
+                 static_cast<std::uint16_t>(payload_bytes),
+                 Marker::in_ring};
+    std::byte* header =
+        reinterpret_cast<std::byte*>(&ring_.lines[position_ % Ring::capacity]) + sizeof(Marker);
+    return {header, header + header_bytes, payload_bytes};
+}
+
+[[gnu::noinline]] Slot RingWriter::reserve_in_pool(std::size_t header_bytes, std::size_t payload_bytes) {
+    const std::size_t bytes = piece_of(payload_bytes);
+    if (borrowed_bytes_ + bytes > largest_debt) catch_up();
+    if (borrowed_bytes_ + bytes > largest_debt || !has_room(1)) return refuse();
+
+    auto line = outbound_.pool.lend(bytes);
+    if (!line) {
+        for (RingWriter* borrower = outbound_.borrowers.first(); borrower;)
+            std::exchange(borrower, outbound_.borrowers.after(*borrower))->catch_up();
+        line = outbound_.pool.lend(bytes);
+    }
+    // Waiting is right only if this reader can end the wait. Other readers may never come.
+    if (!line) return loans_.empty() ? reserve_in_ring(header_bytes, Ring::largest_payload) : refuse();
+
+    if (loans_.empty()) outbound_.borrowers.push_back(*this);
+    loans_.push_back({position_, *line, static_cast<std::uint16_t>(bytes)});
+    borrowed_bytes_ += bytes;
+    std::byte* header = reserve_in_ring(header_bytes, 0).header;
+    reserved_.payload_bytes = static_cast<std::uint16_t>(bytes);
+    reserved_.pool_line = *line;
+    return {header, outbound_.pool.at(*line), bytes};
+}
+
+Slot RingWriter::refuse() {
+    outbound_.refused = true;
+    return {};
+}
+
+// One line more than the frame's must be free, for clear_way_after().
+inline bool RingWriter::has_room(std::uint32_t lines) {
+    if (position_ - consumed_ + lines < Ring::capacity) [[likely]]
+        return true;
+    catch_up();
+    return position_ - consumed_ + lines < Ring::capacity;
+}
+
+[[gnu::noinline]] void RingWriter::catch_up() {
+    consumed_ = ring_.consumed.load(std::memory_order_acquire);  // Pairs with RingReader::release().
+    settle_loans(consumed_);
+}
+
+void RingWriter::settle_loans(std::uint32_t consumed) {
+    for (; !loans_.empty() && static_cast<std::int32_t>(consumed - loans_.front().position) > 0;
+         loans_.pop_front()) {
+        outbound_.pool.take_back(loans_.front().pool_line);
+        borrowed_bytes_ -= loans_.front().bytes;
+    }
+    if (loans_.empty()) unlink();
+}
+
+// The reader will look for a marker just past this frame, where old payload must not pass for one.
+inline void RingWriter::clear_way_after(std::uint32_t lines) {
+    for (std::uint32_t i = 1; i < lines; ++i) holds_payload_[(position_ + i) % Ring::capacity] = true;
+    const std::uint32_t next = (position_ + lines) % Ring::capacity;
+    if (std::exchange(holds_payload_[next], false))
+        ring_.lines[next].marker.store(0, std::memory_order_relaxed);
+}
+
+void RingWriter::commit(FrameType type) {
+    Marker marker = reserved_;
+    marker.stamp = Ring::stamp(position_);
+    marker.type = type;
+    clear_way_after(marker.lines);
+    // Pairs with the acquire in RingReader::deliver_one().
+    ring_.lines[position_ % Ring::capacity].marker.store(std::bit_cast<std::uint64_t>(marker),
+                                                         std::memory_order_release);
+    position_ += marker.lines;
+    counters_.add(Counter::bytes_sent_shm, marker.header_bytes + marker.payload_bytes);
+
+    std::atomic_signal_fence(std::memory_order_seq_cst);  // The reader's barrier makes it a real one.
+    // Pairs with the release in RingReader::set_watched().
+    if (ring_.watched.load(std::memory_order_acquire) == 0 || !waker_.may_skip(reader_)) [[unlikely]]
+        summon_reader();
+}
+
+[[gnu::noinline]] void RingWriter::summon_reader() {
+    std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with the one in Waker::barrier().
+    if (ring_.watched.load(std::memory_order_acquire) == 0) {
+        reader_.doorbell[from_ / 64].fetch_or(std::uint64_t{1} << from_ % 64);
+        reader_.rung_words.fetch_or(std::uint64_t{1} << from_ / 64);
+    }
+    waker_.wake_if(reader_, Mailbox::asleep);
+}
+
+bool RingWriter::get(std::span<std::byte> to, RemoteAddress from) {
+    if (!cross_memory_.read(to, from)) return false;
+    counters_.add(Counter::bytes_sent_shm, to.size());
+    return true;
+}
+
+bool RingWriter::put(RemoteAddress to, std::span<const std::byte> from) {
+    if (!cross_memory_.write(to, from)) return false;
+    counters_.add(Counter::bytes_sent_shm, from.size());
+    return true;
+}
+
+}  // namespace hawser::transport::shm

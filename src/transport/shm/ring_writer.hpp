@@ -1,0 +1,73 @@
+// The sending end of one pair's ring.
+#pragma once
+
+#include <array>
+#include <deque>
+
+#include "base/counters.hpp"
+#include "base/list.hpp"
+#include "transport/shm/cross_memory.hpp"
+#include "transport/shm/pool.hpp"
+#include "transport/shm/segment.hpp"
+#include "transport/shm/waker.hpp"
+#include "transport/transport.hpp"
+
+namespace hawser::transport::shm {
+
+class RingWriter;
+
+// What all of a member's writers share.
+struct Outbound {
+    Pool pool;
+    List<RingWriter> borrowers;  // Those with payloads in the pool.
+    bool refused = false;        // Whether a frame has been refused since this was last cleared.
+};
+
+class RingWriter final : public Endpoint, public Link<> {
+public:
+    RingWriter(const Segment& segment, int from, int to, Outbound& outbound, const Waker& waker,
+               Counters& counters);
+
+    Slot reserve(std::size_t header_bytes, std::size_t payload_bytes) override;
+    void commit(FrameType type) override;
+    bool copies_directly() override { return cross_memory_.works(); }
+    bool get(std::span<std::byte> to, RemoteAddress from) override;
+    bool put(RemoteAddress to, std::span<const std::byte> from) override;
+
+    // The reader is gone: nothing that we wrote will be read.
+    void abandon() { settle_loans(position_); }
+
+private:
+    struct Loan {
+        std::uint32_t position;
+        std::uint16_t pool_line;
+        std::uint16_t bytes;
+    };
+
+    Slot reserve_in_ring(std::size_t header_bytes, std::size_t payload_bytes);
+    Slot reserve_in_pool(std::size_t header_bytes, std::size_t payload_bytes);
+    Slot refuse();
+    bool has_room(std::uint32_t lines);
+    void catch_up();
+    void settle_loans(std::uint32_t consumed);
+    void clear_way_after(std::uint32_t lines);
+    void summon_reader();
+
+    Ring& ring_;
+    Mailbox& reader_;
+    const Waker& waker_;
+    Counters& counters_;
+    std::uint32_t position_ = 0;
+    std::uint32_t consumed_ = 0;  // As last seen: reading the real one would cost a transfer per frame.
+    Marker reserved_{};
+    // The lines that do not start with last lap's marker, and so might seem to hold a new one.
+    std::array<bool, Ring::capacity> holds_payload_{};
+
+    Outbound& outbound_;
+    std::deque<Loan> loans_;
+    std::size_t borrowed_bytes_ = 0;
+    int from_;
+    CrossMemory cross_memory_;
+};
+
+}  // namespace hawser::transport::shm

@@ -1,0 +1,124 @@
+#include "transport/shm/shm_transport.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace hawser::transport::shm {
+namespace {
+
+// Giving up a watched ring takes a barrier, so the choice is reviewed only now and then.
+constexpr unsigned visits_per_review = 4096;
+
+std::optional<int> position_of(const std::vector<PeerId>& members, PeerId peer) {
+    const auto found = std::lower_bound(members.begin(), members.end(), peer);
+    if (found == members.end() || *found != peer) return std::nullopt;
+    return static_cast<int>(found - members.begin());
+}
+
+}  // namespace
+
+Result<std::unique_ptr<ShmTransport>> ShmTransport::create(Services& services, int descriptor,
+                                                           std::vector<PeerId> members, PeerId self) {
+    const int own = position_of(members, self).value();
+    auto segment = Segment::attach(descriptor, static_cast<int>(members.size()));
+    if (!segment) return segment.error();
+    auto waker = Waker::create(segment->mailbox(own), services.progress.crowded());
+    if (!waker) return waker.error();
+    return std::make_unique<ShmTransport>(services, std::move(members), own, std::move(*segment),
+                                          std::move(*waker));
+}
+
+ShmTransport::ShmTransport(Services& services, std::vector<PeerId> members, int own, Segment segment,
+                           Waker waker)
+    : mailbox_(segment.mailbox(own)),
+      services_(services),
+      members_(std::move(members)),
+      own_(own),
+      segment_(std::move(segment)),
+      waker_(std::move(waker)),
+      outbound_{Pool(segment_.pool(own)), {}},
+      boards_(segment_, waker_, own),
+      readers_(members_.size()),
+      writers_(members_.size()) {
+    if (services.settings.cross_memory) CrossMemory::offer(mailbox_, token_);
+}
+
+ShmTransport::~ShmTransport() {
+    services_.progress.remove(*this);
+    services_.progress.wait_set().forget(waker_.descriptor());
+}
+
+Result<> ShmTransport::open(const Inbox& inbox) {
+    inbox_ = &inbox;
+    auto watching = services_.progress.wait_set().watch(waker_.descriptor(),
+                                                        FunctionRef<void()>::to<&Waker::drain>(waker_));
+    if (watching) services_.progress.add(*this);
+    return watching;
+}
+
+std::optional<int> ShmTransport::member_of(PeerId peer) const { return position_of(members_, peer); }
+
+Reach ShmTransport::reach(PeerId peer) {
+    const auto member = member_of(peer);
+    if (!member) return NotByMe{"it does not share this host's memory"};
+    if (*member == own_) return NotByMe{"it is this process"};
+    auto& writer = writers_[*member];
+    if (!writer)
+        writer = std::make_unique<RingWriter>(segment_, own_, *member, outbound_, waker_, services_.counters);
+    return Reachable{writer.get()};
+}
+
+void ShmTransport::forget(PeerId peer) {
+    if (const auto member = member_of(peer); member && writers_[*member]) writers_[*member]->abandon();
+}
+
+bool ShmTransport::poll() {
+    bool happened = false;
+    for (std::size_t i = 0; i < watched_count_; ++i) happened |= watched_[i]->deliver_one();
+    if (mailbox_.rung_words.load(std::memory_order_relaxed) == 0) [[likely]]
+        return happened;
+    answer_doorbell();
+    return true;
+}
+
+[[gnu::noinline]] void ShmTransport::answer_doorbell() {
+    for (std::uint64_t words = mailbox_.rung_words.exchange(0); words != 0; words &= words - 1) {
+        const int word = std::countr_zero(words);
+        for (std::uint64_t bits = mailbox_.doorbell[word].exchange(0); bits != 0; bits &= bits - 1)
+            answer(word * 64 + std::countr_zero(bits));
+    }
+    if (unwatched_visits_ >= visits_per_review) unwatch_idle_rings();
+}
+
+void ShmTransport::answer(int member) {
+    auto& reader = readers_[member];
+    if (!reader)
+        reader = std::make_unique<RingReader>(segment_, member, own_, members_[member], *inbox_, waker_);
+    if (reader->watched()) return;
+    if (watched_count_ < most_watched) {
+        reader->set_watched(true);
+        watched_[watched_count_++] = reader.get();
+    } else {
+        ++unwatched_visits_;
+    }
+    reader->deliver_all();
+}
+
+void ShmTransport::unwatch_idle_rings() {
+    unwatched_visits_ = 0;
+    const auto end = watched_.begin() + watched_count_;
+    const auto idle =
+        std::partition(watched_.begin(), end, [](RingReader* reader) { return reader->was_used(); });
+    if (idle == end) return;
+    watched_count_ = idle - watched_.begin();
+    std::for_each(idle, end, [](RingReader* reader) { reader->set_watched(false); });
+    waker_.barrier();
+    std::for_each(idle, end, [](RingReader* reader) { reader->deliver_all(); });
+}
+
+// Parked work is tried on every poll, so one that is still refused sets the flag again.
+void ShmTransport::arm() { waker_.mark_asleep(std::exchange(outbound_.refused, false)); }
+
+void ShmTransport::disarm() { waker_.mark_awake(); }
+
+}  // namespace hawser::transport::shm
