@@ -20,6 +20,9 @@ if(TARGET hawser_job)
   target_link_libraries(hawser_job PUBLIC PkgConfig::sodium)
 endif()
 target_compile_options(hawser_datatype PRIVATE -fopenmp-simd -ffp-contract=off)
+# hwloc is loaded when it is wanted, so only its headers are used here.
+target_include_directories(hawser_comm SYSTEM PRIVATE ${hwloc_INCLUDE_DIRS})
+target_link_libraries(hawser_comm PUBLIC ${CMAKE_DL_LIBS})
 add_library(hawser_layers INTERFACE)
 target_link_libraries(hawser_layers INTERFACE ${below})
 

@@ -1,19 +1,13 @@
 // A context, and the one or two teams that talk in it.
 #pragma once
 
-#include <memory>
 #include <optional>
+#include <vector>
 
+#include "coll/collectives.hpp"
 #include "comm/topology.hpp"
 #include "group/team.hpp"
 #include "p2p/contexts.hpp"
-
-namespace hawser::coll {
-class Collectives;
-}
-namespace hawser::p2p {
-class Messenger;
-}
 
 namespace hawser::comm {
 
@@ -26,27 +20,28 @@ struct Membership {
 
 class Communicator : public Counted {
 public:
-    Communicator(p2p::Messenger& messenger, Membership membership);
-    ~Communicator() override;
+    Communicator(coll::Scheduler& scheduler, Membership membership);
 
     const Team& local() const { return *local_; }
     // Whom ranks in point-to-point calls name: the remote team if there is one, or else the local.
     const Team& peers() const { return peers_; }
     bool inter() const { return local_ != &peers_; }
 
-    p2p::Messenger& messenger() const { return messenger_; }
-    coll::Collectives& collectives() { return *collectives_; }
+    p2p::Messenger& messenger() const { return collectives_.scheduler().messenger(); }
+    coll::Collectives& collectives() { return collectives_; }
 
     const Topology* topology() const { return topology_.get(); }
     void set_topology(Ref<const Topology> topology) { topology_ = std::move(topology); }
 
 private:
+    friend class Duplication;
+
+    // Peers come first and by value, since every message reads them.
     Team peers_;
-    const Team* local_;
     std::optional<Team> local_of_two_;
-    p2p::Messenger& messenger_;
+    Team* local_;
     p2p::Context context_;
-    std::unique_ptr<coll::Collectives> collectives_;
+    coll::Collectives collectives_;
     Ref<const Topology> topology_;
 };
 

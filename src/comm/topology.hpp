@@ -19,10 +19,17 @@ struct Grid {
         bool periodic;
     };
 
+    // One of the grids that remain when some axes are dropped.
+    struct Slice {
+        std::vector<Axis> axes;
+        int number = 0;
+    };
+
     std::vector<int> coordinates_of(int rank) const;
     // Coordinates wrap along periodic axes, and must be in range along the others.
     int rank_at(const int* coordinates) const;
     int shifted(int rank, std::size_t axis, long long displacement) const;
+    Slice slice_through(int rank, const int* kept) const;
 
     std::vector<Axis> axes;
 };

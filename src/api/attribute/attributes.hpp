@@ -48,6 +48,11 @@ public:
 private:
     struct Entry;
 
+    // Returns the delete callback's code.
+    int try_erase(AttributeOwner owner, const Ref<Keyval>& key);
+    // Deletes them all, whatever their callbacks return.
+    void discard(AttributeOwner owner);
+
     std::vector<Entry> entries_;
 };
 

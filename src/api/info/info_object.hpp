@@ -17,6 +17,9 @@ public:
 // Empty for MPI_INFO_NULL. The reference lasts until the lock is let go.
 const Info& info_argument(InfoHandle handle, const char* argument = "info");
 
+// The same, to change it. This one refuses MPI_INFO_NULL.
+Info& live_info(InfoHandle handle, const char* argument = "info");
+
 InfoHandle new_info(Info info);
 
 }  // namespace hawser::api

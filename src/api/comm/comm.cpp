@@ -1,0 +1,88 @@
+#include "api/comm/making.hpp"
+#include "api/core/arguments.hpp"
+#include "api/group/group_object.hpp"
+#include "api/procedures.hpp"
+
+namespace hawser::api {
+
+int comm_size(CommHandle comm, int* size) noexcept {
+    return enter("MPI_Comm_size",
+                 [&](Call& call) { call.out(size, "size") = call.comm(comm).local().size(); });
+}
+
+int comm_rank(CommHandle comm, int* rank) noexcept {
+    return enter("MPI_Comm_rank",
+                 [&](Call& call) { call.out(rank, "rank") = call.comm(comm).local().rank(); });
+}
+
+int comm_group(CommHandle comm, GroupHandle* group) noexcept {
+    return enter("MPI_Comm_group",
+                 [&](Call& call) { give_group(&call.comm(comm).local().group(), group, "group"); });
+}
+
+int comm_test_inter(CommHandle comm, int* flag) noexcept {
+    return enter("MPI_Comm_test_inter",
+                 [&](Call& call) { call.out(flag, "flag") = call.comm(comm).inter(); });
+}
+
+int comm_remote_size(CommHandle comm, int* size) noexcept {
+    return enter("MPI_Comm_remote_size",
+                 [&](Call& call) { call.out(size, "size") = intercomm(call, comm)->peers().size(); });
+}
+
+int comm_remote_group(CommHandle comm, GroupHandle* group) noexcept {
+    return enter("MPI_Comm_remote_group",
+                 [&](Call& call) { give_group(&intercomm(call, comm)->peers().group(), group, "group"); });
+}
+
+int comm_compare(CommHandle comm1, CommHandle comm2, int* result) noexcept {
+    return enter("MPI_Comm_compare", [&](Call& call) {
+        const Comm& first = call.comm(comm1, "comm1");
+        const Comm& second = call.object(comm2, "comm2");
+        // Two groups are disjoint and one is not, so an inter- and an intracommunicator always differ.
+        const Likeness likeness = std::max(compare(first.local().group(), second.local().group()),
+                                           compare(first.peers().group(), second.peers().group()));
+        call.out(result, "result") = comm1 == comm2 ? MPI_IDENT : comparison_result(likeness, MPI_CONGRUENT);
+    });
+}
+
+int comm_free(CommHandle* comm) noexcept {
+    return enter("MPI_Comm_free", [&](Call& call) {
+        const CommHandle handle = call.out(comm, "comm");
+        const Ref<Comm> freed = any_comm(call, handle);
+        if (handle.predefined())
+            call.fail(MPI_ERR_COMM, "comm is {}, which cannot be freed",
+                      handle == MPI_COMM_WORLD ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
+        freed->attributes.clear(handle);
+        // A delete callback may have freed it already.
+        if (std::exchange(freed->handle, MPI_COMM_NULL) == handle) runtime.handles.remove(handle);
+        *comm = MPI_COMM_NULL;
+    });
+}
+
+int comm_set_name(CommHandle comm, const char* comm_name) noexcept {
+    return enter("MPI_Comm_set_name", [&](Call& call) {
+        Comm& communicator = call.comm(comm);
+        const std::string_view name =
+            string_argument(comm_name, "comm_name").substr(0, MPI_MAX_OBJECT_NAME - 1);
+        communicator.name = name.substr(0, name.find_last_not_of(' ') + 1);
+    });
+}
+
+int comm_get_name(CommHandle comm, char* comm_name, int* resultlen) noexcept {
+    return enter("MPI_Comm_get_name", [&](Call& call) {
+        const std::string_view name =
+            comm == MPI_COMM_NULL ? std::string_view("MPI_COMM_NULL") : call.comm(comm).name;
+        call.out(resultlen, "resultlen") = write_string(name, comm_name, MPI_MAX_OBJECT_NAME, "comm_name");
+    });
+}
+
+// Only a spawned job has a parent, and nothing spawns jobs.
+int comm_get_parent(CommHandle* parent) noexcept {
+    return enter("MPI_Comm_get_parent", [&](Call& call) {
+        call.engine();
+        call.out(parent, "parent") = MPI_COMM_NULL;
+    });
+}
+
+}  // namespace hawser::api

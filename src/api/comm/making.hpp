@@ -1,0 +1,28 @@
+// What the procedures that make communicators share.
+#pragma once
+
+#include "api/comm/comm.hpp"
+#include "api/core/call.hpp"
+#include "comm/creation.hpp"
+
+namespace hawser::api {
+
+// Each resolves the call's communicator, and holds it while the call waits.
+Ref<Comm> any_comm(Call& call, CommHandle handle, const char* argument = "comm");
+Ref<Comm> intracomm(Call& call, CommHandle handle, const char* argument = "comm");
+Ref<Comm> intercomm(Call& call, CommHandle handle, const char* argument = "comm");
+
+// Checks the pointer, and leaves MPI_COMM_NULL there for a call that fails or makes nothing.
+CommHandle& comm_result(CommHandle* result, const char* argument = "newcomm");
+
+// Gives what was made a handle and its parent's error handler. Null if nothing was.
+Ref<Comm> adopt(Comm& parent, comm::Made made, CommHandle& result);
+
+// The same groups in a new context, with nothing else copied.
+Ref<Comm> duplicate_groups(Comm& parent, CommHandle& result);
+
+// Copies the hints that communicators have, and ignores the rest.
+void take_hints(const Info& given, Info& hints);
+Info hints_argument(InfoHandle info);
+
+}  // namespace hawser::api

@@ -1,0 +1,26 @@
+// What an MPI_Group stands for.
+#pragma once
+
+#include "api/types.hpp"
+#include "group/sets.hpp"
+
+namespace hawser::api {
+
+class GroupObject : public Counted {
+public:
+    explicit GroupObject(Ref<const Group> group) : members(std::move(group)) {}
+
+    const Ref<const Group> members;
+};
+
+void define_empty_group();
+
+const Group& group_argument(GroupHandle handle, const char* argument = "group");
+
+// Checks the pointer, and stores a new handle there, or MPI_GROUP_EMPTY.
+void give_group(const Ref<const Group>& group, GroupHandle* result, const char* argument = "newgroup");
+
+// MPI_SIMILAR, MPI_UNEQUAL, or `same_order`: groups are then identical, and communicators congruent.
+int comparison_result(Likeness likeness, int same_order);
+
+}  // namespace hawser::api

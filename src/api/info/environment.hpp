@@ -1,0 +1,14 @@
+// What MPI_INFO_ENV and MPI_Info_create_env say.
+#pragma once
+
+#include "base/info.hpp"
+
+namespace hawser::api {
+
+// The same before, during and after MPI. With no arguments given, it uses the process's own.
+Info describe_process(int argc, char** argv);
+
+// Adds what is known only while MPI runs.
+void describe_job(Info& info);
+
+}  // namespace hawser::api

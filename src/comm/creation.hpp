@@ -1,0 +1,43 @@
+// Making communicators of other members than their parent's. Each new member opens a context of its
+// own choosing and the choices are gathered, so nothing is ever retried. All of these wait.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "base/function_ref.hpp"
+#include "base/result.hpp"
+#include "comm/communicator.hpp"
+
+namespace hawser::comm {
+
+// Empty for a process that took part but is in no new communicator.
+using Made = Result<std::optional<Membership>>;
+
+// The colour of a process that wants to be in none.
+inline constexpr int no_colour = -1;
+
+// Whether a peer may be in this process's part. It must sort processes into classes, as hosts do.
+using Nearness = FunctionRef<bool(PeerId)>;
+
+// Joins the members of one colour, ordered by key and then by rank. On an intercommunicator, a
+// colour that only one side has yields nothing.
+Made split(Communicator& parent, int colour, int key, Nearness near = {});
+
+// Joins the members of the local group at `ranks`, this process among them, who alone take part.
+Made join_among(Communicator& parent, std::span<const int> ranks, int tag);
+
+// How the leader of one group reaches the leader of the other.
+struct Bridge {
+    const Team& team;
+    int remote_leader;
+    int tag;
+};
+
+// An intercommunicator from the group of `local` to another. Only the leader has a bridge.
+Made connect(Communicator& local, int leader, const std::optional<Bridge>& bridge, const PeerTable& peers);
+
+// Both groups of an intercommunicator as one. The group that says `high` comes second.
+Made merge(Communicator& inter, bool high, const PeerTable& peers);
+
+}  // namespace hawser::comm

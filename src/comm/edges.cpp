@@ -1,0 +1,57 @@
+#include "comm/edges.hpp"
+
+#include <numeric>
+
+#include "comm/exchange.hpp"
+
+namespace hawser::comm {
+namespace {
+
+Result<std::vector<Edge>> deliver(Communicator& communicator,
+                                  const std::vector<std::vector<Edge>>& outgoing) {
+    const std::size_t size = outgoing.size();
+    std::vector<std::uint64_t> sent_counts(size);
+    std::vector<std::uint64_t> counts(size);
+    for (std::size_t rank = 0; rank < size; ++rank) sent_counts[rank] = outgoing[rank].size();
+    const Result<> counted =
+        run(communicator.collectives().alltoall(sent_counts.data(), counts.data(), sizeof counts[0]));
+    if (!counted) return counted.error();
+
+    std::vector<Edge> incoming(std::accumulate(counts.begin(), counts.end(), std::size_t{0}));
+    std::vector<datatype::Buffer> sent(size);
+    std::vector<datatype::Buffer> received(size);
+    for (std::size_t rank = 0, start = 0; rank < size; start += counts[rank++]) {
+        sent[rank] = datatype::Buffer::raw(outgoing[rank].data(), sent_counts[rank] * sizeof(Edge));
+        received[rank] = datatype::Buffer::raw(incoming.data() + start, counts[rank] * sizeof(Edge));
+    }
+    if (const Result<> moved = run(communicator.collectives().alltoallv(sent, received)); !moved)
+        return moved.error();
+    return incoming;
+}
+
+}  // namespace
+
+Result<Adjacency> distribute_edges(Communicator& communicator, std::span<const Edge> edges, bool weighted) {
+    std::vector<std::vector<Edge>> outgoing(communicator.local().size());
+    for (const Edge& edge : edges) {
+        outgoing[edge.source].push_back(edge);
+        if (edge.destination != edge.source) outgoing[edge.destination].push_back(edge);
+    }
+    const Result<std::vector<Edge>> incoming = deliver(communicator, outgoing);
+    if (!incoming) return incoming.error();
+
+    Adjacency adjacency;
+    adjacency.weighted = weighted;
+    const auto add = [&](Adjacency::Edges& side, int rank, int weight) {
+        side.ranks.push_back(rank);
+        if (weighted) side.weights.push_back(weight);
+    };
+    const int self = communicator.local().rank();
+    for (const Edge& edge : *incoming) {
+        if (edge.destination == self) add(adjacency.in, edge.source, edge.weight);
+        if (edge.source == self) add(adjacency.out, edge.destination, edge.weight);
+    }
+    return adjacency;
+}
+
+}  // namespace hawser::comm
