@@ -1,7 +1,6 @@
 #include "comm/factors.hpp"
 
 #include <algorithm>
-#include <climits>
 
 namespace hawser::comm {
 namespace {
@@ -39,6 +38,12 @@ private:
         return found == primes_.rend() ? 1 : *found;
     }
 
+    // What every factor must reach to beat the best so far.
+    int least_useful() const {
+        if (best_.empty()) return 1;
+        return best_.back() + (chosen_[0] > best_[0] ? chosen_[0] - best_[0] : 1);
+    }
+
     void fill(int slot, int rest) {
         const int later = static_cast<int>(chosen_.size()) - slot - 1;
         const auto first = std::lower_bound(divisors_.begin(), divisors_.end(), largest_prime_of(rest));
@@ -47,16 +52,13 @@ private:
             if (factor > rest || (slot > 0 && factor > chosen_[slot - 1])) return;
             if (rest % factor != 0 || !power_exceeds(factor, later + 1, rest - 1)) continue;
             chosen_[slot] = factor;
-            // To do better, every factor must reach this. Larger candidates only make that harder.
-            const long long least = std::max(1LL, 1LL + chosen_[0] - best_gap_);
-            if (power_exceeds(least, later, rest / factor)) return;
-            if (chosen_[0] - best_gap_ >= factor) continue;
-            if (later > 0) {
+            // Larger candidates leave less for the later factors.
+            if (power_exceeds(least_useful(), later, rest / factor)) return;
+            if (factor < least_useful()) continue;
+            if (later > 0)
                 fill(slot + 1, rest / factor);
-            } else {
+            else
                 best_ = chosen_;
-                best_gap_ = chosen_[0] - factor;
-            }
         }
     }
 
@@ -64,7 +66,6 @@ private:
     std::vector<int> primes_;
     std::vector<int> chosen_;
     std::vector<int> best_;
-    int best_gap_ = INT_MAX;
 };
 
 }  // namespace
