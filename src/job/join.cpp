@@ -3,7 +3,6 @@
 #include <stdio_ext.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 
 #include <cerrno>
 #include <csignal>
@@ -11,6 +10,7 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
+#include "job/abstract_address.hpp"
 #include "job/channel.hpp"
 #include "job/job.hpp"
 #include "job/protocol.hpp"
@@ -76,12 +76,10 @@ private:
 };
 
 Result<Descriptor> dial(std::string_view name) {
-    sockaddr_un address{AF_UNIX, {}};
-    const std::size_t length = name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+    const AbstractAddress address(name);
     Descriptor connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
     if (!connection) return system_error("cannot make a socket to reach mpirun");
-    while (connect(connection.get(), reinterpret_cast<sockaddr*>(&address),
-                   offsetof(sockaddr_un, sun_path) + 1 + length) != 0)
+    while (connect(connection.get(), address.get(), address.size()) != 0)
         if (errno != EINTR)
             return system_error(fmt::format(
                 "cannot reach the mpirun that {} names (it has ended, or is in another network namespace)",

@@ -67,7 +67,7 @@ private:
             if (auto failure = find_program(launch_.applications[i], programs[i])) return failure;
             server_.advertise(programs[i].environment);
             if (!launch_.redirect) continue;
-            if (const auto added = add_redirect(programs[i].environment); !added)
+            if (const auto added = add_redirect(programs[i]); !added)
                 return Failure{1, added.error().message};
         }
         const auto cpus = bind_ranks(launch_.binding, launch_.ranks.size());

@@ -48,6 +48,8 @@ bool is_plain_script(const std::string& path) {
 
 }  // namespace
 
+std::string Program::path() const { return within(directory, file); }
+
 std::optional<Failure> find_program(const Application& application, Program& program) {
     program = {{}, application.command, application.environment, application.directory};
     if (!program.directory.empty()) {

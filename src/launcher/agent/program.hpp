@@ -14,6 +14,9 @@ inline constexpr int not_found_status = 127;
 
 // An application as this host runs it.
 struct Program {
+    // Where the agent finds `file`.
+    std::string path() const;
+
     std::string file;  // Absolute, or relative to `directory`.
     std::vector<std::string> arguments;
     std::vector<std::string> environment;

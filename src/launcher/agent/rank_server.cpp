@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <cerrno>
 #include <csignal>
 
+#include "job/abstract_address.hpp"
 #include "job/cores.hpp"
 #include "launcher/environment.hpp"
 
@@ -38,12 +38,9 @@ RankServer::RankServer(ChannelToCoordinator& coordinator, const Launch& launch)
 
 Result<> RankServer::listen() {
     name_ = fmt::format("hawser-{:016x}-{}", launch_.job_id, getpid());
-    sockaddr_un address{AF_UNIX, {}};
-    const std::size_t length = name_.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+    const job::AbstractAddress address(name_);
     listener_ = Descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    if (!listener_ ||
-        bind(listener_.get(), reinterpret_cast<sockaddr*>(&address),
-             offsetof(sockaddr_un, sun_path) + 1 + length) != 0 ||
+    if (!listener_ || bind(listener_.get(), address.get(), address.size()) != 0 ||
         ::listen(listener_.get(), SOMAXCONN) != 0)
         return system_error("cannot open a socket for the ranks");
     return {};

@@ -5,8 +5,10 @@
 
 #include <array>
 #include <climits>
+#include <cstdlib>
 
 #include "base/text.hpp"
+#include "launcher/agent/needed_libraries.hpp"
 #include "launcher/environment.hpp"
 
 namespace hawser::launcher {
@@ -31,17 +33,37 @@ Result<std::string> find_library() {
     return library;
 }
 
+// With any auditor, glibc sizes static thread-local storage before it has seen the libraries, and
+// then refuses those that need much. The extra comes out of every thread's stack, so the usual amount
+// is only enough for allocators such as jemalloc; g++'s thread sanitizer needs 768 KiB.
+void reserve_thread_storage(Program& program) {
+    constexpr std::string_view tunable = "glibc.rtld.optional_static_tls";
+    std::size_t bytes = 4 << 10;
+    for (const std::string& library : needed_libraries(program.path()))
+        if (library.starts_with("libtsan.so") || library.starts_with("liblsan.so")) bytes = 1 << 20;
+    std::string others;
+    const std::string inherited = find_variable(program.environment, "GLIBC_TUNABLES").value_or("");
+    for (const std::string_view entry : split(inherited, ':')) {
+        if (!entry.starts_with(tunable))
+            others += fmt::format("{}:", entry);
+        else if (std::strtoull(std::string(entry.substr(entry.find('=') + 1)).c_str(), nullptr, 0) >= bytes)
+            return;
+    }
+    set_variable(program.environment, "GLIBC_TUNABLES", fmt::format("{}{}={}", others, tunable, bytes));
+}
+
 }  // namespace
 
-Result<> add_redirect(std::vector<std::string>& environment) {
+Result<> add_redirect(Program& program) {
     const auto library = find_library();
     if (!library) return library.error();
     // The user's auditors stay, but not that of an enclosing job.
     std::string auditors;
-    const std::string inherited = find_variable(environment, "LD_AUDIT").value_or("");
+    const std::string inherited = find_variable(program.environment, "LD_AUDIT").value_or("");
     for (const std::string_view auditor : split(inherited, ':'))
         if (!auditor.ends_with("/" HAWSER_REDIRECT_FILE)) auditors += fmt::format("{}:", auditor);
-    set_variable(environment, "LD_AUDIT", auditors + *library);
+    set_variable(program.environment, "LD_AUDIT", auditors + *library);
+    reserve_thread_storage(program);
     return {};
 }
 

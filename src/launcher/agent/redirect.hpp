@@ -1,14 +1,12 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "base/result.hpp"
+#include "launcher/agent/program.hpp"
 
 namespace hawser::launcher {
 
-// Makes programs with this environment load the Hawser that mpirun belongs to, whichever MPI they
+// Makes the program and its children load the Hawser that mpirun belongs to, whichever MPI they
 // were built for. See faces/redirect/.
-Result<> add_redirect(std::vector<std::string>& environment);
+Result<> add_redirect(Program& program);
 
 }  // namespace hawser::launcher
