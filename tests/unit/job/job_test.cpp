@@ -1,0 +1,163 @@
+#include "job/job.hpp"
+
+#include <gtest/gtest.h>
+#include <poll.h>
+#include <rapidcheck.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include <filesystem>
+#include <fstream>
+#include <thread>
+
+#include "job/abstract_address.hpp"
+#include "job/channel.hpp"
+#include "job/cores.hpp"
+#include "job/protocol.hpp"
+#include "job/report.hpp"
+
+namespace hawser::job {
+namespace {
+
+TEST(Wire, messages_come_back_whole_and_no_part_of_one_is_a_message) {
+    EXPECT_TRUE(rc::check([](int status, const std::string& reason) {
+        const std::string bytes = encode(FromRank{Abort{status, reason}});
+        const auto message = std::get<Abort>(decode<FromRank>(bytes).value());
+        RC_ASSERT(message.status == status && message.reason == reason);
+        for (std::size_t length = 0; length < bytes.size(); ++length)
+            RC_ASSERT(!decode<FromRank>(bytes.substr(0, length)));
+        RC_ASSERT(!decode<FromRank>(bytes + 'x'));
+    }));
+}
+
+TEST(Wire, lengths_and_kinds_are_not_trusted) {
+    EXPECT_FALSE(decode<std::vector<std::uint64_t>>("\xff\xff\xff\xff"));
+    EXPECT_FALSE(decode<std::string>("\xff\xff\xff\xff"));
+    EXPECT_FALSE(decode<FromRank>("\x7f"));
+}
+
+TEST(Channel, keeps_order_through_a_full_socket_and_refuses_a_long_frame) {
+    std::array<int, 2> ends{};
+    ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), 0);
+    Channel<std::string, std::string> sender(Descriptor{ends[0]}, 0);
+    Channel<std::string, std::string> receiver(Descriptor{ends[1]}, 1 << 20);
+    const auto text = [](int i) { return std::string(i * 9001, static_cast<char>(i)); };
+    for (int i = 0; i < 40; ++i) sender.send(text(i));
+    sender.send(std::string(1 << 20, 'x'));
+    EXPECT_GT(sender.backlog(), 0U);
+    int received = 0;
+    for (int turn = 0; turn < 100000 && !receiver.ended(); ++turn) {
+        sender.flush();
+        if (const auto message = receiver.receive()) {
+            EXPECT_TRUE(*message == text(received++));
+        }
+    }
+    EXPECT_EQ(received, 40);
+    EXPECT_TRUE(receiver.ended());
+}
+
+TEST(Proof, depends_on_the_secret_each_nonce_and_the_side) {
+    const Handshake handshake{*random_token(), *random_token(), *random_token()};
+    const Token proof = handshake.prove(Side::dialer);
+    EXPECT_TRUE(handshake.verify(Side::dialer, proof));
+    EXPECT_FALSE(handshake.verify(Side::listener, proof));
+    for (const auto part : {&Handshake::secret, &Handshake::dialer_nonce, &Handshake::listener_nonce}) {
+        Handshake other = handshake;
+        (other.*part).back() ^= 1;
+        EXPECT_FALSE(other.verify(Side::dialer, proof));
+    }
+    EXPECT_EQ(token_from_hex(to_hex(proof)), proof);
+    EXPECT_FALSE(token_from_hex(std::string(63, '0') + 'g'));
+}
+
+TEST(Report, ranks_are_written_as_ranges) {
+    EXPECT_EQ(describe_ranks({3}), "rank 3");
+    EXPECT_EQ(describe_ranks({0, 1, 2, 7, 9, 10}), "ranks 0-2,7,9-10");
+}
+
+std::optional<double> quota_with(std::initializer_list<std::pair<std::string, const char*>> files) {
+    const std::string root = testing::TempDir() + "quota-" + to_hex(*random_token());
+    for (const auto& [name, text] : files) {
+        std::filesystem::create_directories(std::filesystem::path(root + name).parent_path());
+        std::ofstream(root + name) << text << '\n';
+    }
+    const auto quota = cpu_quota(root);
+    std::filesystem::remove_all(root);
+    return quota;
+}
+
+TEST(Cores, the_tightest_quota_above_the_process_counts) {
+    EXPECT_EQ(quota_with({{"/proc/self/cgroup", "0::/a/b/c"},
+                          {"/sys/fs/cgroup/a/cpu.max", "150000 100000"},
+                          {"/sys/fs/cgroup/a/b/cpu.max", "400000 100000"},
+                          {"/sys/fs/cgroup/a/b/c/cpu.max", "max 100000"}}),
+              1.5);
+    EXPECT_EQ(quota_with({{"/proc/self/cgroup", "3:cpuset:/x\n2:cpu,cpuacct:/docker/hidden\n0::/"},
+                          {"/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "100000"},
+                          {"/sys/fs/cgroup/cpu/cpu.cfs_period_us", "50000"}}),
+              2.0);
+    EXPECT_FALSE(quota_with({{"/proc/self/cgroup", "1:cpu:/"},
+                             {"/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1"},
+                             {"/sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000"}}));
+    EXPECT_FALSE(quota_with({}));
+}
+
+TEST(Cores, the_affinity_mask_limits_a_job_of_one) {
+    std::thread([] {
+        cpu_set_t one{};
+        CPU_SET(allowed_cpus().front(), &one);
+        ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+        EXPECT_EQ((*join())->placement().usable_cores, 1);
+    }).join();
+}
+
+// Plays the agent for one call of `join`.
+class Joining : public testing::Test {
+protected:
+    Result<std::unique_ptr<Job>> join_agent_that_holds(const Token& agents_secret) {
+        const std::string name = "hawser-test-" + to_hex(*random_token());
+        const AbstractAddress address(name);
+        const Descriptor listener(socket(AF_UNIX, SOCK_STREAM, 0));
+        EXPECT_EQ(bind(listener.get(), address.get(), address.size()), 0);
+        listen(listener.get(), 1);
+        setenv(socket_variable, name.c_str(), 1);
+        setenv(secret_variable, to_hex(secret).c_str(), 1);
+        setenv(rank_variable, "2", 1);
+        const std::jthread agent([&] {
+            rank.emplace(Descriptor(accept(listener.get(), nullptr, nullptr)), largest_frame_from_rank);
+            rank->send(Challenge{});
+            const auto hello = std::get<Hello>(rank->await().value());
+            const Descriptor memory(memfd_create("test", 0));
+            EXPECT_EQ(write(memory.get(), "x", 1), 1);
+            rank->attach(memory.get());
+            rank->send(Welcome{Handshake{agents_secret, hello.nonce, {}}.prove(Side::listener), false,
+                               Placement{77, hello.rank, 5, 1, {2, 3}, 6}});
+            rank->send(Death{4});
+        });
+        return join();
+    }
+
+    void TearDown() override { unsetenv(socket_variable); }
+
+    Token secret = *random_token();
+    std::optional<Channel<ToRank, FromRank>> rank;
+};
+
+TEST_F(Joining, brings_the_placement_the_memory_and_word_of_deaths) {
+    const auto job = join_agent_that_holds(secret);
+    ASSERT_TRUE(job);
+    const Placement& place = (*job)->placement();
+    EXPECT_EQ(std::tuple(place.job_id, place.rank, place.size, place.application, place.usable_cores),
+              std::tuple(77U, 2, 5, 1, 6));
+    EXPECT_EQ(place.host_ranks, (std::vector{2, 3}));
+    EXPECT_EQ(lseek((*job)->shared_memory(), 0, SEEK_END), 1);
+    pollfd news{(*job)->descriptor(), POLLIN, 0};
+    EXPECT_EQ(poll(&news, 1, 0), 1);
+    EXPECT_EQ((*job)->collect_deaths(), std::vector{4});
+    EXPECT_TRUE((*job)->collect_deaths().empty());
+}
+
+TEST_F(Joining, refuses_an_agent_without_the_secret) { EXPECT_FALSE(join_agent_that_holds(*random_token())); }
+
+}  // namespace
+}  // namespace hawser::job
