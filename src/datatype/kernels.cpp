@@ -3,6 +3,7 @@
 #include "datatype/kernels.hpp"
 
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "datatype/numbers.hpp"
@@ -21,6 +22,11 @@ using Wrapping = std::conditional_t < N == Number::int128,
 template <Operator Op, typename T>
 [[gnu::always_inline]] inline T combine(T left, T right) {
     using enum Operator;
+    // Of two NaNs the processor keeps the first, but the compiler may swap them. So only one is let in.
+    if constexpr (Op <= product && (std::is_same_v<T, float> || std::is_same_v<T, double>)) {
+        using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+        right = std::bit_cast<T>(std::isnan(left) ? Bits{0} : std::bit_cast<Bits>(right));
+    }
     if constexpr (Op == sum) return left + right;
     if constexpr (Op == product) return 1U * left * right;  // Or narrow ones would overflow an int.
     if constexpr (Op == minimum) return left < right ? left : right;

@@ -115,8 +115,10 @@ int pack_external_size(const char* datarep, Count incount, DatatypeHandle dataty
 }
 
 int get_address(const void* location, Count* address) noexcept {
-    return enter("MPI_Get_address",
-                 [&](Call& call) { call.out(address, "address") = reinterpret_cast<Count>(location); });
+    // It takes no lock, since programs call it from any thread.
+    if (!address) return enter("MPI_Get_address", [&](Call& call) { call.out(address, "address"); });
+    *address = reinterpret_cast<Count>(location);
+    return MPI_SUCCESS;
 }
 
 int get_count(const Status* status, DatatypeHandle datatype, Count* count) noexcept {
