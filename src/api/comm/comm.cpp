@@ -63,9 +63,7 @@ int comm_free(CommHandle* comm) noexcept {
 int comm_set_name(CommHandle comm, const char* comm_name) noexcept {
     return enter("MPI_Comm_set_name", [&](Call& call) {
         Comm& communicator = call.comm(comm);
-        const std::string_view name =
-            string_argument(comm_name, "comm_name").substr(0, MPI_MAX_OBJECT_NAME - 1);
-        communicator.name = name.substr(0, name.find_last_not_of(' ') + 1);
+        communicator.name = name_argument(comm_name, "comm_name");
     });
 }
 

@@ -21,6 +21,12 @@ inline std::string_view string_argument(const char* text, const char* argument) 
     return &Call::out(text, argument);
 }
 
+// An object's name is cut to the longest allowed, and its trailing spaces do not count.
+inline std::string_view name_argument(const char* text, const char* argument) {
+    const std::string_view name = string_argument(text, argument).substr(0, MPI_MAX_OBJECT_NAME - 1);
+    return name.substr(0, name.find_last_not_of(' ') + 1);
+}
+
 // Writes as much of `text` as fits in `capacity` bytes with its terminator, and returns that length.
 inline int write_string(std::string_view text, char* to, std::size_t capacity, const char* argument) {
     const std::size_t length = text.copy(&Call::out(to, argument), capacity - 1);
