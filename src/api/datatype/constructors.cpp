@@ -2,6 +2,7 @@
 #include <optional>
 #include <vector>
 
+#include "api/core/arguments.hpp"
 #include "api/datatype/recipe.hpp"
 #include "api/procedures.hpp"
 #include "datatype/builder.hpp"
@@ -139,8 +140,7 @@ Count distribution_block(int dimension, int distribution, int argument, Count si
 
 void check_process_grid(int size, int rank, int ndims, const int* processes) {
     if (size < 1) Call::fail(MPI_ERR_ARG, "size is {}; it must be 1 or more", size);
-    if (rank < 0 || rank >= size)
-        Call::fail(MPI_ERR_RANK, "rank is {}; it must be from 0 to {}", rank, size - 1);
+    check_member(rank, size, "rank");
     Count product = 1;
     for (int dimension = 0; dimension < ndims && product <= size; ++dimension) {
         if (processes[dimension] < 1)

@@ -1,7 +1,6 @@
 // Packing, and the procedures that measure a message in elements.
-#include <string_view>
-
 #include "api/comm/comm.hpp"
+#include "api/core/arguments.hpp"
 #include "api/datatype/type_object.hpp"
 #include "api/procedures.hpp"
 #include "datatype/signature.hpp"
@@ -45,8 +44,7 @@ constexpr BufferNames input_names{"inbuf", "incount", "datatype"};
 constexpr BufferNames output_names{"outbuf", "outcount", "datatype"};
 
 void check_representation(const char* datarep) {
-    Call::out(datarep, "datarep");
-    if (std::string_view(datarep) != "external32")
+    if (string_argument(datarep, "datarep") != "external32")
         Call::fail(MPI_ERR_UNSUPPORTED_DATAREP, R"(datarep is "{:.128}"; it must be "external32")", datarep);
 }
 

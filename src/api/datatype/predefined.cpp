@@ -5,6 +5,7 @@
 #include <climits>
 #include <span>
 
+#include "api/core/lasting.hpp"
 #include "api/core/modules.hpp"
 #include "api/datatype/recipe.hpp"
 #include "api/procedures.hpp"
@@ -121,15 +122,10 @@ constexpr std::array<FortranKind, 5> integer_kinds{
 constexpr std::array<FortranKind, 4> real_kinds{
     {{float32, 6, 37}, {float64, 15, 307}, {long_double, LDBL_DIG, 4931}, {float128, 33, 4931}}};
 
-// The types made on demand. Programs ask for a handful, and get the same handle each time. It is
-// never destroyed, since they may ask from an exit handler.
-union OnDemand {
-    constexpr OnDemand() : handles() {}
-    ~OnDemand() {}
-
+// Programs ask for a handful, and get the same handle each time.
+struct OnDemand {
     std::vector<DatatypeHandle> handles;
 };
-constinit OnDemand on_demand;
 
 void define(DatatypeHandle handle, const char* name, TypeRef type) {
     const auto object = make_ref<TypeObject>(std::move(type), nullptr);
@@ -146,11 +142,11 @@ bool same_arguments(const Recipe& one, const Recipe& other) {
 }
 
 DatatypeHandle find_or_publish(const Ref<Recipe>& recipe, TypeRef type) {
-    for (const DatatypeHandle handle : on_demand.handles)
+    for (const DatatypeHandle handle : lasting<OnDemand>().handles)
         if (same_arguments(*runtime.handles.find(handle)->recipe(), *recipe)) return handle;
     TypeObject& object = publish_type(std::move(type), recipe);
     object.committed = object.predefined = true;
-    return on_demand.handles.emplace_back(object.handle);
+    return lasting<OnDemand>().handles.emplace_back(object.handle);
 }
 
 DatatypeHandle fortran_type(int combiner, Family family, int precision, int range) {
@@ -209,7 +205,7 @@ void define_datatypes() {
                              runtime.handles.find(type.index)->type()));
     define(NAMED(MPI_LB), Builder::marker(datatype::Marker::lower));
     define(NAMED(MPI_UB), Builder::marker(datatype::Marker::upper));
-    on_demand.handles.clear();
+    lasting<OnDemand>().handles.clear();
 }
 
 int type_create_f90_integer(int r, DatatypeHandle* newtype) noexcept {

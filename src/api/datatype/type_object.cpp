@@ -1,9 +1,9 @@
 // A type's life, and what can be asked of it or attached to it.
 #include "api/datatype/type_object.hpp"
 
-#include <cstring>
 #include <string_view>
 
+#include "api/core/arguments.hpp"
 #include "api/datatype/recipe.hpp"
 #include "api/procedures.hpp"
 
@@ -114,9 +114,7 @@ int type_get_true_extent(DatatypeHandle datatype, Count* true_lb, Count* true_ex
 int type_set_name(DatatypeHandle datatype, const char* type_name) noexcept {
     return enter("MPI_Type_set_name", [&](Call& call) {
         TypeObject& object = call.object(datatype, "datatype");
-        call.out(type_name, "type_name");
-        object.name.assign(type_name, strnlen(type_name, MPI_MAX_OBJECT_NAME - 1));
-        object.name.erase(object.name.find_last_not_of(' ') + 1);
+        object.name = name_argument(type_name, "type_name");
     });
 }
 
@@ -124,9 +122,7 @@ int type_get_name(DatatypeHandle datatype, char* type_name, int* resultlen) noex
     return enter("MPI_Type_get_name", [&](Call& call) {
         std::string_view name = "MPI_DATATYPE_NULL";
         if (datatype != MPI_DATATYPE_NULL) name = call.object(datatype, "datatype").name;
-        call.out(type_name, "type_name");
-        call.out(resultlen, "resultlen") = static_cast<int>(name.size());
-        type_name[name.copy(type_name, name.size())] = '\0';
+        call.out(resultlen, "resultlen") = write_string(name, type_name, MPI_MAX_OBJECT_NAME, "type_name");
     });
 }
 
