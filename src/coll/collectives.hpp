@@ -21,6 +21,8 @@ inline constexpr int root_is_beside_me = -2;
 // what one group gives, the other gets.
 enum class Scope : bool { whole, local_group };
 
+enum class Form : std::uint8_t { blocking, nonblocking, persistent };
+
 // Members must plan their operations in the same order, and may then start them in any.
 //
 //     coll::Collective exchange = collectives.allgather(&mine, all.data(), sizeof mine);
@@ -52,11 +54,18 @@ public:
     const Team& local() const { return local_; }
     const Team* remote() const { return remote_; }
 
+    // The tag of the next operation in the common order.
+    int next_tag(Form form, Scope scope);
+    // A persistent operation's tag is never used again: only its own rank knows when it is freed.
+    static constexpr std::uint32_t persistent_tags = 1U << 30;
+    bool has_persistent_tags() const { return persistent_planned_ < persistent_tags; }
+
 private:
     Scheduler& scheduler_;
     const Team& local_;
     const Team* remote_;
     std::array<std::uint32_t, 4> planned_{};
+    std::uint32_t persistent_planned_ = 0;
 };
 
 }  // namespace hawser::coll

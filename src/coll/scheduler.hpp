@@ -2,8 +2,11 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "base/result.hpp"
+#include "coll/choice.hpp"
+#include "coll/scratch.hpp"
 
 namespace hawser::p2p {
 class Messenger;
@@ -11,10 +14,30 @@ class Messenger;
 
 namespace hawser::coll {
 
+class Schedule;
+
 class Scheduler {
 public:
     // Fails if the `collectives` setting names something unknown.
     static Result<std::unique_ptr<Scheduler>> create(p2p::Messenger& messenger);
+    Scheduler(p2p::Messenger& messenger, Choice choice);
+    ~Scheduler();
+
+    p2p::Messenger& messenger() const { return messenger_; }
+    const Choice& choice() const { return choice_; }
+    ScratchPool& scratch_pool() { return scratch_pool_; }
+
+    // Lends an empty schedule.
+    Schedule& take();
+    void give_back(Schedule& schedule);
+
+private:
+    static constexpr std::size_t most_idle_schedules = 64;
+
+    p2p::Messenger& messenger_;
+    const Choice choice_;
+    ScratchPool scratch_pool_;
+    std::vector<std::unique_ptr<Schedule>> idle_;
 };
 
 }  // namespace hawser::coll

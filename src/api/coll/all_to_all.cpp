@@ -1,0 +1,180 @@
+// Barrier, allgather and alltoall.
+#include "api/coll/arguments.hpp"
+#include "api/coll/forms.hpp"
+
+namespace hawser::api {
+namespace {
+
+struct Barrier {
+    explicit Barrier(const Comm& /*comm*/) {}
+    static coll::Collective plan(coll::Planner planner) { return planner.barrier(); }
+};
+
+template <typename Blocks>
+struct Allgather {
+    [[gnu::always_inline]] Allgather(const Comm& comm, const EqualBlocks::Given& sent,
+                                     const typename Blocks::Given& received)
+        : all(received, comm.peers().size(), receive_side) {
+        if (in_place(comm, sent.buffer)) {
+            mine = all(comm.local().rank());
+            return;
+        }
+        mine = message_buffer(sent.buffer, sent.count, sent.type, send_side.names);
+        if (!comm.inter()) refuse_aliasing(mine, all(comm.local().rank()));
+    }
+    coll::Collective plan(coll::Planner planner) const {
+        return planner.allgather(mine, all, Blocks::lengths);
+    }
+
+    Blocks all;
+    datatype::Buffer mine;
+};
+
+template <typename Blocks>
+struct Alltoall {
+    [[gnu::always_inline]] Alltoall(const Comm& comm, const typename Blocks::Given& sent,
+                                    const typename Blocks::Given& received)
+        : incoming(received, comm.peers().size(), receive_side), replacing(in_place(comm, sent.buffer)) {
+        if (replacing) return;
+        outgoing = Blocks(sent, comm.peers().size(), send_side);
+        if (sent.buffer != received.buffer) return;
+        for (int rank = 0; rank < comm.peers().size(); ++rank)
+            refuse_aliasing(outgoing(rank), incoming(rank));
+    }
+    coll::Collective plan(coll::Planner planner) const {
+        return replacing ? planner.alltoall_in_place(incoming, Blocks::lengths)
+                         : planner.alltoall(outgoing, incoming, Blocks::lengths);
+    }
+
+    Blocks outgoing;
+    Blocks incoming;
+    bool replacing;
+};
+
+}  // namespace
+
+int barrier(CommHandle comm) noexcept { return blocking<Barrier>("MPI_Barrier", comm); }
+
+int ibarrier(CommHandle comm, RequestHandle* request) noexcept {
+    return nonblocking<Barrier>("MPI_Ibarrier", comm, request);
+}
+
+int barrier_init(CommHandle comm, InfoHandle info, RequestHandle* request) noexcept {
+    return persistent<Barrier>("MPI_Barrier_init", comm, info, request);
+}
+
+int allgather(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf, Count recvcount,
+              DatatypeHandle recvtype, CommHandle comm) noexcept {
+    return blocking<Allgather<EqualBlocks>>("MPI_Allgather", comm,
+                                            EqualBlocks::Given{sendbuf, sendcount, sendtype},
+                                            EqualBlocks::Given{recvbuf, recvcount, recvtype});
+}
+
+int iallgather(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf, Count recvcount,
+               DatatypeHandle recvtype, CommHandle comm, RequestHandle* request) noexcept {
+    return nonblocking<Allgather<EqualBlocks>>("MPI_Iallgather", comm, request,
+                                               EqualBlocks::Given{sendbuf, sendcount, sendtype},
+                                               EqualBlocks::Given{recvbuf, recvcount, recvtype});
+}
+
+int allgather_init(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf,
+                   Count recvcount, DatatypeHandle recvtype, CommHandle comm, InfoHandle info,
+                   RequestHandle* request) noexcept {
+    return persistent<Allgather<EqualBlocks>>("MPI_Allgather_init", comm, info, request,
+                                              EqualBlocks::Given{sendbuf, sendcount, sendtype},
+                                              EqualBlocks::Given{recvbuf, recvcount, recvtype});
+}
+
+int allgatherv(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf,
+               Counts recvcounts, Counts displs, DatatypeHandle recvtype, CommHandle comm) noexcept {
+    return blocking<Allgather<VariedBlocks>>(
+        "MPI_Allgatherv", comm, EqualBlocks::Given{sendbuf, sendcount, sendtype},
+        VariedBlocks::Given{recvbuf, recvcounts, displs, recvtype, "displs"});
+}
+
+int iallgatherv(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf,
+                Counts recvcounts, Counts displs, DatatypeHandle recvtype, CommHandle comm,
+                RequestHandle* request) noexcept {
+    return nonblocking<Allgather<VariedBlocks>>(
+        "MPI_Iallgatherv", comm, request, EqualBlocks::Given{sendbuf, sendcount, sendtype},
+        VariedBlocks::Given{recvbuf, recvcounts, displs, recvtype, "displs"});
+}
+
+int allgatherv_init(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf,
+                    Counts recvcounts, Counts displs, DatatypeHandle recvtype, CommHandle comm,
+                    InfoHandle info, RequestHandle* request) noexcept {
+    return persistent<Allgather<VariedBlocks>>(
+        "MPI_Allgatherv_init", comm, info, request, EqualBlocks::Given{sendbuf, sendcount, sendtype},
+        VariedBlocks::Given{recvbuf, recvcounts, displs, recvtype, "displs"});
+}
+
+int alltoall(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf, Count recvcount,
+             DatatypeHandle recvtype, CommHandle comm) noexcept {
+    return blocking<Alltoall<EqualBlocks>>("MPI_Alltoall", comm,
+                                           EqualBlocks::Given{sendbuf, sendcount, sendtype},
+                                           EqualBlocks::Given{recvbuf, recvcount, recvtype});
+}
+
+int ialltoall(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf, Count recvcount,
+              DatatypeHandle recvtype, CommHandle comm, RequestHandle* request) noexcept {
+    return nonblocking<Alltoall<EqualBlocks>>("MPI_Ialltoall", comm, request,
+                                              EqualBlocks::Given{sendbuf, sendcount, sendtype},
+                                              EqualBlocks::Given{recvbuf, recvcount, recvtype});
+}
+
+int alltoall_init(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf,
+                  Count recvcount, DatatypeHandle recvtype, CommHandle comm, InfoHandle info,
+                  RequestHandle* request) noexcept {
+    return persistent<Alltoall<EqualBlocks>>("MPI_Alltoall_init", comm, info, request,
+                                             EqualBlocks::Given{sendbuf, sendcount, sendtype},
+                                             EqualBlocks::Given{recvbuf, recvcount, recvtype});
+}
+
+int alltoallv(const void* sendbuf, Counts sendcounts, Counts sdispls, DatatypeHandle sendtype, void* recvbuf,
+              Counts recvcounts, Counts rdispls, DatatypeHandle recvtype, CommHandle comm) noexcept {
+    return blocking<Alltoall<VariedBlocks>>("MPI_Alltoallv", comm,
+                                            VariedBlocks::Given{sendbuf, sendcounts, sdispls, sendtype},
+                                            VariedBlocks::Given{recvbuf, recvcounts, rdispls, recvtype});
+}
+
+int ialltoallv(const void* sendbuf, Counts sendcounts, Counts sdispls, DatatypeHandle sendtype, void* recvbuf,
+               Counts recvcounts, Counts rdispls, DatatypeHandle recvtype, CommHandle comm,
+               RequestHandle* request) noexcept {
+    return nonblocking<Alltoall<VariedBlocks>>("MPI_Ialltoallv", comm, request,
+                                               VariedBlocks::Given{sendbuf, sendcounts, sdispls, sendtype},
+                                               VariedBlocks::Given{recvbuf, recvcounts, rdispls, recvtype});
+}
+
+int alltoallv_init(const void* sendbuf, Counts sendcounts, Counts sdispls, DatatypeHandle sendtype,
+                   void* recvbuf, Counts recvcounts, Counts rdispls, DatatypeHandle recvtype, CommHandle comm,
+                   InfoHandle info, RequestHandle* request) noexcept {
+    return persistent<Alltoall<VariedBlocks>>("MPI_Alltoallv_init", comm, info, request,
+                                              VariedBlocks::Given{sendbuf, sendcounts, sdispls, sendtype},
+                                              VariedBlocks::Given{recvbuf, recvcounts, rdispls, recvtype});
+}
+
+int alltoallw(const void* sendbuf, Counts sendcounts, Counts sdispls, Handles<Kind::datatype> sendtypes,
+              void* recvbuf, Counts recvcounts, Counts rdispls, Handles<Kind::datatype> recvtypes,
+              CommHandle comm) noexcept {
+    return blocking<Alltoall<TypedBlocks>>("MPI_Alltoallw", comm,
+                                           TypedBlocks::Given{sendbuf, sendcounts, sdispls, sendtypes},
+                                           TypedBlocks::Given{recvbuf, recvcounts, rdispls, recvtypes});
+}
+
+int ialltoallw(const void* sendbuf, Counts sendcounts, Counts sdispls, Handles<Kind::datatype> sendtypes,
+               void* recvbuf, Counts recvcounts, Counts rdispls, Handles<Kind::datatype> recvtypes,
+               CommHandle comm, RequestHandle* request) noexcept {
+    return nonblocking<Alltoall<TypedBlocks>>("MPI_Ialltoallw", comm, request,
+                                              TypedBlocks::Given{sendbuf, sendcounts, sdispls, sendtypes},
+                                              TypedBlocks::Given{recvbuf, recvcounts, rdispls, recvtypes});
+}
+
+int alltoallw_init(const void* sendbuf, Counts sendcounts, Counts sdispls, Handles<Kind::datatype> sendtypes,
+                   void* recvbuf, Counts recvcounts, Counts rdispls, Handles<Kind::datatype> recvtypes,
+                   CommHandle comm, InfoHandle info, RequestHandle* request) noexcept {
+    return persistent<Alltoall<TypedBlocks>>("MPI_Alltoallw_init", comm, info, request,
+                                             TypedBlocks::Given{sendbuf, sendcounts, sdispls, sendtypes},
+                                             TypedBlocks::Given{recvbuf, recvcounts, rdispls, recvtypes});
+}
+
+}  // namespace hawser::api

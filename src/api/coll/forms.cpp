@@ -1,0 +1,60 @@
+#include "api/coll/forms.hpp"
+
+#include "api/core/operation.hpp"
+#include "api/info/info_object.hpp"
+
+namespace hawser::api {
+namespace {
+
+[[gnu::cold]] void report_fault(const p2p::Outcome& outcome) {
+    if (outcome.fault != Fault::truncated && outcome.fault != Fault::mismatch)
+        return report_outcome(outcome, nullptr);
+    const std::string sender =
+        outcome.source == any_source ? "this rank" : fmt::format("rank {}", outcome.source);
+    Call::fail(error_class_of(outcome.fault), "{} gave {} bytes where {} were expected; {}", sender,
+               outcome.offered, outcome.bytes,
+               outcome.offered == 0 && outcome.source != any_source
+                   ? "the call had already failed there"
+                   : "counts and datatypes must describe the same data at both ends");
+}
+
+class CollectiveOperation final : public Operation {
+public:
+    CollectiveOperation(Comm& on, coll::Collective collective, Persistence persistence)
+        : Operation(collective.request(), &on, persistence), collective_(std::move(collective)) {}
+
+    void start() override { collective_.start(); }
+    void report(Status* status) override {
+        report_outcome({}, status);
+        if (outcome().fault != Fault::none) report_fault(outcome());
+    }
+
+private:
+    coll::Collective collective_;
+};
+
+}  // namespace
+
+namespace detail {
+
+void run_collective(coll::Collective collective) {
+    const p2p::Outcome& outcome = collective.run();
+    if (outcome.fault != Fault::none) report_fault(outcome);
+}
+
+void launch_collective(Comm& comm, coll::Collective collective, coll::Form form, RequestHandle* request) {
+    const Persistence persistence =
+        form == coll::Form::persistent ? Persistence::persistent : Persistence::once;
+    launch(make_ref<CollectiveOperation>(comm, std::move(collective), persistence), request);
+}
+
+void check_persistent(Comm& comm, InfoHandle info) {
+    info_argument(info);
+    if (!comm.collectives().has_persistent_tags())
+        Call::fail(MPI_ERR_OTHER,
+                   "comm has had its {} persistent collectives; a duplicate of it can have as many again",
+                   coll::Collectives::persistent_tags);
+}
+
+}  // namespace detail
+}  // namespace hawser::api

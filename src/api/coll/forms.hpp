@@ -1,0 +1,63 @@
+// The blocking, nonblocking and persistent form of every collective.
+//
+// A `Checked` is one collective's arguments. Its constructor takes the communicator and the program's
+// arguments, and checks those that matter at this rank; its plan() hands them to a Planner.
+#pragma once
+
+#include "api/comm/comm.hpp"
+#include "api/core/call.hpp"
+#include "api/procedures.hpp"
+#include "coll/planner.hpp"
+
+namespace hawser::api {
+
+namespace detail {
+
+void run_collective(coll::Collective collective);
+void launch_collective(Comm& comm, coll::Collective collective, coll::Form form, RequestHandle* request);
+void check_persistent(Comm& comm, InfoHandle info);
+
+// Out of line, so that the three forms share it and the way to it stays short.
+template <typename Checked>
+[[gnu::noinline]] coll::Collective plan(Checked& checked, Comm& comm, coll::Form form) {
+    return checked.plan(coll::Planner(comm.collectives(), form));
+}
+
+}  // namespace detail
+
+template <typename Checked, typename... Arguments>
+[[gnu::always_inline]] inline int blocking(const char* procedure, CommHandle handle,
+                                           Arguments... arguments) noexcept {
+    return enter(procedure, [&](Call& call) {
+        Comm& comm = call.comm(handle);
+        Checked checked(comm, arguments...);
+        detail::run_collective(detail::plan(checked, comm, coll::Form::blocking));
+    });
+}
+
+template <typename Checked, typename... Arguments>
+int nonblocking(const char* procedure, CommHandle handle, RequestHandle* request,
+                Arguments... arguments) noexcept {
+    return enter(procedure, [&](Call& call) {
+        constexpr coll::Form form = coll::Form::nonblocking;
+        Comm& comm = call.comm(handle);
+        Checked checked(comm, arguments...);
+        Call::out(request, "request");
+        detail::launch_collective(comm, detail::plan(checked, comm, form), form, request);
+    });
+}
+
+template <typename Checked, typename... Arguments>
+int persistent(const char* procedure, CommHandle handle, InfoHandle info, RequestHandle* request,
+               Arguments... arguments) noexcept {
+    return enter(procedure, [&](Call& call) {
+        constexpr coll::Form form = coll::Form::persistent;
+        Comm& comm = call.comm(handle);
+        Checked checked(comm, arguments...);
+        Call::out(request, "request");
+        detail::check_persistent(comm, info);
+        detail::launch_collective(comm, detail::plan(checked, comm, form), form, request);
+    });
+}
+
+}  // namespace hawser::api

@@ -1,0 +1,123 @@
+#include "coll/choice.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+
+namespace hawser::coll {
+namespace {
+
+// In the order of their enumerations.
+constexpr std::array<std::string_view, family_count> family_names{
+    "barrier",  "bcast",  "gather",    "scatter",        "allgather",
+    "alltoall", "reduce", "allreduce", "reduce_scatter", "scan"};
+constexpr auto algorithm_names = std::to_array<std::string_view>(
+    {"binomial", "bruck", "dissemination", "halving_doubling", "halving_gather", "linear", "pairwise",
+     "pairwise_ring", "recursive_doubling", "recursive_halving", "ring", "scatter_allgather"});
+
+struct Rule {
+    Family family;
+    std::size_t most_members;
+    std::size_t most_bytes;
+    Algorithm algorithm;
+};
+
+constexpr std::size_t any = std::numeric_limits<std::size_t>::max();
+constexpr std::size_t kibibyte = 1024;
+
+// A family's first rule that fits decides, and its last fits everything. Bytes are those of one
+// block for gather, scatter and alltoall, and those of the whole result or vector for the others.
+// clang-format off
+constexpr auto rules = std::to_array<Rule>({
+    {Family::barrier,        any, any,            Algorithm::dissemination},
+    {Family::bcast,          4,   any,            Algorithm::binomial},
+    {Family::bcast,          any, 256 * kibibyte, Algorithm::binomial},
+    {Family::bcast,          any, any,            Algorithm::scatter_allgather},
+    {Family::gather,         16,  any,            Algorithm::linear},
+    {Family::gather,         any, 1 * kibibyte,   Algorithm::binomial},
+    {Family::gather,         any, any,            Algorithm::linear},
+    {Family::scatter,        16,  any,            Algorithm::linear},
+    {Family::scatter,        any, 1 * kibibyte,   Algorithm::binomial},
+    {Family::scatter,        any, any,            Algorithm::linear},
+    {Family::allgather,      3,   any,            Algorithm::ring},
+    {Family::allgather,      16,  16 * kibibyte,  Algorithm::bruck},
+    {Family::allgather,      16,  any,            Algorithm::ring},
+    {Family::allgather,      any, 256 * kibibyte, Algorithm::bruck},
+    {Family::allgather,      any, any,            Algorithm::ring},
+    {Family::alltoall,       16,  any,            Algorithm::pairwise},
+    {Family::alltoall,       any, 256,            Algorithm::bruck},
+    {Family::alltoall,       any, any,            Algorithm::pairwise},
+    {Family::reduce,         3,   any,            Algorithm::binomial},
+    {Family::reduce,         any, 64 * kibibyte,  Algorithm::binomial},
+    {Family::reduce,         any, any,            Algorithm::halving_gather},
+    {Family::allreduce,      any, 16 * kibibyte,  Algorithm::recursive_doubling},
+    {Family::allreduce,      2,   any,            Algorithm::halving_doubling},
+    {Family::allreduce,      16,  any,            Algorithm::pairwise_ring},
+    {Family::allreduce,      any, any,            Algorithm::halving_doubling},
+    {Family::reduce_scatter, 8,   any,            Algorithm::pairwise},
+    {Family::reduce_scatter, any, 256 * kibibyte, Algorithm::recursive_halving},
+    {Family::reduce_scatter, any, any,            Algorithm::pairwise},
+    {Family::scan,           any, any,            Algorithm::recursive_doubling},
+});
+// clang-format on
+
+constexpr auto first_rules = [] {
+    std::array<std::uint8_t, family_count> first{};
+    for (std::size_t index = rules.size(); index-- > 0;)
+        first[static_cast<std::size_t>(rules[index].family)] = static_cast<std::uint8_t>(index);
+    return first;
+}();
+
+Error refusal(std::string_view problem, std::span<const std::string_view> known) {
+    std::string list;
+    for (const std::string_view name : known) list += fmt::format("{}{}", list.empty() ? "" : ", ", name);
+    return {Fault::invalid, fmt::format("setting collectives (HAWSER_COLLECTIVES): {} {}", problem, list)};
+}
+
+}  // namespace
+
+Result<Choice> Choice::parse(std::string_view setting) {
+    Choice choice;
+    for (const std::string_view pair : split(setting, ','))
+        if (auto forced = choice.force(pair); !forced) return forced.error();
+    return choice;
+}
+
+Result<> Choice::force(std::string_view pair) {
+    const std::vector<std::string_view> words = split(pair, ':');
+    if (words.size() != 2)
+        return refusal(fmt::format("'{}' is not collective:algorithm; the collectives are", pair),
+                       family_names);
+    const std::size_t family =
+        std::find(family_names.begin(), family_names.end(), words[0]) - family_names.begin();
+    if (family == family_count)
+        return refusal(fmt::format("there is no collective '{}'; there are", words[0]), family_names);
+
+    std::vector<std::string_view> known;
+    for (const Rule& rule : rules) {
+        if (rule.family != static_cast<Family>(family)) continue;
+        const std::string_view name = algorithm_names[static_cast<std::size_t>(rule.algorithm)];
+        if (name == words[1]) {
+            forced_[family] = rule.algorithm;
+            return {};
+        }
+        if (std::find(known.begin(), known.end(), name) == known.end()) known.push_back(name);
+    }
+    return refusal(fmt::format("{} has no algorithm '{}'; it has", words[0], words[1]), known);
+}
+
+Algorithm Choice::operator()(Family family, int members, std::size_t bytes) const {
+    const auto index = static_cast<std::size_t>(family);
+    if (forced_[index]) return *forced_[index];
+    const Rule* rule = &rules[first_rules[index]];
+    while (static_cast<std::size_t>(members) > rule->most_members || bytes > rule->most_bytes) ++rule;
+    return rule->algorithm;
+}
+
+}  // namespace hawser::coll

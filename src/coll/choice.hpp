@@ -1,0 +1,58 @@
+// Which algorithm a collective uses.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/result.hpp"
+
+namespace hawser::coll {
+
+// Collectives that share their algorithms, such as allgather and allgatherv, are one family.
+enum class Family : std::uint8_t {
+    barrier,
+    bcast,
+    gather,
+    scatter,
+    allgather,
+    alltoall,
+    reduce,
+    allreduce,
+    reduce_scatter,
+    scan,
+};
+inline constexpr std::size_t family_count = static_cast<std::size_t>(Family::scan) + 1;
+
+enum class Algorithm : std::uint8_t {
+    binomial,
+    bruck,
+    dissemination,
+    halving_doubling,
+    halving_gather,
+    linear,
+    pairwise,
+    pairwise_ring,
+    recursive_doubling,
+    recursive_halving,
+    ring,
+    scatter_allgather,
+};
+
+class Choice {
+public:
+    // From the `collectives` setting.
+    static Result<Choice> parse(std::string_view setting);
+
+    // Every member must pass the same values. The table in choice.cpp says what `bytes` counts.
+    Algorithm operator()(Family family, int members, std::size_t bytes) const;
+
+private:
+    Result<> force(std::string_view pair);
+
+    std::array<std::optional<Algorithm>, family_count> forced_;
+};
+
+}  // namespace hawser::coll

@@ -1,0 +1,280 @@
+#include "coll/planner.hpp"
+
+#include "coll/algorithms/elements.hpp"
+
+namespace hawser::coll {
+
+using datatype::Buffer;
+
+namespace {
+
+// The rank of each group that speaks for it to the other.
+constexpr int leader = 0;
+
+std::size_t total_bytes(Blocks blocks, Lengths lengths, int count) {
+    if (lengths == Lengths::equal) return count * blocks(0).bytes;
+    std::size_t bytes = 0;
+    for (int rank = 0; rank < count; ++rank) bytes += blocks(rank).bytes;
+    return bytes;
+}
+
+std::size_t vector_bytes(const Steps& steps, const Operands& operands) {
+    return operands.count * steps.schedule().reduction().type().size();
+}
+
+void bcast_within(const Steps& steps, const Buffer& data, int root) {
+    if (steps.choose(Family::bcast, data.bytes) == Algorithm::binomial)
+        bcast_binomial(steps, data, root);
+    else
+        bcast_scatter_allgather(steps, data, root);
+}
+
+void allgather_within(const Steps& steps, const Buffer& mine, Blocks all, Lengths lengths) {
+    const std::size_t bytes = total_bytes(all, lengths, steps.size());
+    if (steps.choose(Family::allgather, bytes) == Algorithm::ring)
+        allgather_ring(steps, mine, all);
+    else
+        allgather_bruck(steps, mine, all, bytes);
+}
+
+void reduce_within(const Steps& steps, const Operands& operands, int root) {
+    if (steps.choose(Family::reduce, vector_bytes(steps, operands)) == Algorithm::binomial)
+        reduce_binomial(steps, operands, root);
+    else
+        reduce_halving_gather(steps, operands, root);
+}
+
+}  // namespace
+
+// Once the steps so far are over, the two leaders swap their buffers.
+void Planner::swap_with_remote(const Buffer& ours, const Buffer& theirs) const {
+    local_.wait();
+    if (local_.rank() != leader) return;
+    bridge().send(leader, ours);
+    bridge().receive(leader, theirs);
+    local_.wait();
+}
+
+// Pairwise, on a ring that is as long as the larger group.
+void Planner::exchange_with_remote(Blocks sent, Blocks received) const {
+    schedule().keep_faults_local();
+    const Steps remote = bridge();
+    const int ring = std::max(local_.size(), remote.size());
+    for (int distance = 0; distance < ring; ++distance) {
+        const int destination = (local_.rank() + distance) % ring;
+        const int source = (local_.rank() - distance + ring) % ring;
+        if (destination < remote.size()) remote.send(destination, sent(destination));
+        if (source < remote.size()) remote.receive(source, received(source));
+        remote.pace(distance);
+    }
+}
+
+// Returns where the leader has the group's result.
+Buffer Planner::reduce_to_leader(const Operands& operands) const {
+    const Elements elements(local_);
+    const Range whole{0, operands.count};
+    if (local_.size() == 1) return elements.buffer(operands.input, whole);
+    std::byte* result = local_.rank() == leader ? elements.scratch(operands.count) : nullptr;
+    reduce_within(local_, {operands.input, result, operands.count}, leader);
+    return elements.buffer(result, whole);
+}
+
+Collective Planner::barrier() {
+    barrier_dissemination(local_);
+    if (remote_) {
+        const Buffer token{local_.scratch(1), 1};
+        swap_with_remote(Buffer::raw(&barrier_token, 1), token);
+        bcast_binomial(local_, token, leader);
+    }
+    return planned();
+}
+
+Collective Planner::bcast(const Buffer& data, int root) {
+    if (!remote_) {
+        bcast_within(local_, data, root);
+    } else if (root == root_is_me) {
+        bridge().send(leader, data);
+    } else if (root != root_is_beside_me) {
+        if (local_.rank() == leader) bridge().receive(root, data);
+        local_.wait();
+        bcast_within(local_, data, leader);
+    }
+    return planned();
+}
+
+Collective Planner::gather(const Buffer& mine, Blocks all, Lengths lengths, int root) {
+    if (!remote_ && lengths == Lengths::equal &&
+        local_.choose(Family::gather, local_.rank() == root ? all(root).bytes : mine.bytes) ==
+            Algorithm::binomial) {
+        gather_binomial(local_, mine, all, root);
+        return planned();
+    }
+    schedule().keep_faults_local();
+    if (!remote_) {
+        gather_linear(local_, mine, all, root);
+    } else if (root == root_is_me) {
+        for (int source = 0; source < remote_->size(); ++source) {
+            bridge().receive(source, all(source));
+            bridge().pace(source);
+        }
+    } else if (root != root_is_beside_me) {
+        bridge().send(root, mine);
+    }
+    return planned();
+}
+
+Collective Planner::scatter(Blocks all, const Buffer& mine, Lengths lengths, int root) {
+    if (!remote_ && lengths == Lengths::equal &&
+        local_.choose(Family::scatter, local_.rank() == root ? all(root).bytes : mine.bytes) ==
+            Algorithm::binomial) {
+        scatter_binomial(local_, all, mine, root);
+        return planned();
+    }
+    schedule().keep_faults_local();
+    if (!remote_) {
+        scatter_linear(local_, all, mine, root);
+    } else if (root == root_is_me) {
+        for (int destination = 0; destination < remote_->size(); ++destination) {
+            bridge().send(destination, all(destination));
+            bridge().pace(destination);
+        }
+    } else if (root != root_is_beside_me) {
+        bridge().receive(root, mine);
+    }
+    return planned();
+}
+
+Collective Planner::allgather(const Buffer& mine, Blocks all, Lengths lengths) {
+    if (!remote_) {
+        allgather_within(local_, mine, all, lengths);
+        return planned();
+    }
+    // Going through the leaders takes few messages, but needs lengths that both groups know.
+    const std::size_t our_bytes = local_.size() * mine.bytes;
+    const std::size_t their_bytes = remote_->size() * all(0).bytes;
+    if (lengths == Lengths::varied || schedule().choice()(Family::allgather, local_.size() + remote_->size(),
+                                                          our_bytes + their_bytes) == Algorithm::ring) {
+        exchange_with_remote([&](int) { return mine; }, all);
+        return planned();
+    }
+    const PackedBlocks ours{local_.scratch(our_bytes), mine.bytes};
+    const PackedBlocks theirs{local_.scratch(their_bytes), all(0).bytes};
+    gather_binomial(local_, mine, ours, leader);
+    swap_with_remote({ours.base, our_bytes}, {theirs.base, their_bytes});
+    bcast_binomial(local_, {theirs.base, their_bytes}, leader);
+    for (int rank = 0; rank < remote_->size(); ++rank) local_.copy(theirs(rank), all(rank));
+    return planned();
+}
+
+Collective Planner::allgather_both(const Buffer& mine, PackedBlocks local, PackedBlocks remote) {
+    allgather_within(local_, mine, local, Lengths::equal);
+    if (remote_) {
+        const Buffer theirs = remote.range(0, remote_->size());
+        swap_with_remote(local.range(0, local_.size()), theirs);
+        bcast_within(local_, theirs, leader);
+    }
+    return planned();
+}
+
+Collective Planner::alltoall(Blocks sent, Blocks received, Lengths lengths) {
+    if (remote_) {
+        exchange_with_remote(sent, received);
+    } else if (lengths == Lengths::equal &&
+               local_.choose(Family::alltoall, received(0).bytes) == Algorithm::bruck) {
+        alltoall_bruck(local_, sent, received, received(0).bytes);
+    } else {
+        schedule().keep_faults_local();
+        alltoall_pairwise(local_, sent, received);
+    }
+    return planned();
+}
+
+Collective Planner::alltoall_in_place(Blocks blocks, Lengths lengths) {
+    if (lengths == Lengths::equal && local_.choose(Family::alltoall, blocks(0).bytes) == Algorithm::bruck) {
+        alltoall_bruck(local_, blocks, blocks, blocks(0).bytes);
+    } else {
+        schedule().keep_faults_local();
+        alltoall_pairwise_in_place(local_, blocks);
+    }
+    return planned();
+}
+
+// Where an axis wraps within one or two ranks, both of its neighbours are the same rank, and what
+// that sent downwards must arrive from above. So a grid's receives are posted in swapped pairs.
+Collective Planner::exchange(const Neighbours& neighbours, Blocks sent, Blocks received) {
+    schedule().keep_faults_local();
+    for (int turn = 0; turn < std::ssize(neighbours.sources); ++turn) {
+        const int place = neighbours.cartesian ? turn ^ 1 : turn;
+        if (neighbours.sources[place] >= 0) local_.receive(neighbours.sources[place], received(place));
+    }
+    for (int place = 0; place < std::ssize(neighbours.destinations); ++place)
+        if (neighbours.destinations[place] >= 0) local_.send(neighbours.destinations[place], sent(place));
+    return planned();
+}
+
+Collective Planner::reduce(const Operands& operands, datatype::Reduction reduction, int root) {
+    schedule().set_reduction(std::move(reduction));
+    if (!remote_) {
+        reduce_within(local_, operands, root);
+    } else if (root == root_is_me) {
+        bridge().receive(leader, Elements(local_).buffer(operands.result, {0, operands.count}));
+    } else if (root != root_is_beside_me) {
+        const Buffer result = reduce_to_leader(operands);
+        local_.wait();
+        if (local_.rank() == leader) bridge().send(root, result);
+    }
+    return planned();
+}
+
+Collective Planner::allreduce(const Operands& operands, datatype::Reduction reduction) {
+    schedule().set_reduction(std::move(reduction));
+    if (remote_) {
+        const Buffer result = Elements(local_).buffer(operands.result, {0, operands.count});
+        swap_with_remote(reduce_to_leader(operands), result);
+        bcast_within(local_, result, leader);
+        return planned();
+    }
+    switch (local_.choose(Family::allreduce, vector_bytes(local_, operands))) {
+        case Algorithm::halving_doubling: allreduce_halving_doubling(local_, operands); break;
+        case Algorithm::pairwise_ring: allreduce_pairwise_ring(local_, operands); break;
+        default: allreduce_recursive_doubling(local_, operands);
+    }
+    return planned();
+}
+
+Collective Planner::reduce_scatter(const Operands& operands, datatype::Reduction reduction,
+                                   FunctionRef<std::int64_t(int rank)> count_for) {
+    schedule().set_reduction(std::move(reduction));
+    auto* sums = reinterpret_cast<std::int64_t*>(local_.scratch((local_.size() + 1) * sizeof(std::int64_t)));
+    sums[0] = 0;
+    for (int rank = 0; rank < local_.size(); ++rank) sums[rank + 1] = sums[rank] + count_for(rank);
+    const auto starts = [&](int rank) { return sums[rank]; };
+
+    if (remote_) {
+        const Elements elements(local_);
+        std::byte* theirs = local_.rank() == leader ? elements.scratch(operands.count) : nullptr;
+        const auto parts = [&](int rank) { return elements.buffer(theirs, part(starts, rank)); };
+        swap_with_remote(reduce_to_leader(operands), elements.buffer(theirs, {0, operands.count}));
+        scatter_linear(local_, parts,
+                       elements.buffer(operands.result, {0, part(starts, local_.rank()).count}), leader);
+    } else if (local_.choose(Family::reduce_scatter, vector_bytes(local_, operands)) == Algorithm::pairwise) {
+        reduce_scatter_pairwise(local_, operands, starts);
+    } else {
+        reduce_scatter_recursive_halving(local_, operands, starts);
+    }
+    return planned();
+}
+
+Collective Planner::scan(const Operands& operands, datatype::Reduction reduction) {
+    schedule().set_reduction(std::move(reduction));
+    scan_recursive_doubling(local_, operands);
+    return planned();
+}
+
+Collective Planner::exscan(const Operands& operands, datatype::Reduction reduction) {
+    schedule().set_reduction(std::move(reduction));
+    exscan_recursive_doubling(local_, operands);
+    return planned();
+}
+
+}  // namespace hawser::coll

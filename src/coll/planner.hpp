@@ -1,0 +1,67 @@
+// Plans one collective operation: chooses its algorithms, and joins an intercommunicator's groups.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "coll/algorithms/algorithms.hpp"
+#include "coll/collectives.hpp"
+
+namespace hawser::coll {
+
+// Whether all of an operation's blocks have the same length, which every member then knows.
+enum class Lengths : bool { equal, varied };
+
+struct Neighbours {
+    std::span<const int> sources;  // A negative rank is nobody.
+    std::span<const int> destinations;
+    bool cartesian;
+};
+
+// Make one, and call one of its functions. They have MPI's meanings, and the arguments that MPI
+// calls insignificant at a rank are not looked at. For MPI_IN_PLACE, `mine` is its block of `all`.
+class Planner {
+public:
+    Planner(Collectives& collectives, Form form, Scope scope = Scope::whole)
+        : collective_(collectives.scheduler().take()),
+          remote_(scope == Scope::whole ? collectives.remote() : nullptr),
+          tag_(collectives.next_tag(form, scope)),
+          local_(collective_.schedule(), collectives.local(), Lane::collective, tag_) {}
+    // For an operation that is not the whole communicator's.
+    Planner(Collective collective, const Steps& steps) : collective_(std::move(collective)), local_(steps) {}
+
+    Collective barrier();
+    Collective bcast(const datatype::Buffer& data, int root);
+    Collective gather(const datatype::Buffer& mine, Blocks all, Lengths lengths, int root);
+    Collective scatter(Blocks all, const datatype::Buffer& mine, Lengths lengths, int root);
+    Collective allgather(const datatype::Buffer& mine, Blocks all, Lengths lengths);
+    Collective allgather_both(const datatype::Buffer& mine, PackedBlocks local, PackedBlocks remote);
+    Collective alltoall(Blocks sent, Blocks received, Lengths lengths);
+    Collective alltoall_in_place(Blocks blocks, Lengths lengths);
+    // Blocks go by their neighbour's place in its list.
+    Collective exchange(const Neighbours& neighbours, Blocks sent, Blocks received);
+
+    Collective reduce(const Operands& operands, datatype::Reduction reduction, int root);
+    Collective allreduce(const Operands& operands, datatype::Reduction reduction);
+    Collective reduce_scatter(const Operands& operands, datatype::Reduction reduction,
+                              FunctionRef<std::int64_t(int rank)> count_for);
+    // Not on an intercommunicator.
+    Collective scan(const Operands& operands, datatype::Reduction reduction);
+    Collective exscan(const Operands& operands, datatype::Reduction reduction);
+
+private:
+    Schedule& schedule() const { return collective_.schedule(); }
+    Steps bridge() const { return {schedule(), *remote_, Lane::bridge, tag_}; }
+    Collective planned() { return std::move(collective_); }
+
+    void swap_with_remote(const datatype::Buffer& ours, const datatype::Buffer& theirs) const;
+    void exchange_with_remote(Blocks sent, Blocks received) const;
+    datatype::Buffer reduce_to_leader(const Operands& operands) const;
+
+    Collective collective_;
+    const Team* remote_ = nullptr;
+    int tag_ = 0;
+    Steps local_;
+};
+
+}  // namespace hawser::coll

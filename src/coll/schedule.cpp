@@ -1,0 +1,220 @@
+#include "coll/schedule.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "coll/collective.hpp"
+#include "p2p/messenger.hpp"
+
+namespace hawser::coll {
+
+using datatype::Buffer;
+using datatype::displaced;
+
+namespace {
+
+// An idle schedule keeps room for this many, and not for the largest that it has ever had.
+constexpr std::size_t most_idle_steps = 4096;
+
+bool continues(const Buffer& first, const Buffer& second) {
+    return !first.layout && !second.layout && first.base + first.bytes == second.base;
+}
+
+}  // namespace
+
+Schedule::Schedule(Scheduler& scheduler)
+    : scratch_(scheduler.scratch_pool()), scheduler_(scheduler), messenger_(scheduler.messenger()) {}
+
+void Schedule::hold(const Buffer& data) {
+    if (data.layout && (types_.empty() || types_.back().get() != data.layout))
+        types_.emplace_back(data.layout);
+}
+
+void Schedule::add_send(const Address& address, const Buffer& data) {
+    if (data.bytes == 0) return;
+    if (round_sends_++ == sends_.size()) [[unlikely]] {
+        sends_.push_back(std::make_unique<p2p::SendRequest>());
+        sends_.back()->on_done = FunctionRef<void(p2p::Request&)>::to<&Schedule::on_message_done>(*this);
+    }
+    hold(data);
+    steps_.emplace_back(Step::Send{address, data});
+}
+
+void Schedule::add_receive(const Pattern& pattern, const Buffer& data) {
+    if (data.bytes == 0) return;
+    if (round_receives_++ == receives_.size()) [[unlikely]] {
+        receives_.push_back(std::make_unique<Incoming>());
+        receives_.back()->request.on_done =
+            FunctionRef<void(p2p::Request&)>::to<&Schedule::on_message_done>(*this);
+    }
+    hold(data);
+    steps_.emplace_back(Step::Receive{pattern, data});
+}
+
+void Schedule::add_copy(const Buffer& from, const Buffer& to) {
+    if (from.bytes == to.bytes) {
+        if (from.bytes == 0 || (from.base == to.base && from.layout == to.layout)) return;
+        // Neighbouring blocks become one copy, unless its two ends would overlap.
+        if (!steps_.empty() && steps_.back().kind == Step::Kind::copy) {
+            Step::Copy& last = steps_.back().copy;
+            if (last.from.bytes == last.to.bytes && continues(last.from, from) && continues(last.to, to) &&
+                static_cast<std::size_t>(std::abs(from.base - to.base)) >= last.to.bytes + to.bytes) {
+                last.from.bytes = last.to.bytes += to.bytes;
+                return;
+            }
+        }
+    }
+    hold(from);
+    hold(to);
+    steps_.emplace_back(Step::Copy{from, to});
+}
+
+void Schedule::add_reduce(const std::byte* left, const std::byte* right, std::byte* out, std::int64_t count) {
+    if (count != 0 && reduction_.type().size() != 0)
+        steps_.emplace_back(Step::Reduce{left, right, out, count});
+}
+
+void Schedule::add_wait() {
+    if (round_sends_ + round_receives_ == 0) return;
+    round_sends_ = round_receives_ = 0;
+    steps_.emplace_back();
+}
+
+void Schedule::start() {
+    messenger_.services().counters.add(Counter::collectives_scheduled);
+    request_.begin();
+    next_ = round_sends_ = round_receives_ = 0;
+    advance();
+}
+
+void Schedule::await() const { messenger_.wait(request_); }
+
+void Schedule::advance() {
+    for (const std::size_t end = steps_.size(); next_ < end; ++next_) {
+        const Step& step = steps_[next_];
+        switch (step.kind) {
+            case Step::Kind::send: perform(step.send); break;
+            case Step::Kind::receive: perform(step.receive); break;
+            case Step::Kind::copy: perform(step.copy); break;
+            case Step::Kind::reduce: perform(step.reduce); break;
+            case Step::Kind::wait:
+                if (!round_over()) return;
+        }
+    }
+    if (round_over()) request_.finish();
+}
+
+// If it is not, the last message to finish brings the schedule back here.
+bool Schedule::round_over() {
+    waiting_ = in_flight_ != 0;
+    if (waiting_) return false;
+    for (std::size_t index = 0; index < round_receives_; ++index)
+        note(receives_[index]->request.outcome, receives_[index]->expected);
+    for (std::size_t index = 0; index < round_sends_; ++index) note(sends_[index]->outcome, 0);
+    round_sends_ = round_receives_ = 0;
+    return true;
+}
+
+void Schedule::on_message_done(p2p::Request& /*request*/) {
+    if (--in_flight_ == 0 && waiting_) messenger_.services().progress.defer(*this);
+}
+
+bool Schedule::run() {
+    waiting_ = false;
+    if (dismissed_)
+        scheduler_.give_back(*this);
+    else
+        advance();
+    return true;
+}
+
+// A mismatch has what was expected in `bytes`, and what came in `offered`.
+void Schedule::note(const p2p::Outcome& outcome, std::size_t expected) {
+    const bool fell_short = outcome.bytes < expected && faults_spread_;
+    if ((outcome.fault == Fault::none && !fell_short) || request_.outcome.fault != Fault::none) [[likely]]
+        return;
+    request_.outcome = outcome;
+    request_.outcome.tag = any_tag;
+    if (outcome.fault != Fault::none) return;
+    request_.outcome.fault = Fault::mismatch;
+    request_.outcome.bytes = expected;
+}
+
+void Schedule::perform(const Step::Send& step) {
+    const Buffer data = spoilt() ? Buffer{} : step.data;
+    if (messenger_.try_send(step.address, data)) return;
+    ++in_flight_;
+    messenger_.send(*sends_[round_sends_++], step.address, data);
+}
+
+void Schedule::perform(const Step::Receive& step) {
+    Incoming& incoming = *receives_[round_receives_++];
+    incoming.expected = step.data.bytes;
+    ++in_flight_;
+    messenger_.receive(incoming.request, step.pattern, step.data);
+}
+
+void Schedule::perform(const Step::Copy& step) {
+    const std::size_t bytes = std::min(step.from.bytes, step.to.bytes);
+    datatype::copy(step.from, step.to, bytes);
+    if (step.from.bytes == step.to.bytes) return;
+    note({.bytes = bytes,
+          .offered = step.from.bytes,
+          .fault = bytes < step.from.bytes ? Fault::truncated : Fault::none},
+         step.to.bytes);
+}
+
+void Schedule::perform(const Step::Reduce& step) {
+    if (spoilt()) return;
+    const datatype::Datatype& type = reduction_.type();
+    if (const datatype::Kernel kernel = reduction_.kernel()) {
+        const std::int64_t start = type.true_lower_bound();
+        return kernel(displaced(step.left, start), displaced(step.right, start), displaced(step.out, start),
+                      step.count * type.size() / reduction_.element_bytes());
+    }
+    // Anything else can leave its result only in its right operand.
+    const Buffer right = type.buffer(step.right, step.count);
+    const Buffer out = type.buffer(step.out, step.count);
+    if (step.out == step.left) {
+        reduction_.apply(step.left, const_cast<std::byte*>(step.right), step.count);
+        datatype::copy(right, out, out.bytes);
+    } else {
+        if (step.out != step.right) datatype::copy(right, out, out.bytes);
+        reduction_.apply(step.left, step.out, step.count);
+    }
+}
+
+void Schedule::dismiss() {
+    if (waiting_)
+        dismissed_ = true;
+    else
+        scheduler_.give_back(*this);
+}
+
+void Schedule::clear() {
+    steps_.clear();
+    if (steps_.capacity() > most_idle_steps) steps_ = std::vector<Step>();
+    scratch_.clear();
+    types_.clear();
+    reduction_ = {};
+    request_ = {};
+    round_sends_ = round_receives_ = 0;
+    faults_spread_ = true;
+    dismissed_ = false;
+}
+
+Collective::~Collective() {
+    if (schedule_) schedule_->dismiss();
+}
+
+p2p::Request& Collective::request() const { return schedule_->request(); }
+
+void Collective::start() { schedule_->start(); }
+
+const p2p::Outcome& Collective::run() {
+    schedule_->start();
+    schedule_->await();
+    return schedule_->request().outcome;
+}
+
+}  // namespace hawser::coll

@@ -1,0 +1,126 @@
+// The steps of one member in one collective operation, and the executor that runs them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "base/progress.hpp"
+#include "coll/scheduler.hpp"
+#include "coll/scratch.hpp"
+#include "datatype/reduction.hpp"
+#include "p2p/request.hpp"
+
+namespace hawser::coll {
+
+// Steps start in order. Messages then proceed together until the next wait, or the end; a copy or
+// reduction is over before the following step starts.
+//
+// A fault does not stop the steps, so nobody is left waiting. But no step has an empty message, and
+// after a fault every message is sent empty, which tells its receiver that the data is bad.
+class Schedule final : private Task {
+public:
+    explicit Schedule(Scheduler& scheduler);
+
+    void add_send(const Address& address, const datatype::Buffer& data);
+    void add_receive(const Pattern& pattern, const datatype::Buffer& data);
+    void add_copy(const datatype::Buffer& from, const datatype::Buffer& to);
+    // `out` may be either operand. If it is `left`, then `right` may be overwritten too.
+    void add_reduce(const std::byte* left, const std::byte* right, std::byte* out, std::int64_t count);
+    void add_wait();
+
+    // For one that only moves blocks straight to their owners: a fault then spoils no other block,
+    // and a block may be shorter than its room.
+    void keep_faults_local() { faults_spread_ = false; }
+    void set_reduction(datatype::Reduction reduction) { reduction_ = std::move(reduction); }
+    const datatype::Reduction& reduction() const { return reduction_; }
+    Scratch& scratch() { return scratch_; }
+    const Choice& choice() const { return scheduler_.choice(); }
+
+    p2p::Request& request() { return request_; }
+    void start();
+    void await() const;
+
+    // Returns it to the scheduler: at once, or when the messages that it has in flight are done.
+    void dismiss();
+    void clear();
+
+private:
+    struct Step {
+        enum class Kind : std::uint8_t { send, receive, copy, reduce, wait };
+        struct Send {
+            Address address;
+            datatype::Buffer data;
+        };
+        struct Receive {
+            Pattern pattern;
+            datatype::Buffer data;
+        };
+        struct Copy {
+            datatype::Buffer from;
+            datatype::Buffer to;
+        };
+        struct Reduce {
+            const std::byte* left;
+            const std::byte* right;
+            std::byte* out;
+            std::int64_t count;
+        };
+
+        Step() : kind(Kind::wait) {}
+        explicit Step(const Send& step) : kind(Kind::send), send(step) {}
+        explicit Step(const Receive& step) : kind(Kind::receive), receive(step) {}
+        explicit Step(const Copy& step) : kind(Kind::copy), copy(step) {}
+        explicit Step(const Reduce& step) : kind(Kind::reduce), reduce(step) {}
+
+        Kind kind;
+        union {
+            Send send;
+            Receive receive;
+            Copy copy;
+            Reduce reduce;
+        };
+    };
+
+    struct Incoming {
+        p2p::ReceiveRequest request;
+        std::size_t expected;
+    };
+
+    bool run() override;
+    void advance();
+    bool round_over();
+    void perform(const Step::Send& step);
+    void perform(const Step::Receive& step);
+    void perform(const Step::Copy& step);
+    void perform(const Step::Reduce& step);
+    void on_message_done(p2p::Request& request);
+    void note(const p2p::Outcome& outcome, std::size_t expected);
+    bool spoilt() const { return request_.outcome.fault != Fault::none && faults_spread_; }
+    void hold(const datatype::Buffer& data);
+
+    Scratch scratch_;
+    Scheduler& scheduler_;
+    p2p::Messenger& messenger_;
+    p2p::Request request_;
+
+    std::vector<Step> steps_;
+    std::vector<datatype::TypeRef> types_;  // The program may free its own while this runs.
+    datatype::Reduction reduction_;
+    bool faults_spread_ = true;
+
+    // Enough for the largest round, the steps between two waits, so that running allocates nothing.
+    std::vector<std::unique_ptr<p2p::SendRequest>> sends_;
+    std::vector<std::unique_ptr<Incoming>> receives_;
+    // Of the round that is being written, and later of the one that is being run.
+    std::size_t round_sends_ = 0;
+    std::size_t round_receives_ = 0;
+
+    std::size_t next_ = 0;
+    std::size_t in_flight_ = 0;
+    bool waiting_ = false;
+    bool dismissed_ = false;
+};
+
+}  // namespace hawser::coll

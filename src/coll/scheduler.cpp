@@ -1,0 +1,33 @@
+#include "coll/scheduler.hpp"
+
+#include "coll/schedule.hpp"
+#include "p2p/messenger.hpp"
+
+namespace hawser::coll {
+
+Result<std::unique_ptr<Scheduler>> Scheduler::create(p2p::Messenger& messenger) {
+    const Result<Choice> choice = Choice::parse(messenger.services().settings.collectives);
+    if (!choice) return choice.error();
+    return std::make_unique<Scheduler>(messenger, *choice);
+}
+
+Scheduler::Scheduler(p2p::Messenger& messenger, Choice choice) : messenger_(messenger), choice_(choice) {
+    idle_.reserve(most_idle_schedules);
+}
+
+Scheduler::~Scheduler() = default;
+
+Schedule& Scheduler::take() {
+    if (idle_.empty()) idle_.push_back(std::make_unique<Schedule>(*this));
+    Schedule& schedule = *idle_.back().release();
+    idle_.pop_back();
+    return schedule;
+}
+
+void Scheduler::give_back(Schedule& schedule) {
+    std::unique_ptr<Schedule> owned(&schedule);
+    schedule.clear();
+    if (idle_.size() < most_idle_schedules) idle_.push_back(std::move(owned));
+}
+
+}  // namespace hawser::coll

@@ -1,0 +1,65 @@
+// Memory that a collective needs only while it runs.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <vector>
+
+namespace hawser::coll {
+
+inline constexpr std::size_t scratch_alignment = 64;
+
+// Keeps the blocks that were used last, since mapping and faulting one can cost more than its call.
+class ScratchPool {
+public:
+    struct Free {
+        void operator()(std::byte* memory) const {
+            ::operator delete (memory, std::align_val_t{scratch_alignment});
+        }
+    };
+    struct Block {
+        std::unique_ptr<std::byte, Free> memory;
+        std::size_t bytes;
+    };
+
+    ScratchPool() { idle_.reserve(most_idle_blocks + 1); }
+
+    Block take(std::size_t bytes);
+    void give_back(Block block);
+
+private:
+    static constexpr std::size_t most_idle_blocks = 64;
+    static constexpr std::size_t most_idle_bytes = std::size_t{128} << 20;
+
+    std::vector<Block> idle_;  // Oldest first.
+    std::size_t idle_bytes_ = 0;
+};
+
+// What one schedule has taken.
+class Scratch {
+public:
+    explicit Scratch(ScratchPool& pool) : pool_(pool) {}
+
+    std::byte* take(std::size_t bytes) {
+        if (bytes > own_.size() - used_) return blocks_.emplace_back(pool_.take(bytes)).memory.get();
+        std::byte* taken = own_.data() + used_;
+        used_ += (bytes + scratch_alignment - 1) / scratch_alignment * scratch_alignment;
+        return taken;
+    }
+
+    void clear() {
+        used_ = 0;
+        for (ScratchPool::Block& block : blocks_) pool_.give_back(std::move(block));
+        blocks_.clear();
+    }
+
+private:
+    alignas(scratch_alignment) std::array<std::byte, 512> own_;
+    std::size_t used_ = 0;
+    ScratchPool& pool_;
+    std::vector<ScratchPool::Block> blocks_;
+};
+
+}  // namespace hawser::coll

@@ -1,0 +1,89 @@
+// What an algorithm writes its steps with.
+#pragma once
+
+#include <span>
+
+#include "base/function_ref.hpp"
+#include "coll/schedule.hpp"
+#include "group/team.hpp"
+
+namespace hawser::coll {
+
+// One buffer for each rank. It is asked only while steps are being written.
+using Blocks = FunctionRef<datatype::Buffer(int rank)>;
+
+// The ranks from 0 to size() that an algorithm runs among. Several of these may write into one
+// schedule, one after another, which is how algorithms compose.
+class Steps {
+public:
+    Steps(Schedule& schedule, const Team& team, Lane lane, int tag)
+        : schedule_(schedule), team_(team), rank_(team.rank()), size_(team.size()), tag_(tag), lane_(lane) {}
+
+    // The same among some ranks of the team, numbered by their place in `members`. Ours is `place`.
+    Steps among(std::span<const int> members, int place) const {
+        Steps subset = *this;
+        subset.members_ = members.data();
+        subset.size_ = static_cast<int>(members.size());
+        subset.rank_ = place;
+        return subset;
+    }
+
+    // Towards a remote team, rank() is still this process's in its own.
+    int rank() const { return rank_; }
+    int size() const { return size_; }
+    // Around the ring of ranks, by at most size() either way.
+    int ahead(int rank, int distance) const {
+        const int sum = rank + distance;
+        return sum < 0 ? sum + size_ : sum >= size_ ? sum - size_ : sum;
+    }
+
+    Algorithm choose(Family family, std::size_t bytes) const {
+        return schedule_.choice()(family, size_, bytes);
+    }
+
+    // Messages between two ranks match in the order of their steps. Empty ones are left out.
+    void send(int to, const datatype::Buffer& data) const {
+        schedule_.add_send(team_.to(member(to), lane_, tag_), data);
+    }
+    void receive(int from, const datatype::Buffer& data) const {
+        schedule_.add_receive(team_.from(member(from), lane_, tag_), data);
+    }
+    // For every message so far.
+    void wait() const { schedule_.add_wait(); }
+    // Called after each turn of a loop over ranks, to bound the messages in flight.
+    void pace(int turn) const {
+        if (turn % turns_in_flight == turns_in_flight - 1) wait();
+    }
+
+    void copy(const datatype::Buffer& from, const datatype::Buffer& to) const {
+        schedule_.add_copy(from, to);
+    }
+    // It lasts as long as the schedule.
+    std::byte* scratch(std::size_t bytes) const { return schedule_.scratch().take(bytes); }
+
+    Schedule& schedule() const { return schedule_; }
+
+private:
+    static constexpr int turns_in_flight = 32;
+
+    int member(int rank) const { return members_ ? members_[rank] : rank; }
+
+    Schedule& schedule_;
+    const Team& team_;
+    const int* members_ = nullptr;
+    int rank_;
+    int size_;
+    int tag_;
+    Lane lane_;
+};
+
+// Blocks of equal length that follow one another.
+struct PackedBlocks {
+    datatype::Buffer operator()(int rank) const { return range(rank, 1); }
+    datatype::Buffer range(int first, int count) const { return {base + first * bytes, count * bytes}; }
+
+    std::byte* base;
+    std::size_t bytes;
+};
+
+}  // namespace hawser::coll
