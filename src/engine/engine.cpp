@@ -15,6 +15,9 @@ Engine::Engine(Settings settings, Lock& lock, const Clock& clock, WaitSet wait_s
 }
 
 Result<> Engine::open() {
+    Result<std::unique_ptr<coll::Scheduler>> scheduler = coll::Scheduler::create(messenger_);
+    if (!scheduler) return scheduler.error();
+    scheduler_ = std::move(*scheduler);
     if (job_.descriptor() < 0) return {};
     return progress().wait_set().watch(job_.descriptor(),
                                        FunctionRef<void()>::to<&Engine::hear_launcher>(*this));

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/services.hpp"
+#include "coll/scheduler.hpp"
 #include "group/peer.hpp"
 #include "job/job.hpp"
 #include "p2p/messenger.hpp"
@@ -16,7 +17,7 @@ public:
     // It starts with no transports: see add_transports().
     Engine(Settings settings, Lock& lock, const Clock& clock, WaitSet wait_set, job::Job& job);
 
-    // Starts listening to the launcher.
+    // Makes the scheduler, and starts listening to the launcher.
     Result<> open();
 
     job::Job& job() { return job_; }
@@ -25,6 +26,7 @@ public:
     PeerTable& peers() { return peers_; }  // This job's ranks are its first ids, in order.
     route::Router& router() { return router_; }
     p2p::Messenger& messenger() { return messenger_; }
+    coll::Scheduler& scheduler() { return *scheduler_; }
 
     bool on_this_host(PeerId peer) const;
 
@@ -37,6 +39,7 @@ private:
     PeerTable peers_;
     route::Router router_;
     p2p::Messenger messenger_;
+    std::unique_ptr<coll::Scheduler> scheduler_;
 };
 
 }  // namespace hawser

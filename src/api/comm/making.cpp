@@ -1,6 +1,5 @@
 #include "api/comm/making.hpp"
 
-#include "api/core/lasting.hpp"
 #include "api/core/modules.hpp"
 #include "api/group/group_object.hpp"
 #include "engine/engine.hpp"
@@ -8,14 +7,12 @@
 namespace hawser::api {
 namespace {
 
-std::unique_ptr<coll::Scheduler>& scheduler() { return lasting<std::unique_ptr<coll::Scheduler>>(); }
-
 // Every rank opens these contexts first and in the same order, so all know the ids.
 void define(CommHandle handle, const char* name, PeerId first, int size, int rank) {
     p2p::Context context = Call::engine().messenger().open_context();
     Team team(make_ref<Group>(first, size), rank, context.id(), {context.id()});
-    const Ref<Comm> defined =
-        make_ref<Comm>(*scheduler(), comm::Membership{std::move(context), std::move(team), std::nullopt});
+    const Ref<Comm> defined = make_ref<Comm>(
+        Call::engine().scheduler(), comm::Membership{std::move(context), std::move(team), std::nullopt});
     defined->handle = handle;
     defined->name = name;
     defined->error_handler = runtime.handles.find(MPI_ERRORS_ARE_FATAL);
@@ -25,17 +22,12 @@ void define(CommHandle handle, const char* name, PeerId first, int size, int ran
 }  // namespace
 
 void define_communicators() {
-    Result<std::unique_ptr<coll::Scheduler>> created = coll::Scheduler::create(Call::engine().messenger());
-    if (!created) Call::fail(created.error());
-    scheduler() = std::move(*created);
     define_error_handlers();
     define_empty_group();
     const job::Placement& placement = Call::engine().job().placement();
     define(MPI_COMM_WORLD, "MPI_COMM_WORLD", PeerId{0}, placement.size, placement.rank);
     define(MPI_COMM_SELF, "MPI_COMM_SELF", Call::engine().peers().self(), 1, 0);
 }
-
-void release_communicators() { scheduler().reset(); }
 
 Ref<Comm> any_comm(Call& call, CommHandle handle, const char* argument) {
     return &call.comm(handle, argument);

@@ -12,7 +12,4 @@ void define_communicators();
 // those of MPI_COMM_WORLD. May throw a Failure.
 void delete_predefined_attributes();
 
-// Last, since nothing may refer to the engine after it: drops what is held apart from handles.
-void release_communicators();
-
 }  // namespace hawser::api
