@@ -38,11 +38,8 @@ private:
         return found == primes_.rend() ? 1 : *found;
     }
 
-    // What every factor must reach to beat the best so far.
-    int least_useful() const {
-        if (best_.empty()) return 1;
-        return best_.back() + (chosen_[0] > best_[0] ? chosen_[0] - best_[0] : 1);
-    }
+    // What every factor must reach to rival the best so far.
+    int least_useful() const { return best_.empty() ? 1 : best_.back() + chosen_[0] - best_[0]; }
 
     void fill(int slot, int rest) {
         const int later = static_cast<int>(chosen_.size()) - slot - 1;
@@ -57,7 +54,8 @@ private:
             if (factor < least_useful()) continue;
             if (later > 0)
                 fill(slot + 1, rest / factor);
-            else
+            else if (std::lexicographical_compare(best_.rbegin(), best_.rend(), chosen_.rbegin(),
+                                                  chosen_.rend()))
                 best_ = chosen_;
         }
     }

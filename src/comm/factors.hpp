@@ -5,8 +5,7 @@
 namespace hawser::comm {
 
 // `count` factors of `product`, largest first, with the least gap between the largest and the
-// smallest. Ties go to the least ratio of those two, then to the least of the larger factors.
-// Both arguments are positive.
+// smallest. Ties go to those whose small factors are largest. Both arguments are positive.
 std::vector<int> balanced_factors(int product, int count);
 
 }  // namespace hawser::comm
