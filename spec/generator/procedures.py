@@ -29,6 +29,8 @@ class Parameter:
         const = "const " if self.direction == "in" else ""
         if self.kind.name == "range":
             return f"{element} {self.name}[][3]"
+        if self.kind.name == "weight":  # GCC warns where MPI_UNWEIGHTED is passed for a declared array.
+            return f"{const}{element}* {self.name}"
         if self.is_array:
             return f"{const}{element} {self.name}[]"
         if self.kind.name in ("buffer", "string"):
