@@ -39,11 +39,14 @@ bool Progress::run_tasks() {
     return happened;
 }
 
-void Progress::step() {
-    // A poll takes one frame from each peer, and a program may test only now and then.
+bool Progress::catch_up() {
     int busy_polls = 0;
     while (busy_polls < longest_step && poll()) ++busy_polls;
-    if (busy_polls != 0) return;
+    return busy_polls != 0;
+}
+
+void Progress::step() {
+    if (catch_up()) return;
     const bool now_and_then = ++idle_steps_ % idle_steps_per_system_call == 0;
     if (now_and_then && !poller_asleep_) wait_set_.dispatch();
     if (now_and_then || crowded_) {

@@ -60,7 +60,10 @@ public:
         return happened;
     }
 
-    // For calls that test and return, which programs put in loops of their own.
+    // Polls until nothing more happens, within a bound: one poll takes only one frame from each peer.
+    bool catch_up();
+
+    // The same for calls that test and return, which programs put in loops of their own.
     void step();
 
     // `done` runs under the lock, perhaps on another waiting thread. Once true it must stay true.

@@ -61,7 +61,7 @@ public:
         blamed_ = handle;
         return found;
     }
-    // The same for a communicator that a request or message holds, whose handle may be gone.
+    // The same, just before a failure, for one that a request or message holds: its handle may be gone.
     void blame(const Comm& comm);
 
     // Refuses a null pointer with MPI_ERR_ARG.

@@ -18,8 +18,10 @@ public:
         : comm(on), persistent(persistence == Persistence::persistent), request_(request) {}
 
     // Operations come and go once per message, so their memory is recycled.
-    static void* operator new(std::size_t bytes);
-    static void operator delete(void* memory, std::size_t bytes);
+    static void* operator new(std::size_t bytes) { return runtime.operation_memory.take(bytes); }
+    static void operator delete(void* memory, std::size_t bytes) {
+        runtime.operation_memory.give(memory, bytes);
+    }
 
     bool done() const { return request_.done(); }
     const p2p::Outcome& outcome() const { return request_.outcome; }
@@ -33,19 +35,47 @@ public:
     virtual void report(Status* status);
     // When the handle goes away, whether by completion or by MPI_Request_free.
     virtual void on_freed() {}
+    // True if MPI_Request_free must leave the handle alive for now. The operation removes it later.
+    virtual bool postpone_free() { return false; }
 
     const Ref<Comm> comm;
     const bool persistent;
-    bool active = false;
+    bool active = !persistent;
 
 private:
     const p2p::Request& request_;
 };
 
 // Gives the operation its handle and, unless it is persistent, starts it.
-void launch(const Ref<Operation>& operation, RequestHandle* request);
+inline void launch(const Ref<Operation>& operation, RequestHandle* request) {
+    RequestHandle& result = Call::out(request, "request");
+    const RequestHandle handle = runtime.handles.add<Kind::request>(operation);
+    try {
+        if (!operation->persistent) operation->start();
+    } catch (...) {
+        runtime.handles.remove(handle);
+        throw;
+    }
+    result = handle;
+}
+
+// Keeps a running operation that has no handle until it is done.
+void detach(Ref<Operation> operation);
+void drop_detached_operations();
+
+[[noreturn, gnu::cold]] void fail_with(const p2p::Outcome& outcome);
 
 // Fills the status if there is one, then throws a Failure if the outcome has a fault.
-void report_outcome(const p2p::Outcome& outcome, Status* status);
+inline void report_outcome(const p2p::Outcome& outcome, Status* status) {
+    static_assert(any_source == MPI_ANY_SOURCE && any_tag == MPI_ANY_TAG);
+    if (status) {
+        status->source = outcome.source;
+        status->tag = outcome.tag;
+        status->cancelled = outcome.cancelled;
+        status->set_bytes(static_cast<Count>(outcome.bytes));
+    }
+    if (outcome.fault != Fault::none) [[unlikely]]
+        fail_with(outcome);
+}
 
 }  // namespace hawser::api

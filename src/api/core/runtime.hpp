@@ -1,11 +1,13 @@
 // The process's one MPI state. Nothing below api/ has a global.
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
-#include <thread>
 
 #include "api/core/handles.hpp"
 #include "base/lock.hpp"
+#include "base/recycler.hpp"
 
 namespace hawser {
 class Engine;
@@ -21,6 +23,7 @@ struct Runtime {
     std::atomic<Phase> phase{Phase::before_init};
     std::atomic<int> thread_level{0};
     std::atomic<pthread_t> main_thread{};
+    Recycler operation_memory;
     HandleTable handles;
 };
 

@@ -1,0 +1,123 @@
+#include "api/core/call.hpp"
+
+#include <algorithm>
+#include <new>
+
+#include "api/comm/comm.hpp"
+#include "api/error/raise.hpp"
+#include "api/procedures.hpp"
+#include "engine/engine.hpp"
+
+namespace hawser::api {
+
+constinit Runtime runtime;
+
+namespace {
+
+struct KindRow {
+    std::string_view noun;
+    int error_class;
+};
+
+KindRow describe(Kind kind) {
+    switch (kind) {
+        case Kind::comm: return {"communicator", MPI_ERR_COMM};
+        case Kind::datatype: return {"datatype", MPI_ERR_TYPE};
+        case Kind::errhandler: return {"error handler", MPI_ERR_ERRHANDLER};
+        case Kind::file: return {"file", MPI_ERR_FILE};
+        case Kind::group: return {"group", MPI_ERR_GROUP};
+        case Kind::info: return {"info object", MPI_ERR_INFO};
+        case Kind::message: return {"message", MPI_ERR_REQUEST};
+        case Kind::op: return {"operation", MPI_ERR_OP};
+        case Kind::request: return {"request", MPI_ERR_REQUEST};
+        case Kind::session: return {"session", MPI_ERR_SESSION};
+        case Kind::win: return {"window", MPI_ERR_WIN};
+        case Kind::none: break;
+    }
+    return {"object", MPI_ERR_ARG};
+}
+
+Failure caught_failure() {
+    try {
+        throw;
+    } catch (Failure& failure) {
+        return std::move(failure);
+    } catch (const std::bad_alloc&) {
+        return {MPI_ERR_NO_MEM, "out of memory"};
+    } catch (const std::length_error&) {
+        return {MPI_ERR_NO_MEM, "out of memory"};
+    } catch (const std::exception& other) {
+        return {MPI_ERR_INTERN, other.what()};
+    } catch (...) {
+        return {MPI_ERR_OTHER, "a callback threw an exception"};
+    }
+}
+
+}  // namespace
+
+int error_class_of(Fault fault) {
+    switch (fault) {
+        case Fault::none: return MPI_SUCCESS;
+        case Fault::invalid: return MPI_ERR_ARG;
+        case Fault::truncated: return MPI_ERR_TRUNCATE;
+        case Fault::mismatch: return MPI_ERR_NOT_SAME;
+        case Fault::no_memory: return MPI_ERR_NO_MEM;
+        case Fault::peer_failed: return MPI_ERR_PROC_ABORTED;
+        case Fault::system: break;
+    }
+    return MPI_ERR_OTHER;
+}
+
+void Call::throw_failure(int code, fmt::string_view detail, fmt::format_args arguments) {
+    throw Failure{code, fmt::vformat(detail, arguments)};
+}
+
+void Call::fail(const Error& error) { throw Failure{error_class_of(error.fault), error.message}; }
+
+void Call::fail_outside_lifetime() {
+    fail(MPI_ERR_OTHER, "it was called {}",
+         runtime.phase == Phase::before_init ? "before MPI_Init" : "after MPI_Finalize");
+}
+
+void Call::fail_on_handle(Kind kind, std::uint32_t bits, const char* argument) {
+    if (!runtime.engine && kind != Kind::info && kind != Kind::errhandler) fail_outside_lifetime();
+    const auto [noun, code] = describe(kind);
+    const auto* named = std::find_if(predefined_handles.begin(), predefined_handles.end(),
+                                     [&](const auto& row) { return row.bits == bits; });
+    if (named != predefined_handles.end())
+        fail(code, "{} is {}; it must be a live {}", argument, named->name, noun);
+    fail(code, "{} is {:#x}, which was freed or never made; it must be a live {}", argument, bits, noun);
+}
+
+void Call::blame(const Comm& comm) {
+    if (blamed_object_) return;
+    comm.retain();
+    blamed_object_ = &comm;
+}
+
+int Call::raise_caught() noexcept {
+    const Comm* target = blamed_object_ ? blamed_object_ : runtime.handles.find(blamed_);
+    const Ref<const Comm> held = target ? target : runtime.handles.find(MPI_COMM_SELF);
+    if (blamed_object_) blamed_object_->release();
+    return raise_error(held.get(), name_, caught_failure());
+}
+
+void detail::leave_shared_engine() {
+    if (runtime.engine) runtime.engine->progress().nudge();
+    runtime.lock.unlock();
+}
+
+void detail::lock_from_any_thread() {
+    const bool owns_bias =
+        runtime.thread_level <= MPI_THREAD_FUNNELED && runtime.main_thread == pthread_self();
+    owns_bias ? runtime.lock.lock() : runtime.lock.lock_as_guest();
+}
+
+int unsupported(const char* procedure, CommHandle comm) noexcept {
+    return enter_any_time(procedure, [&](Call& call) {
+        if (runtime.handles.find(comm)) call.comm(comm);
+        Call::fail(MPI_ERR_UNSUPPORTED_OPERATION, "Hawser does not have {} yet", procedure);
+    });
+}
+
+}  // namespace hawser::api

@@ -1,0 +1,45 @@
+#include "api/core/operation.hpp"
+
+#include <vector>
+
+#include "engine/engine.hpp"
+
+namespace hawser::api {
+namespace {
+
+std::vector<Ref<Operation>> detached;
+std::size_t next_sweep = 0;
+
+}  // namespace
+
+void Operation::cancel() { Call::fail(MPI_ERR_REQUEST, "request is of a kind that cannot be cancelled"); }
+
+void Operation::report(Status* status) { report_outcome(outcome(), status); }
+
+// They end inside handlers, where nothing may be destroyed, so they are swept up in batches.
+void detach(Ref<Operation> operation) {
+    if (operation->done()) return;
+    detached.push_back(std::move(operation));
+    if (detached.size() < next_sweep) return;
+    std::erase_if(detached, [](const Ref<Operation>& each) { return each->done(); });
+    next_sweep = 2 * detached.size();
+}
+
+void drop_detached_operations() { detached.clear(); }
+
+void fail_with(const p2p::Outcome& outcome) {
+    const int code = error_class_of(outcome.fault);
+    Engine& engine = Call::engine();
+    if (outcome.fault == Fault::truncated)
+        Call::fail(code, "the message from rank {} has {} bytes; the buffer holds {}", outcome.source,
+                   outcome.offered, outcome.bytes);
+    if (outcome.fault == Fault::peer_failed && engine.router().failed(outcome.failed_peer))
+        Call::fail(code, "rank {} of the job is lost: {}", engine.peers().name(outcome.failed_peer).rank,
+                   engine.router().failure(outcome.failed_peer));
+    if (outcome.fault == Fault::mismatch)
+        Call::fail(code, "rank {} made another collective call, or gave another root or size",
+                   outcome.source);
+    Call::fail(code, "the operation failed");
+}
+
+}  // namespace hawser::api

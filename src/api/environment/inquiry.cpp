@@ -1,0 +1,75 @@
+// What the library and the machine are, and what time it is.
+#include <sys/utsname.h>
+
+#include <ctime>
+
+#include "api/core/call.hpp"
+#include "api/info/info_object.hpp"
+#include "api/procedures.hpp"
+
+namespace hawser::api {
+namespace {
+
+void give_text(std::string_view text, char* to, const char* argument, int* resultlen) {
+    Call::out(resultlen, "resultlen") = static_cast<int>(text.size());
+    text.copy(&Call::out(to, argument), text.size());
+    to[text.size()] = '\0';
+}
+
+double seconds(const timespec& time) {
+    return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+}
+
+}  // namespace
+
+int get_version(int* version, int* subversion) noexcept {
+    return enter_any_time("MPI_Get_version", [&](Call&) {
+        Call::out(version, "version") = MPI_VERSION;
+        Call::out(subversion, "subversion") = MPI_SUBVERSION;
+    });
+}
+
+int get_library_version(char* version, int* resultlen) noexcept {
+    return enter_any_time("MPI_Get_library_version",
+                          [&](Call&) { give_text("Hawser " HAWSER_VERSION, version, "version", resultlen); });
+}
+
+int abi_get_version(int* abi_major, int* abi_minor) noexcept {
+    return enter_any_time("MPI_Abi_get_version", [&](Call&) {
+        Call::out(abi_major, "abi_major") = MPI_ABI_VERSION;
+        Call::out(abi_minor, "abi_minor") = MPI_ABI_SUBVERSION;
+    });
+}
+
+int abi_get_info(InfoHandle* info) noexcept {
+    return enter_any_time("MPI_Abi_get_info", [&](Call&) {
+        InfoHandle& result = Call::out(info, "info");
+        Info sizes;
+        for (const char* key : {"mpi_aint_size", "mpi_count_size", "mpi_offset_size"})
+            sizes.set(key, std::to_string(sizeof(Count)));
+        result = new_info(std::move(sizes));
+    });
+}
+
+int get_processor_name(char* name, int* resultlen) noexcept {
+    return enter_any_time("MPI_Get_processor_name", [&](Call&) {
+        utsname host{};
+        static_assert(sizeof host.nodename <= MPI_MAX_PROCESSOR_NAME);
+        uname(&host);
+        give_text(host.nodename, name, "name", resultlen);
+    });
+}
+
+double wtime() noexcept {
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return seconds(now);
+}
+
+double wtick() noexcept {
+    timespec resolution{};
+    clock_getres(CLOCK_MONOTONIC, &resolution);
+    return seconds(resolution);
+}
+
+}  // namespace hawser::api

@@ -1,0 +1,178 @@
+// Buffered sends. An attached buffer is a budget: the copies are on the heap, and only their total
+// counts against it, so no order of completions can fragment it.
+#include "api/p2p/buffered.hpp"
+
+#include "api/core/operation.hpp"
+#include "api/procedures.hpp"
+#include "engine/engine.hpp"
+
+namespace hawser::api {
+namespace {
+
+// A message that is still being sent, or a flush that waits for the messages before it.
+struct Queued : Link<> {
+    p2p::Request* flush = nullptr;
+};
+
+class SendBuffer final : public Counted {
+public:
+    SendBuffer(void* attached, std::size_t size) : address(attached), capacity(size) {}
+
+    std::size_t room() const { return address == MPI_BUFFER_AUTOMATIC ? SIZE_MAX : capacity - used_; }
+
+    void join(Queued& entry, std::size_t bytes) {
+        used_ += bytes;
+        queue_.push_back(entry);
+        finish_flushes();
+    }
+
+    void leave(Queued& entry, std::size_t bytes) {
+        used_ -= bytes;
+        entry.unlink();
+        finish_flushes();
+    }
+
+    void* const address;
+    const std::size_t capacity;
+
+private:
+    void finish_flushes() {
+        while (!queue_.empty() && queue_.first()->flush) queue_.pop_front()->flush->finish();
+    }
+
+    std::size_t used_ = 0;
+    List<Queued> queue_;
+};
+
+Ref<Counted> process_buffer;
+
+SendBuffer* held_in(const Ref<Counted>& slot) { return static_cast<SendBuffer*>(slot.get()); }
+
+class BufferedSend final : public Operation {
+public:
+    BufferedSend(SendBuffer& budget, const Address& address, const datatype::Buffer& buffer)
+        : Operation(request_, nullptr, Persistence::once),
+          budget_(&budget),
+          address_(address),
+          copy_(buffer) {}
+
+    void start() override {
+        budget_->join(place_, copy_.buffer().bytes);
+        request_.on_done = decltype(request_.on_done)::to<&BufferedSend::on_sent>(*this);
+        Call::engine().messenger().send(request_, address_, copy_.buffer());
+    }
+
+private:
+    void on_sent(p2p::Request&) { budget_->leave(place_, std::exchange(copy_, {}).buffer().bytes); }
+
+    Ref<SendBuffer> budget_;
+    Address address_;
+    Snapshot copy_;
+    Queued place_;
+    p2p::SendRequest request_;
+};
+
+class Flush final : public Operation {
+public:
+    Flush(Comm* on, SendBuffer* buffer) : Operation(request_, on, Persistence::once), buffer_(buffer) {}
+
+    void start() override {
+        if (!buffer_) return;
+        request_.begin();
+        place_.flush = &request_;
+        buffer_->join(place_, 0);
+    }
+
+private:
+    Ref<SendBuffer> buffer_;
+    Queued place_;
+    p2p::Request request_;
+};
+
+Ref<Counted>& process_slot() {
+    Call::engine();
+    return process_buffer;
+}
+
+void attach(Ref<Counted>& slot, void* buffer, Count size) {
+    if (slot) Call::fail(MPI_ERR_BUFFER, "a buffer is attached already; detach it first");
+    if (buffer == MPI_BUFFER_AUTOMATIC) size = 0;
+    Call::non_negative(size, "size", MPI_ERR_ARG);
+    if (!buffer && size != 0) Call::fail(MPI_ERR_BUFFER, "buffer is a null pointer");
+    slot = make_ref<SendBuffer>(buffer, size);
+}
+
+void flush(const Ref<Counted>& slot) {
+    Flush operation(nullptr, held_in(slot));
+    operation.start();
+    Call::engine().progress().wait_until([&] { return operation.done(); });
+}
+
+void detach_buffer(Ref<Counted>& slot, void* buffer_addr, Count* size) {
+    void*& address = Call::out(static_cast<void**>(buffer_addr), "buffer_addr");
+    Count& bytes = Call::out(size, "size");
+    const Ref<Counted> detached = std::exchange(slot, {});
+    flush(detached);
+    address = detached ? held_in(detached)->address : nullptr;
+    bytes = detached ? static_cast<Count>(held_in(detached)->capacity) : 0;
+}
+
+}  // namespace
+
+void send_buffered(Comm& comm, const Address& address, const datatype::Buffer& buffer) {
+    if (address.peer == PeerId::none) return;
+    const Ref<SendBuffer> budget = held_in(comm.send_buffer ? comm.send_buffer : process_buffer);
+    if (!budget) Call::fail(MPI_ERR_BUFFER, "no buffer is attached; see MPI_Buffer_attach");
+    // Copies that are being read right now are about to make room.
+    Progress& progress = Call::engine().progress();
+    if (budget->room() < buffer.bytes) progress.step();
+    if (budget->room() < buffer.bytes)
+        Call::fail(MPI_ERR_BUFFER, "the message has {} bytes; the attached buffer has room for {} of its {}",
+                   buffer.bytes, budget->room(), budget->capacity);
+    if (send_at_once(comm, address, buffer)) return;
+    const Ref<Operation> send = make_ref<BufferedSend>(*budget, address, buffer);
+    send->start();
+    detach(send);
+}
+
+void drop_process_send_buffer() { process_buffer = {}; }
+
+int buffer_attach(void* buffer, Count size) noexcept {
+    return enter("MPI_Buffer_attach", [&](Call&) { attach(process_slot(), buffer, size); });
+}
+
+int buffer_detach(void* buffer_addr, Count* size) noexcept {
+    return enter("MPI_Buffer_detach", [&](Call&) { detach_buffer(process_slot(), buffer_addr, size); });
+}
+
+int buffer_flush() noexcept {
+    return enter("MPI_Buffer_flush", [&](Call&) { flush(process_slot()); });
+}
+
+int buffer_iflush(RequestHandle* request) noexcept {
+    return enter("MPI_Buffer_iflush",
+                 [&](Call&) { launch(make_ref<Flush>(nullptr, held_in(process_slot())), request); });
+}
+
+int comm_attach_buffer(CommHandle comm, void* buffer, Count size) noexcept {
+    return enter("MPI_Comm_attach_buffer",
+                 [&](Call& call) { attach(call.comm(comm).send_buffer, buffer, size); });
+}
+
+int comm_detach_buffer(CommHandle comm, void* buffer_addr, Count* size) noexcept {
+    return enter("MPI_Comm_detach_buffer",
+                 [&](Call& call) { detach_buffer(call.comm(comm).send_buffer, buffer_addr, size); });
+}
+
+int comm_flush_buffer(CommHandle comm) noexcept {
+    return enter("MPI_Comm_flush_buffer", [&](Call& call) { flush(call.comm(comm).send_buffer); });
+}
+
+int comm_iflush_buffer(CommHandle comm, RequestHandle* request) noexcept {
+    return enter("MPI_Comm_iflush_buffer", [&](Call& call) {
+        Comm& communicator = call.comm(comm);
+        launch(make_ref<Flush>(&communicator, held_in(communicator.send_buffer)), request);
+    });
+}
+
+}  // namespace hawser::api

@@ -1,0 +1,60 @@
+#include "api/core/operation.hpp"
+#include "api/p2p/arguments.hpp"
+#include "api/procedures.hpp"
+
+namespace hawser::api {
+namespace {
+
+class ReceiveOperation final : public Operation {
+public:
+    ReceiveOperation(Comm& on, const Pattern& pattern, const datatype::Buffer& buffer,
+                     Persistence persistence)
+        : Operation(request_, &on, persistence), pattern_(pattern), buffer_(buffer) {}
+
+    void start() override { start_receive(*comm, request_, pattern_, buffer_); }
+    void cancel() override { comm->messenger().cancel(request_); }
+
+private:
+    Pattern pattern_;
+    HeldBuffer buffer_;
+    p2p::ReceiveRequest request_;
+};
+
+template <Persistence persistence>
+int with_request(const char* name, void* buf, Count count, DatatypeHandle datatype, int source, int tag,
+                 CommHandle comm, RequestHandle* request) {
+    return enter(name, [&](Call& call) {
+        Comm& communicator = call.comm(comm);
+        const datatype::Buffer buffer = message_buffer(buf, count, datatype);
+        launch(
+            make_ref<ReceiveOperation>(communicator, origin(communicator, source, tag), buffer, persistence),
+            request);
+    });
+}
+
+}  // namespace
+
+int recv(void* buf, Count count, DatatypeHandle datatype, int source, int tag, CommHandle comm,
+         Status* status) noexcept {
+    return enter("MPI_Recv", [&](Call& call) {
+        const Ref<Comm> communicator = &call.comm(comm);  // Another thread may free it while we wait.
+        const HeldBuffer buffer = message_buffer(buf, count, datatype);
+        p2p::ReceiveRequest request;
+        start_receive(*communicator, request, origin(*communicator, source, tag), buffer);
+        communicator->messenger().wait(request);
+        report_outcome(request.outcome, status);
+    });
+}
+
+int irecv(void* buf, Count count, DatatypeHandle datatype, int source, int tag, CommHandle comm,
+          RequestHandle* request) noexcept {
+    return with_request<Persistence::once>("MPI_Irecv", buf, count, datatype, source, tag, comm, request);
+}
+
+int recv_init(void* buf, Count count, DatatypeHandle datatype, int source, int tag, CommHandle comm,
+              RequestHandle* request) noexcept {
+    return with_request<Persistence::persistent>("MPI_Recv_init", buf, count, datatype, source, tag, comm,
+                                                 request);
+}
+
+}  // namespace hawser::api

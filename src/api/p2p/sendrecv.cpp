@@ -1,0 +1,100 @@
+#include "api/core/operation.hpp"
+#include "api/p2p/arguments.hpp"
+#include "api/procedures.hpp"
+
+namespace hawser::api {
+namespace {
+
+// A send and a receive that end as one, with the receive's status.
+class Exchange final : public Operation {
+public:
+    Exchange(Comm& on, const datatype::Buffer& sent, int dest, int sendtag, const datatype::Buffer& received,
+             int source, int recvtag)
+        : Operation(both_, &on, Persistence::once),
+          address_(destination(on, dest, sendtag, "sendtag")),
+          pattern_(origin(on, source, recvtag, "recvtag")),
+          sent_(sent),
+          received_(received) {}
+
+    void start() override {
+        both_.begin();
+        send_.on_done = receive_.on_done = decltype(send_.on_done)::to<&Exchange::on_half_done>(*this);
+        if (send_at_once(*comm, address_, sent_)) {
+            --unfinished_;
+        } else {
+            const bool replaced = sent_.base == received_.base && sent_.layout == received_.layout;
+            if (replaced && pattern_.source != MPI_PROC_NULL) copy_ = Snapshot(sent_);
+            start_send(*comm, send_, address_, copy_.buffer().bytes != 0 ? copy_.buffer() : sent_);
+        }
+        start_receive(*comm, receive_, pattern_, received_);
+    }
+
+    // Half of it may be over, so it is left to complete, as the standard allows.
+    void cancel() override {}
+
+    void run(Status* status) {
+        start();
+        comm->messenger().wait(both_);
+        report_outcome(both_.outcome, status);
+    }
+
+private:
+    void on_half_done(p2p::Request&) {
+        if (--unfinished_ == 0)
+            finish_at_once(both_, send_.outcome.fault == Fault::none ? receive_.outcome : send_.outcome);
+    }
+
+    Address address_;
+    Pattern pattern_;
+    HeldBuffer sent_;
+    HeldBuffer received_;
+    Snapshot copy_;  // Of what is sent, when the receive is to replace it.
+    p2p::SendRequest send_;
+    p2p::ReceiveRequest receive_;
+    p2p::Request both_;
+    int unfinished_ = 2;
+};
+
+}  // namespace
+
+int sendrecv(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, int dest, int sendtag,
+             void* recvbuf, Count recvcount, DatatypeHandle recvtype, int source, int recvtag,
+             CommHandle comm, Status* status) noexcept {
+    return enter("MPI_Sendrecv", [&](Call& call) {
+        Comm& communicator = call.comm(comm);
+        const datatype::Buffer sent = message_buffer(sendbuf, sendcount, sendtype, send_names);
+        const datatype::Buffer received = message_buffer(recvbuf, recvcount, recvtype, receive_names);
+        Exchange(communicator, sent, dest, sendtag, received, source, recvtag).run(status);
+    });
+}
+
+int sendrecv_replace(void* buf, Count count, DatatypeHandle datatype, int dest, int sendtag, int source,
+                     int recvtag, CommHandle comm, Status* status) noexcept {
+    return enter("MPI_Sendrecv_replace", [&](Call& call) {
+        Comm& communicator = call.comm(comm);
+        const datatype::Buffer buffer = message_buffer(buf, count, datatype);
+        Exchange(communicator, buffer, dest, sendtag, buffer, source, recvtag).run(status);
+    });
+}
+
+int isendrecv(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, int dest, int sendtag,
+              void* recvbuf, Count recvcount, DatatypeHandle recvtype, int source, int recvtag,
+              CommHandle comm, RequestHandle* request) noexcept {
+    return enter("MPI_Isendrecv", [&](Call& call) {
+        Comm& communicator = call.comm(comm);
+        const datatype::Buffer sent = message_buffer(sendbuf, sendcount, sendtype, send_names);
+        const datatype::Buffer received = message_buffer(recvbuf, recvcount, recvtype, receive_names);
+        launch(make_ref<Exchange>(communicator, sent, dest, sendtag, received, source, recvtag), request);
+    });
+}
+
+int isendrecv_replace(void* buf, Count count, DatatypeHandle datatype, int dest, int sendtag, int source,
+                      int recvtag, CommHandle comm, RequestHandle* request) noexcept {
+    return enter("MPI_Isendrecv_replace", [&](Call& call) {
+        Comm& communicator = call.comm(comm);
+        const datatype::Buffer buffer = message_buffer(buf, count, datatype);
+        launch(make_ref<Exchange>(communicator, buffer, dest, sendtag, buffer, source, recvtag), request);
+    });
+}
+
+}  // namespace hawser::api

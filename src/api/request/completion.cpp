@@ -1,0 +1,270 @@
+// The wait and test family, and MPI_Request_get_status, which is a test that frees nothing.
+#include <optional>
+
+#include "api/core/operation.hpp"
+#include "api/procedures.hpp"
+#include "engine/engine.hpp"
+
+namespace hawser::api {
+namespace {
+
+enum class Manner : std::uint8_t { wait, test, peek };
+
+// Null for the null request and for a persistent one that has not been started.
+[[gnu::always_inline]] inline Operation* active(RequestHandle handle, const char* argument) {
+    if (handle == MPI_REQUEST_NULL) return nullptr;
+    Operation& operation = Call::object(handle, argument);
+    return operation.active ? &operation : nullptr;
+}
+
+void report_empty(Status* status) {
+    report_outcome({}, status);
+    if (status) status->error = MPI_SUCCESS;
+}
+
+// Whether `ready` holds, after as much progress as the manner allows.
+template <Manner manner, typename Predicate>
+[[gnu::always_inline]] inline bool advance(Predicate&& ready) {
+    if (ready()) return true;
+    if (manner == Manner::wait) {
+        Call::engine().progress().wait_until(ready);
+        return true;
+    }
+    Call::engine().progress().step();
+    return ready();
+}
+
+inline void retire(RequestHandle& handle, Operation& operation) {
+    if (operation.persistent)
+        operation.active = false;
+    else
+        runtime.handles.remove(std::exchange(handle, MPI_REQUEST_NULL))->on_freed();
+}
+
+// For an operation that is done. A failure is thrown only after its request has been retired.
+template <Manner manner>
+[[gnu::always_inline]] inline void conclude(Call& call, RequestHandle& handle, Operation& operation,
+                                            Status* status) {
+    try {
+        operation.report(status);
+    } catch (const Failure&) {
+        if (operation.comm) call.blame(*operation.comm);
+        if (manner != Manner::peek) retire(handle, operation);
+        throw;
+    }
+    if (manner != Manner::peek) retire(handle, operation);
+}
+
+class Requests {
+public:
+    // Peeking never writes to the handles.
+    Requests(int count, const RequestHandle* handles)
+        : handles_(const_cast<RequestHandle*>(handles)), count_(count) {
+        if (Call::non_negative(count, "count") > 0) Call::out(handles, "array_of_requests");
+        for (int index = 0; index < count; ++index) any_active_ |= (*this)[index] != nullptr;
+    }
+
+    int count() const { return count_; }
+    bool any_active() const { return any_active_; }
+    RequestHandle& handle(int index) const { return handles_[index]; }
+    Operation* operator[](int index) const {
+        return active(handles_[index], "an element of array_of_requests");
+    }
+
+    // These two run on whichever thread polls, so they must not throw.
+    bool done(int index) const {
+        const Operation* operation = runtime.handles.find(handles_[index]);
+        return operation && operation->active && operation->done();
+    }
+    int first_done() const {
+        int index = 0;
+        while (index < count_ && !done(index)) ++index;
+        return index;
+    }
+
+private:
+    RequestHandle* handles_;
+    int count_;
+    bool any_active_ = false;
+};
+
+// Fills an array of statuses in order. If any request fails, every status gets an error field.
+class Statuses {
+public:
+    explicit Statuses(Status* statuses) : statuses_(statuses) {}
+
+    template <Manner manner>
+    [[gnu::always_inline]] void add(Call& call, RequestHandle& handle, Operation* operation) {
+        Status* status = statuses_ ? statuses_ + filled_ : nullptr;
+        try {
+            if (operation)
+                conclude<manner>(call, handle, *operation, status);
+            else
+                report_empty(status);
+            if (failure_ && status) status->error = MPI_SUCCESS;
+        } catch (const Failure& failure) {
+            note(failure);
+        }
+        ++filled_;
+    }
+
+    int filled() const { return filled_; }
+
+    void raise_any_failure() const {
+        if (failure_) Call::fail(MPI_ERR_IN_STATUS, "{}", failure_->detail);
+    }
+
+private:
+    [[gnu::cold]] void note(const Failure& failure) {
+        for (int i = 0; statuses_ && !failure_ && i < filled_; ++i) statuses_[i].error = MPI_SUCCESS;
+        if (statuses_) statuses_[filled_].error = failure.code;
+        if (!failure_) failure_ = failure;
+    }
+
+    Status* statuses_;
+    int filled_ = 0;
+    std::optional<Failure> failure_;
+};
+
+// Each of these sets `flag` before any failure can be thrown.
+template <Manner manner>
+void complete_one(Call& call, RequestHandle* request, int* flag, Status* status) {
+    RequestHandle& handle = Call::out(request, "request");
+    int& done = Call::out(flag, "flag");
+    Operation* operation = active(handle, "request");
+    done = !operation || advance<manner>([&] { return operation->done(); });
+    if (!operation) return report_empty(status);
+    if (done) conclude<manner>(call, handle, *operation, status);
+}
+
+template <Manner manner>
+void complete_any(Call& call, const Requests& requests, int* indx, int* flag, Status* status) {
+    int& index = Call::out(indx, "indx") = MPI_UNDEFINED;
+    int& done = Call::out(flag, "flag") = 1;
+    if (!requests.any_active()) return report_empty(status);
+    int found = 0;
+    done = advance<manner>([&] { return (found = requests.first_done()) < requests.count(); });
+    if (!done) return;
+    index = found;
+    conclude<manner>(call, requests.handle(found), *requests[found], status);
+}
+
+template <Manner manner>
+void complete_all(Call& call, const Requests& requests, int* flag, Status* statuses) {
+    int& done = Call::out(flag, "flag");
+    int checked = 0;
+    done = manner == Manner::wait || advance<manner>([&] {
+               while (checked < requests.count() && (!requests[checked] || requests[checked]->done()))
+                   ++checked;
+               return checked == requests.count();
+           });
+    if (!done) return;
+    // A wait concludes each request while the later ones are still on their way.
+    Statuses reports(statuses);
+    for (int index = 0; index < requests.count(); ++index) {
+        Operation* operation = requests[index];
+        if (operation) advance<Manner::wait>([&] { return operation->done(); });
+        reports.add<manner>(call, requests.handle(index), operation);
+    }
+    reports.raise_any_failure();
+}
+
+template <Manner manner>
+void complete_some(Call& call, const Requests& requests, int* outcount, int* indices, Status* statuses) {
+    int& completed = Call::out(outcount, "outcount") = MPI_UNDEFINED;
+    if (!requests.any_active()) return;
+    Call::out(indices, "array_of_indices");
+    // Even with some done, so that a request that always is cannot starve the others.
+    Call::engine().progress().catch_up();
+    advance<manner>([&] { return requests.first_done() < requests.count(); });
+    Statuses reports(statuses);
+    for (int index = 0; index < requests.count(); ++index) {
+        if (!requests.done(index)) continue;
+        indices[reports.filled()] = index;
+        reports.add<manner>(call, requests.handle(index), requests[index]);
+    }
+    completed = reports.filled();
+    reports.raise_any_failure();
+}
+
+}  // namespace
+
+int wait(RequestHandle* request, Status* status) noexcept {
+    int flag = 0;
+    return enter("MPI_Wait", [&](Call& call) { complete_one<Manner::wait>(call, request, &flag, status); });
+}
+
+int test(RequestHandle* request, int* flag, Status* status) noexcept {
+    return enter("MPI_Test", [&](Call& call) { complete_one<Manner::test>(call, request, flag, status); });
+}
+
+int request_get_status(RequestHandle request, int* flag, Status* status) noexcept {
+    return enter("MPI_Request_get_status",
+                 [&](Call& call) { complete_one<Manner::peek>(call, &request, flag, status); });
+}
+
+int waitany(int count, RequestHandle array_of_requests[], int* indx, Status* status) noexcept {
+    int flag = 0;
+    return enter("MPI_Waitany", [&](Call& call) {
+        complete_any<Manner::wait>(call, {count, array_of_requests}, indx, &flag, status);
+    });
+}
+
+int testany(int count, RequestHandle array_of_requests[], int* indx, int* flag, Status* status) noexcept {
+    return enter("MPI_Testany", [&](Call& call) {
+        complete_any<Manner::test>(call, {count, array_of_requests}, indx, flag, status);
+    });
+}
+
+int request_get_status_any(int count, const RequestHandle array_of_requests[], int* indx, int* flag,
+                           Status* status) noexcept {
+    return enter("MPI_Request_get_status_any", [&](Call& call) {
+        complete_any<Manner::peek>(call, {count, array_of_requests}, indx, flag, status);
+    });
+}
+
+int waitall(int count, RequestHandle array_of_requests[], Status array_of_statuses[]) noexcept {
+    int flag = 0;
+    return enter("MPI_Waitall", [&](Call& call) {
+        complete_all<Manner::wait>(call, {count, array_of_requests}, &flag, array_of_statuses);
+    });
+}
+
+int testall(int count, RequestHandle array_of_requests[], int* flag, Status array_of_statuses[]) noexcept {
+    return enter("MPI_Testall", [&](Call& call) {
+        complete_all<Manner::test>(call, {count, array_of_requests}, flag, array_of_statuses);
+    });
+}
+
+int request_get_status_all(int count, const RequestHandle array_of_requests[], int* flag,
+                           Status array_of_statuses[]) noexcept {
+    return enter("MPI_Request_get_status_all", [&](Call& call) {
+        complete_all<Manner::peek>(call, {count, array_of_requests}, flag, array_of_statuses);
+    });
+}
+
+int waitsome(int incount, RequestHandle array_of_requests[], int* outcount, int array_of_indices[],
+             Status array_of_statuses[]) noexcept {
+    return enter("MPI_Waitsome", [&](Call& call) {
+        complete_some<Manner::wait>(call, {incount, array_of_requests}, outcount, array_of_indices,
+                                    array_of_statuses);
+    });
+}
+
+int testsome(int incount, RequestHandle array_of_requests[], int* outcount, int array_of_indices[],
+             Status array_of_statuses[]) noexcept {
+    return enter("MPI_Testsome", [&](Call& call) {
+        complete_some<Manner::test>(call, {incount, array_of_requests}, outcount, array_of_indices,
+                                    array_of_statuses);
+    });
+}
+
+int request_get_status_some(int incount, const RequestHandle array_of_requests[], int* outcount,
+                            int array_of_indices[], Status array_of_statuses[]) noexcept {
+    return enter("MPI_Request_get_status_some", [&](Call& call) {
+        complete_some<Manner::peek>(call, {incount, array_of_requests}, outcount, array_of_indices,
+                                    array_of_statuses);
+    });
+}
+
+}  // namespace hawser::api

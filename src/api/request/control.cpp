@@ -1,0 +1,70 @@
+// Starting, cancelling and freeing requests.
+#include "api/core/operation.hpp"
+#include "api/procedures.hpp"
+
+namespace hawser::api {
+namespace {
+
+// Runs `action` on a request, whose communicator gets any error.
+template <typename Action>
+void act_on(Call& call, RequestHandle* request, Action&& action) {
+    const Ref<Operation> operation = &Call::object(Call::out(request, "request"), "request");
+    try {
+        action(*operation);
+    } catch (const Failure&) {
+        if (operation->comm) call.blame(*operation->comm);
+        throw;
+    }
+}
+
+void restart(Operation& operation) {
+    if (!operation.persistent) Call::fail(MPI_ERR_REQUEST, "request is not persistent");
+    if (operation.active)
+        Call::fail(MPI_ERR_REQUEST, "request is active; complete it before starting it again");
+    operation.start();
+    operation.active = true;
+}
+
+}  // namespace
+
+int start(RequestHandle* request) noexcept {
+    return enter("MPI_Start", [&](Call& call) { act_on(call, request, restart); });
+}
+
+int startall(int count, RequestHandle array_of_requests[]) noexcept {
+    return enter("MPI_Startall", [&](Call& call) {
+        if (Call::non_negative(count, "count") > 0) Call::out(array_of_requests, "array_of_requests");
+        for (int i = 0; i < count; ++i) act_on(call, &array_of_requests[i], restart);
+    });
+}
+
+int cancel(RequestHandle* request) noexcept {
+    return enter("MPI_Cancel", [&](Call& call) {
+        act_on(call, request, [](Operation& operation) {
+            if (operation.active) operation.cancel();
+        });
+    });
+}
+
+int request_free(RequestHandle* request) noexcept {
+    return enter("MPI_Request_free", [&](Call& call) {
+        act_on(call, request, [&](Operation& operation) {
+            const RequestHandle handle = std::exchange(*request, MPI_REQUEST_NULL);
+            if (operation.postpone_free()) return;
+            detach(runtime.handles.remove(handle));
+            operation.on_freed();
+        });
+    });
+}
+
+int test_cancelled(const Status* status, int* flag) noexcept {
+    return enter("MPI_Test_cancelled",
+                 [&](Call&) { Call::out(flag, "flag") = Call::out(status, "status").cancelled != 0; });
+}
+
+int status_set_cancelled(Status* status, int flag) noexcept {
+    return enter("MPI_Status_set_cancelled",
+                 [&](Call&) { Call::out(status, "status").cancelled = flag != 0; });
+}
+
+}  // namespace hawser::api
