@@ -15,6 +15,5 @@ void delete_predefined_attributes();
 
 // Last, since nothing may refer to the engine after it: drops what is held apart from handles.
 void release_sends();
-void release_communicators();
 
 }  // namespace hawser::api

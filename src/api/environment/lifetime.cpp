@@ -88,7 +88,6 @@ void release_objects() {
     for (const Kind kind : {Kind::request, Kind::message}) runtime.handles.clear(kind);
     release_sends();
     for (const Kind kind : {Kind::comm, Kind::group, Kind::op, Kind::datatype}) runtime.handles.clear(kind);
-    release_communicators();
 }
 
 // These few read only what MPI_Init published, so they need no lock unless they fail.
