@@ -24,8 +24,8 @@ def test_a_fatal_error_ends_the_job_with_one_line(scenes, handler):
 
 def test_an_error_before_init_is_fatal(scenes):
     result = run(scenes, "early", status=MPI_ERR_ARG)
-    assert result.stderr == (
-        "hawser: failed in MPI_Error_class: errorcode is -9, which is not an error code (MPI_ERR_ARG)\n")
+    assert result.stderr == ("hawser: this process failed in MPI_Error_class: "
+                             "errorcode is -9, which is not an error code (MPI_ERR_ARG)\n")
 
 
 def test_info_and_error_strings_work_before_init_and_after_finalize(scenes):

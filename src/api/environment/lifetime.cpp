@@ -1,4 +1,6 @@
 // Starting and ending MPI.
+#include "api/environment/lifetime.hpp"
+
 #include <unistd.h>
 
 #include <cstdio>
@@ -26,13 +28,6 @@ struct Process {
 Process& process() {
     static Process& the_process = *std::make_unique<Process>().release();
     return the_process;
-}
-
-[[noreturn]] void end_job(int status, const std::string& reason) {
-    if (process().job) process().job->abort(status, reason);
-    fmt::print(stderr, "hawser: this process {}\n", reason);
-    std::fflush(nullptr);
-    _exit(status % 256 != 0 ? status : 1);
 }
 
 template <typename T>
@@ -103,6 +98,13 @@ int answer(const char* procedure, int* result, const char* argument, bool needs_
 }
 
 }  // namespace
+
+void end_job(int status, const std::string& reason) {
+    if (process().job) process().job->abort(status, reason);
+    fmt::print(stderr, "hawser: this process {}\n", reason);
+    std::fflush(nullptr);
+    _exit(status % 256 != 0 ? status : 1);
+}
 
 int init(int*, char***) noexcept {
     return enter("MPI_Init", [&](Call&) { initialize(MPI_THREAD_SINGLE); });
