@@ -1,0 +1,72 @@
+"""Runs the collectives' suite with each algorithm forced, and with none meeting in shared memory."""
+import re
+
+import pytest
+
+from support import BUILD, mpirun
+
+SUITE = BUILD / "tests/mpi_coll"
+
+ALGORITHMS = {
+    "barrier": ["dissemination"],
+    "bcast": ["binomial", "scatter_allgather"],
+    "gather": ["linear", "binomial"],
+    "scatter": ["linear", "binomial"],
+    "allgather": ["ring", "bruck"],
+    "alltoall": ["pairwise", "bruck"],
+    "reduce": ["binomial", "halving_gather"],
+    "allreduce": ["recursive_doubling", "halving_doubling", "pairwise_ring"],
+    "reduce_scatter": ["pairwise", "recursive_halving"],
+    "scan": ["recursive_doubling"],
+}
+
+
+def forcing(setting, ranks, *arguments, **options):
+    environment = {"HAWSER_COLLECTIVES": setting, "HAWSER_DIRECT_COLLECTIVES": "0", "HAWSER_STATS": "1"}
+    return mpirun(ranks, SUITE, *arguments, env=environment, **options)
+
+
+def counter(result, name):
+    return int(re.search(rf"^{name} (\d+)$", result.stderr, re.MULTILINE)[1])
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 6, 8, pytest.param(13, marks=pytest.mark.slow), 17])
+@pytest.mark.parametrize("place", range(max(map(len, ALGORITHMS.values()))))
+def test_every_algorithm_gives_the_right_results(place, ranks):
+    """One run forces an algorithm of each collective."""
+    setting = ",".join(f"{name}:{known[place]}" for name, known in ALGORITHMS.items() if place < len(known))
+    result = forcing(setting, ranks)
+    assert "ok allreduce_matches_model" in result.stdout
+    assert counter(result, "collectives_scheduled") > 0
+    assert counter(result, "collectives_direct") == 0
+
+
+def test_schedules_run_from_several_threads():
+    assert "ok user_ops_may_call_mpi" in forcing("", 3, "--threads", "user_ops").stdout
+
+
+@pytest.mark.slow
+def test_a_team_larger_than_the_messages_that_may_be_in_flight():
+    assert "ok alltoallw_matches_model" in forcing("", 37, "model", timeout=600).stdout
+
+
+@pytest.mark.parametrize("name", [name for name, known in ALGORITHMS.items() if len(known) > 1])
+def test_forcing_changes_the_messages(name):
+    test = "reduce_scatter_block" if name == "reduce_scatter" else name
+    results = [forcing(f"{name}:{algorithm}", 6, f"{test}_matches") for algorithm in ALGORITHMS[name]]
+    assert len({counter(result, "bytes_sent_shm") for result in results}) == len(results)
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_an_unknown_algorithm_is_refused_with_the_known_ones(name):
+    result = forcing(f"{name}:magic", 1, status=None)
+    assert result.returncode != 0 and "ok" not in result.stdout
+    assert f"{name} has no algorithm 'magic'; it has {', '.join(ALGORITHMS[name])}\n" in result.stderr
+
+
+@pytest.mark.parametrize("setting, complaint", [("bcats:binomial", "there is no collective 'bcats'"),
+                                                ("binomial", "'binomial' is not collective:algorithm")])
+def test_a_bad_setting_is_refused_at_start_up(setting, complaint):
+    result = forcing(setting, 2, status=None)
+    assert result.returncode != 0
+    assert complaint in result.stderr and ", ".join(ALGORITHMS) in result.stderr
