@@ -166,15 +166,19 @@ public:
     operator void*() { return Output::operator Inside*(); }
 };
 
+// api/ asks a status only for its size and whether it was cancelled. The rest may be uninitialised.
 class StatusIn : Pinned {
 public:
-    explicit StatusIn(const MPI_Status* status)
-        : given_(is_given(status)), value_(given_ ? StatusCodec::in(*status) : Status{}) {}
+    explicit StatusIn(const MPI_Status* status) : given_(is_given(status)) {
+        if (!given_) return;
+        value_.set_bytes(bytes_of(*status));
+        value_.cancelled = cancelled_of(*status);
+    }
     operator const Status*() const { return given_ ? &value_ : nullptr; }
 
 private:
     bool given_;
-    Status value_;
+    Status value_{};
 };
 
 // A result that only the _c form has.
