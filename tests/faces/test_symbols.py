@@ -1,0 +1,77 @@
+"""What the faces export, against spec/ and against Debian's own MPICH and Open MPI."""
+import re
+
+import pytest
+
+from faces import CONSTANTS, LIBRARIES, compiler_of, forms_of, header_of
+from support import BUILD, run
+
+# Extensions that programs import weakly or not at all, and Fortran's entry points.
+LEFT_OUT = re.compile(r"P?MPIX_(Comm|Grequest)_\w+|P?MPI_\w+_(f|f08|F90)|P?MPI_[A-Z_]+(_FN|_FN_NULL)")
+
+
+def exported(library):
+    """Each defined dynamic symbol's size."""
+    rows = [line.split() for line in run("nm", "-DP", "--defined-only", library).stdout.splitlines()]
+    return {row[0]: int(row[3], 16) if len(row) > 3 else 0 for row in rows}
+
+
+def original(face):
+    name = LIBRARIES[face].name
+    return exported(run(compiler_of(face), f"-print-file-name={name}").stdout.strip())
+
+
+def procedures(face):
+    return {prefix + form.name for form in forms_of(face) for prefix in ("", "P")}
+
+
+def test_standard_face_exports_the_662_procedures_and_nothing_else():
+    assert len(forms_of("standard")) == 662
+    assert exported(LIBRARIES["standard"]).keys() == procedures("standard")
+
+
+@pytest.mark.parametrize("face", ["mpich", "openmpi"])
+def test_face_exports_its_description_and_only_what_originals_have_besides(face):
+    described = procedures(face) | {
+        value[1:].partition(":")[0] for constant in CONSTANTS
+        if (value := constant.values.get(face, "-"))[0] in "&*"}
+    ours = exported(LIBRARIES[face]).keys()
+    assert not described - ours
+    assert ours - described - original(face).keys() <= {"MPI_F08_STATUS_IGNORE", "MPI_F08_STATUSES_IGNORE"}
+
+
+@pytest.mark.parametrize("face", ["mpich", "openmpi"])
+def test_face_exports_the_c_interface_of_its_original(face):
+    wanted = {name for name in original(face)
+              if re.match(r"P?MPIX?_|OMPI_C_", name) and not LEFT_OUT.fullmatch(name)}
+    assert len(wanted) > 800
+    assert not wanted - exported(LIBRARIES[face]).keys()
+
+
+def test_every_object_in_open_mpis_header_has_its_real_size():
+    theirs, ours = original("openmpi"), exported(LIBRARIES["openmpi"])
+    objects = set(re.findall(r"extern struct ompi_predefined_\w+ (\w+)", header_of("openmpi"))) & theirs.keys()
+    assert len(objects) > 90
+    assert {name: ours.get(name) for name in objects} == {name: theirs[name] for name in objects}
+
+
+def test_only_the_standard_face_can_be_taken_for_the_standard_abi():
+    assert "MPI_Abi_get_version" not in exported(LIBRARIES["openmpi"])
+    assert not any("ompi_mpi_comm_self" in exported(LIBRARIES[face]) for face in ("standard", "mpich"))
+
+
+@pytest.mark.parametrize("name", ["libmpi.so.12", "libmpi.so.0"])
+def test_mpich_names_are_one_library(name):
+    assert (BUILD / "lib/hawser" / name).samefile(LIBRARIES["mpich"])
+
+
+def test_engine_exports_only_its_own_namespace():
+    names = exported(BUILD / "lib/libhawser.so")
+    assert names and not [name for name in names if not name.startswith("_ZN6hawser3api")]
+
+
+@pytest.mark.parametrize("face", LIBRARIES)
+def test_face_resolves_fully_and_never_calls_an_mpi_symbol(face):
+    report = run("ldd", "-r", LIBRARIES[face])
+    assert not re.findall(r"undefined symbol.*|.*not found", report.stdout + report.stderr)
+    assert not re.findall(r"\bP?MPIX?_[A-Z][a-z]\w+", run("readelf", "-rW", LIBRARIES[face]).stdout)
