@@ -50,7 +50,7 @@ def test_face_exports_the_c_interface_of_its_original(face):
 
 def test_every_object_in_open_mpis_header_has_its_real_size():
     theirs, ours = original("openmpi"), exported(LIBRARIES["openmpi"])
-    objects = set(re.findall(r"extern struct ompi_predefined_\w+ (\w+)", header_of("openmpi"))) & theirs.keys()
+    objects = theirs.keys() & re.findall(r"extern struct ompi_predefined_\w+ (\w+)", header_of("openmpi"))
     assert len(objects) > 90
     assert {name: ours.get(name) for name in objects} == {name: theirs[name] for name in objects}
 
