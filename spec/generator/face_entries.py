@@ -68,7 +68,7 @@ def unwritten_call(form: Form) -> str:
         return "native::MPI_ERR_UNSUPPORTED_OPERATION"
     communicators = [argument(parameter, form) for parameter in form.parameters
                      if parameter.kind.name == "comm" and parameter.direction == "in"]
-    comm = communicators[0] if communicators else "api::MPI_COMM_SELF"
+    comm = communicators[0] if communicators else "api::MPI_COMM_NULL"
     return f'ErrorCodec::out(api::unsupported("{form.name}", {comm}))'
 
 

@@ -24,6 +24,15 @@ static void fail_with(MPI_Errhandler handler) {
     MPI_Comm_split(halo, rank == 1 ? -2 : 0, 0, &made);
 }
 
+static void fail_without_communicator(void) {
+    int number;
+    start(MPI_THREAD_SINGLE);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    if (MPI_Group_size(MPI_GROUP_NULL, &number) == MPI_ERR_GROUP) puts("returned");
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+    MPI_Error_class(-9, &number);
+}
+
 static void use_info_and_errors(const char* when) {
     MPI_Info info;
     char value[MPI_MAX_ERROR_STRING];
@@ -128,6 +137,8 @@ int main(int argc, char** argv) {
         fail_with(MPI_ERRORS_ARE_FATAL);
     } else if (!strcmp(scene, "abort")) {
         fail_with(MPI_ERRORS_ABORT);
+    } else if (!strcmp(scene, "stray")) {
+        fail_without_communicator();
     } else if (!strcmp(scene, "early")) {
         MPI_Error_class(-9, &rank);
     } else if (!strcmp(scene, "outside")) {

@@ -22,6 +22,12 @@ def test_a_fatal_error_ends_the_job_with_one_line(scenes, handler):
                              "color is -2; it must be 0 or more, or MPI_UNDEFINED (MPI_ERR_ARG)\n")
 
 
+def test_the_worlds_handler_stands_in_until_selfs_is_set(scenes):
+    result = mpirun(1, scenes, "stray", status=MPI_ERR_ARG)
+    assert result.stdout == "returned\n"
+    assert "failed in MPI_Error_class on MPI_COMM_SELF" in result.stderr
+
+
 def test_an_error_before_init_is_fatal(scenes):
     result = run(scenes, "early", status=MPI_ERR_ARG)
     assert result.stderr == ("hawser: this process failed in MPI_Error_class: "

@@ -19,6 +19,7 @@ public:
     CommHandle handle;
     Ref<Counted> send_buffer;  // For buffered sends, if one is attached.
     Ref<ErrorHandler> error_handler;
+    bool handler_was_set = false;
     std::string name;
     Info hints;
     Attributes attributes;

@@ -97,7 +97,7 @@ void Call::blame(const Comm& comm) {
 
 int Call::raise_caught() noexcept {
     const Comm* target = blamed_object_ ? blamed_object_ : runtime.handles.find(blamed_);
-    const Ref<const Comm> held = target ? target : runtime.handles.find(MPI_COMM_SELF);
+    const Ref<const Comm> held = target ? target : comm_for_stray_errors();
     if (blamed_object_) blamed_object_->release();
     return raise_error(held.get(), name_, caught_failure());
 }

@@ -88,7 +88,7 @@ private:
     [[noreturn]] static void fail_outside_lifetime();
 
     const char* name_;
-    CommHandle blamed_ = MPI_COMM_SELF;
+    CommHandle blamed_ = MPI_COMM_NULL;
     const Comm* blamed_object_ = nullptr;  // Holds a reference, which raise_caught() drops.
 };
 

@@ -36,6 +36,7 @@ int comm_set_errhandler(CommHandle comm, ErrhandlerHandle errhandler) noexcept {
     return enter("MPI_Comm_set_errhandler", [&](Call& call) {
         Comm& communicator = call.comm(comm);
         communicator.error_handler = &call.object(errhandler, "errhandler");
+        communicator.handler_was_set = true;
     });
 }
 

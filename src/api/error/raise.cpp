@@ -22,6 +22,13 @@ int exit_status_of(int code) {
 
 }  // namespace
 
+// MPI-4 moved these errors from the world to MPI_COMM_SELF. Older programs set only the world's handler.
+const Comm* comm_for_stray_errors() {
+    const Comm* self = runtime.handles.find(MPI_COMM_SELF);
+    const Comm* world = runtime.handles.find(MPI_COMM_WORLD);
+    return self && world && world->handler_was_set && !self->handler_was_set ? world : self;
+}
+
 int raise_error(const Comm* comm, const char* procedure, const Failure& failure) noexcept {
     remember_raised(failure.code, procedure, failure.detail.c_str());
     if (!comm) fail_fatally(comm, procedure, failure);
