@@ -65,6 +65,25 @@ constexpr auto rules = std::to_array<Rule>({
     {Family::reduce_scatter, any, any,            Algorithm::pairwise},
     {Family::scan,           any, any,            Algorithm::recursive_doubling},
 });
+
+// Ahead of those, for blocking calls within a host. A board pays where one post has many readers
+// or is reduced as it is read. A large block with one reader is better off as a message, which the
+// kernel may copy in one step.
+struct DirectRule {
+    std::size_t most_bytes_for_one_reader;
+    std::size_t most_members_for_any_bytes;
+};
+constexpr std::array<DirectRule, family_count> direct_rules{{
+    /* barrier */        {any,           any},
+    /* bcast */          {32 * kibibyte, any},
+    /* gather */         {},
+    /* scatter */        {},
+    /* allgather */      {32 * kibibyte, any},
+    /* alltoall */       {32 * kibibyte, 0},
+    /* reduce */         {any,           16},
+    /* allreduce */      {any,           16},
+}};
+constexpr std::size_t direct_total_bytes = 256 * kibibyte;  // Where a team has more members than that.
 // clang-format on
 
 constexpr auto first_rules = [] {
@@ -118,6 +137,15 @@ Algorithm Choice::operator()(Family family, int members, std::size_t bytes) cons
     const Rule* rule = &rules[first_rules[index]];
     while (static_cast<std::size_t>(members) > rule->most_members || bytes > rule->most_bytes) ++rule;
     return rule->algorithm;
+}
+
+bool Choice::meets_directly(Family family, int members, std::size_t bytes) const {
+    const auto index = static_cast<std::size_t>(family);
+    const DirectRule& rule = direct_rules[index];
+    if (forced_[index]) return false;
+    if (members == 2) return bytes <= rule.most_bytes_for_one_reader;
+    return static_cast<std::size_t>(members) <= rule.most_members_for_any_bytes ||
+           bytes <= direct_total_bytes / members;
 }
 
 }  // namespace hawser::coll

@@ -48,6 +48,8 @@ public:
 
     // Every member must pass the same values. The table in choice.cpp says what `bytes` counts.
     Algorithm operator()(Family family, int members, std::size_t bytes) const;
+    // Whether a team that can meet in shared memory does so. `bytes` is one member's part.
+    bool meets_directly(Family family, int members, std::size_t bytes) const;
 
 private:
     Result<> force(std::string_view pair);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "coll/direct/meeting.hpp"
 #include "coll/planner.hpp"
 
 namespace hawser::coll {
@@ -12,7 +13,25 @@ namespace {
 
 PackedBlocks packed(const void* blocks, std::size_t bytes) { return {Buffer::raw(blocks, 0).base, bytes}; }
 
+// Setting up a meeting costs about as much as it saves in this many calls, and boards are few.
+constexpr std::uint64_t calls_before_meeting = 16;
+
 }  // namespace
+
+Collectives::Collectives(Scheduler& scheduler, const Team& local, const Team* remote)
+    : convene_at_(!remote && local.size() > 1 && local.size() <= direct::Meeting::most_members
+                      ? calls_before_meeting
+                      : 0),
+      scheduler_(scheduler),
+      local_(local),
+      remote_(remote) {}
+
+Collectives::~Collectives() = default;
+
+void Collectives::convene() {
+    convene_at_ *= calls_before_meeting;  // Boards may have been freed by then.
+    meeting_ = direct::Meeting::convene(*this);
+}
 
 // Each sequence has a range of its own, so no amount of wrapping reaches a persistent operation's
 // tag, nor lets blocking calls catch up with a nonblocking one that stays unfinished.

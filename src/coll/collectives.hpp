@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "coll/collective.hpp"
@@ -12,6 +13,10 @@
 #include "group/team.hpp"
 
 namespace hawser::coll {
+
+namespace direct {
+class Meeting;
+}
 
 // On an intercommunicator, the root's group passes these and the other group the root's rank.
 inline constexpr int root_is_me = -1;
@@ -30,8 +35,8 @@ enum class Form : std::uint8_t { blocking, nonblocking, persistent };
 class Collectives {
 public:
     // It refers to all three. `remote` is null but for an intercommunicator.
-    Collectives(Scheduler& scheduler, const Team& local, const Team* remote = nullptr)
-        : scheduler_(scheduler), local_(local), remote_(remote) {}
+    Collectives(Scheduler& scheduler, const Team& local, const Team* remote = nullptr);
+    ~Collectives();
     Collectives(const Collectives&) = delete;
     Collectives& operator=(const Collectives&) = delete;
 
@@ -50,6 +55,13 @@ public:
     Collective allgather_among(std::span<const int> ranks, int tag, const void* mine, void* all,
                                std::size_t bytes);
 
+    // Asked once by each blocking call that could meet in shared memory, since asking may itself be
+    // a collective call. Null for all members or for none.
+    direct::Meeting* meeting() {
+        if (!meeting_ && ++calls_ == convene_at_) convene();
+        return meeting_.get();
+    }
+
     Scheduler& scheduler() const { return scheduler_; }
     const Team& local() const { return local_; }
     const Team* remote() const { return remote_; }
@@ -61,6 +73,11 @@ public:
     bool has_persistent_tags() const { return persistent_planned_ < persistent_tags; }
 
 private:
+    void convene();
+
+    std::unique_ptr<direct::Meeting> meeting_;
+    std::uint64_t calls_ = 0;
+    std::uint64_t convene_at_;
     Scheduler& scheduler_;
     const Team& local_;
     const Team* remote_;

@@ -12,6 +12,10 @@ namespace hawser::p2p {
 class Messenger;
 }
 
+namespace hawser::transport::shm {
+class ShmTransport;
+}
+
 namespace hawser::coll {
 
 class Schedule;
@@ -27,6 +31,10 @@ public:
     const Choice& choice() const { return choice_; }
     ScratchPool& scratch_pool() { return scratch_pool_; }
 
+    // Null where this process shares no memory with others.
+    transport::shm::ShmTransport* shared_memory() const { return shared_memory_; }
+    void set_shared_memory(transport::shm::ShmTransport& transport) { shared_memory_ = &transport; }
+
     // Lends an empty schedule.
     Schedule& take();
     void give_back(Schedule& schedule);
@@ -36,6 +44,7 @@ private:
 
     p2p::Messenger& messenger_;
     const Choice choice_;
+    transport::shm::ShmTransport* shared_memory_ = nullptr;
     ScratchPool scratch_pool_;
     std::vector<std::unique_ptr<Schedule>> idle_;
 };

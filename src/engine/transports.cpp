@@ -35,6 +35,7 @@ Result<> add_shared_memory(Engine& engine) {
     auto shm = transport::shm::ShmTransport::create(engine.services(), engine.job().shared_memory(),
                                                     std::move(members), engine.peers().self());
     if (!shm) return shm.error();
+    engine.scheduler().set_shared_memory(**shm);
     return engine.router().add(std::move(*shm));
 }
 

@@ -8,6 +8,7 @@ namespace {
 struct Barrier {
     explicit Barrier(const Comm& /*comm*/) {}
     static coll::Collective plan(coll::Planner planner) { return planner.barrier(); }
+    static bool meet(coll::direct::Meeting& meeting) { return meeting.barrier(); }
 };
 
 template <typename Blocks>
@@ -24,6 +25,9 @@ struct Allgather {
     }
     coll::Collective plan(coll::Planner planner) const {
         return planner.allgather(mine, all, Blocks::lengths);
+    }
+    bool meet(coll::direct::Meeting& meeting) const requires(Blocks::lengths == coll::Lengths::equal) {
+        return meeting.allgather(mine, all);
     }
 
     Blocks all;
@@ -44,6 +48,9 @@ struct Alltoall {
     coll::Collective plan(coll::Planner planner) const {
         return replacing ? planner.alltoall_in_place(incoming, Blocks::lengths)
                          : planner.alltoall(outgoing, incoming, Blocks::lengths);
+    }
+    bool meet(coll::direct::Meeting& meeting) const requires(Blocks::lengths == coll::Lengths::equal) {
+        return meeting.alltoall(replacing ? incoming : outgoing, incoming);
     }
 
     Blocks outgoing;

@@ -4,10 +4,10 @@
 #include "api/info/info_object.hpp"
 
 namespace hawser::api {
-namespace {
 
-[[gnu::cold]] void report_fault(const p2p::Outcome& outcome) {
-    if (outcome.fault != Fault::truncated && outcome.fault != Fault::mismatch)
+void detail::report_fault(const p2p::Outcome& outcome) {
+    if ((outcome.fault != Fault::truncated && outcome.fault != Fault::mismatch) ||
+        outcome.offered == outcome.bytes)
         return report_outcome(outcome, nullptr);
     const std::string sender =
         outcome.source == any_source ? "this rank" : fmt::format("rank {}", outcome.source);
@@ -18,6 +18,8 @@ namespace {
                    : "counts and datatypes must describe the same data at both ends");
 }
 
+namespace {
+
 class CollectiveOperation final : public Operation {
 public:
     CollectiveOperation(Comm& on, coll::Collective collective, Persistence persistence)
@@ -26,7 +28,7 @@ public:
     void start() override { collective_.start(); }
     void report(Status* status) override {
         report_outcome({}, status);
-        if (outcome().fault != Fault::none) report_fault(outcome());
+        if (outcome().fault != Fault::none) detail::report_fault(outcome());
     }
 
 private:

@@ -1,18 +1,21 @@
 // The blocking, nonblocking and persistent form of every collective.
 //
 // A `Checked` is one collective's arguments. Its constructor takes the communicator and the program's
-// arguments, and checks those that matter at this rank; its plan() hands them to a Planner.
+// arguments, and checks those that matter at this rank; its plan() hands them to a Planner, and
+// its meet(), if it has one, to a Meeting.
 #pragma once
 
 #include "api/comm/comm.hpp"
 #include "api/core/call.hpp"
 #include "api/procedures.hpp"
+#include "coll/direct/meeting.hpp"
 #include "coll/planner.hpp"
 
 namespace hawser::api {
 
 namespace detail {
 
+[[gnu::cold]] void report_fault(const p2p::Outcome& outcome);
 void run_collective(coll::Collective collective);
 void launch_collective(Comm& comm, coll::Collective collective, coll::Form form, RequestHandle* request);
 void check_persistent(Comm& comm, InfoHandle info);
@@ -31,6 +34,13 @@ template <typename Checked, typename... Arguments>
     return enter(procedure, [&](Call& call) {
         Comm& comm = call.comm(handle);
         Checked checked(comm, arguments...);
+        if constexpr (requires(coll::direct::Meeting & meeting) { checked.meet(meeting); }) {
+            coll::direct::Meeting* meeting = comm.collectives().meeting();
+            if (meeting && checked.meet(*meeting)) {
+                if (meeting->rounds().faulted()) detail::report_fault(meeting->rounds().take_fault());
+                return;
+            }
+        }
         detail::run_collective(detail::plan(checked, comm, coll::Form::blocking));
     });
 }

@@ -54,6 +54,7 @@ struct Reduce : Reducing {
     coll::Collective plan(coll::Planner planner) {
         return planner.reduce(operands, std::move(how), root.rank);
     }
+    bool meet(coll::direct::Meeting& meeting) const { return meeting.reduce(operands, how, root.rank); }
 
     Root root;
 };
@@ -66,6 +67,7 @@ struct Allreduce : Reducing {
         set_buffers(comm, sendbuf, recvbuf, count);
     }
     coll::Collective plan(coll::Planner planner) { return planner.allreduce(operands, std::move(how)); }
+    bool meet(coll::direct::Meeting& meeting) const { return meeting.allreduce(operands, how); }
 };
 
 struct ReduceScatterBlock : Reducing {

@@ -13,6 +13,7 @@ struct Bcast {
             data = message_buffer(buffer, count, type, {.buffer = "buffer"});
     }
     coll::Collective plan(coll::Planner planner) const { return planner.bcast(data, root.rank); }
+    bool meet(coll::direct::Meeting& meeting) const { return meeting.bcast(data, root.rank); }
 
     Root root;
     datatype::Buffer data;

@@ -80,6 +80,6 @@ static_assert(pool_bytes / cache_line < Marker::in_ring);
 
 // And boards, which layers above lay out for themselves.
 inline constexpr std::size_t board_bytes = 1088 << 10;
-inline constexpr int boards_per_member = 16;
+inline constexpr int boards_per_member = 32;
 
 }  // namespace hawser::transport::shm

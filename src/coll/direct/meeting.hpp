@@ -1,0 +1,95 @@
+// The blocking collectives of a team that meets in shared memory.
+#pragma once
+
+#include <memory>
+
+#include "coll/algorithms/algorithms.hpp"
+#include "coll/direct/rounds.hpp"
+
+namespace hawser::coll {
+class Collectives;
+}
+
+namespace hawser::coll::direct {
+
+// Each returns false, having done nothing, where the table prefers messages; all members get the
+// same answer. After true, look at rounds().faulted().
+class Meeting {
+public:
+    static constexpr int most_members = 64;  // Each reads every other's flag.
+
+    // Collective and blocking. If any member lacks a board or is elsewhere, all get null.
+    static std::unique_ptr<Meeting> convene(Collectives& collectives);
+
+    Meeting(Rounds rounds, const Choice& choice, Counters& counters)
+        : rounds_(std::move(rounds)), choice_(choice), counters_(counters) {}
+
+    Rounds& rounds() { return rounds_; }
+
+    bool barrier();
+    bool bcast(const datatype::Buffer& data, int root);
+    bool allgather(const datatype::Buffer& mine, Blocks all);
+    bool alltoall(Blocks sent, Blocks received);
+    bool reduce(const Operands& operands, const datatype::Reduction& reduction, int root);
+    bool allreduce(const Operands& operands, const datatype::Reduction& reduction);
+
+private:
+    // A vector to reduce. `result` is null at a member that gets none.
+    struct Vector {
+        const std::byte* input;
+        std::byte* result;
+        datatype::Kernel kernel;
+        std::size_t element_bytes;
+        Signature signature;
+    };
+
+    // Members post several pieces before they read any, so that they seldom wait for each other.
+    static constexpr std::size_t batch = 8;
+    static_assert(2 * batch <= Rounds::window);
+
+    bool chosen(Family family, std::size_t bytes) {
+        if (!choice_.meets_directly(family, rounds_.size(), bytes)) return false;
+        counters_.add(Counter::collectives_direct);
+        return true;
+    }
+
+    static std::size_t piece_of(std::size_t bytes);
+
+    // Runs `post(round, offset, length)` and then `read` with the same, for each piece of `bytes`.
+    template <typename Post, typename Read>
+    void in_pieces(std::size_t bytes, std::size_t piece, Post&& post, Read&& read) {
+        if (bytes <= piece) [[likely]] {
+            const Round round = rounds_.take();
+            post(round, 0, bytes);
+            read(round, 0, bytes);
+            return rounds_.finish(round);
+        }
+        const std::size_t pieces = (bytes + piece - 1) / piece;
+        const Round first = rounds_.take(pieces);
+        const auto length = [&](std::size_t index) { return std::min(piece, bytes - index * piece); };
+        for (std::size_t begin = 0; begin < pieces && !rounds_.faulted(); begin += batch) {
+            const std::size_t end = std::min(begin + batch, pieces);
+            for (std::size_t index = begin; index < end; ++index)
+                post(first + index, index * piece, length(index));
+            for (std::size_t index = begin; index < end && !rounds_.faulted(); ++index) {
+                read(first + index, index * piece, length(index));
+                rounds_.finish(first + index);
+            }
+        }
+        if (rounds_.faulted()) rounds_.finish(first + pieces - 1);
+    }
+
+    // In reductions.cpp.
+    bool reduce_vector(const Operands& operands, const datatype::Reduction& reduction, Family family,
+                       int root);
+    void reduce_whole(const Vector& vector);
+    void reduce_in_slices(const Vector& vector);
+    void combine(const Vector& vector, Round round, std::size_t posted_at, const std::byte* mine,
+                 std::byte* result, std::size_t bytes);
+
+    Rounds rounds_;
+    const Choice& choice_;
+    Counters& counters_;
+};
+
+}  // namespace hawser::coll::direct
