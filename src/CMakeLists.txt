@@ -2,6 +2,8 @@ add_library(hawser_options INTERFACE)
 target_include_directories(hawser_options INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(hawser_options INTERFACE HAWSER_VERSION="${PROJECT_VERSION}")
 target_compile_options(hawser_options INTERFACE -fvisibility=hidden -fno-semantic-interposition -fno-plt)
+# Merging neighbouring fields into vector loads stalls on the narrower stores that just wrote them.
+target_compile_options(hawser_options INTERFACE -fno-tree-slp-vectorize)
 target_link_libraries(hawser_options INTERFACE fmt::fmt Threads::Threads)
 
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ${HAWSER_LTO})
@@ -31,7 +33,7 @@ if(sources)
   add_library(hawser SHARED ${sources})
   target_link_libraries(hawser PRIVATE hawser_layers hawser_generated)
   target_link_options(hawser PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map
-                      -Wl,-Bsymbolic-functions -Wl,-z,nodelete)
+                      -Wl,-Bsymbolic-functions -Wl,-z,nodelete -Wl,--no-undefined)
 endif()
 
 add_subdirectory(faces)

@@ -41,8 +41,8 @@ public:
 private:
     friend class Unlocked;
 
-    void lock_mutex();
-    void unlock_mutex();
+    [[gnu::noinline]] void lock_mutex();
+    [[gnu::noinline]] void unlock_mutex();
     void acquire_mutex();
 
     std::atomic<bool> inside_{false};

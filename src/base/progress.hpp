@@ -61,10 +61,10 @@ public:
     }
 
     // Polls until nothing more happens, within a bound: one poll takes only one frame from each peer.
-    bool catch_up();
+    [[gnu::noinline]] bool catch_up();
 
     // The same for calls that test and return, which programs put in loops of their own.
-    void step();
+    [[gnu::noinline]] void step();
 
     // `done` runs under the lock, perhaps on another waiting thread. Once true it must stay true.
     template <typename Predicate>
@@ -96,8 +96,8 @@ private:
 
     static constexpr int eager_spins = 256;
 
-    bool run_tasks();
-    void wait_patiently(Condition done);
+    [[gnu::noinline]] bool run_tasks();
+    [[gnu::noinline]] void wait_patiently(Condition done);
     void poll_until(Condition done);
     bool advanced(Condition done);
     void sleep(Condition done);

@@ -73,7 +73,7 @@ public:
     bool has_persistent_tags() const { return persistent_planned_ < persistent_tags; }
 
 private:
-    void convene();
+    [[gnu::noinline]] void convene();
 
     std::unique_ptr<direct::Meeting> meeting_;
     std::uint64_t calls_ = 0;

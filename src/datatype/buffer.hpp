@@ -9,9 +9,10 @@ namespace hawser::datatype {
 class Datatype;
 
 // Copy `bytes` of the packed form of elements of `type` at `base`, from any byte `offset` of it.
-void pack(const Datatype& type, const std::byte* base, std::size_t offset, std::byte* to, std::size_t bytes);
-void unpack(const Datatype& type, std::byte* base, std::size_t offset, const std::byte* from,
-            std::size_t bytes);
+[[gnu::noinline]] void pack(const Datatype& type, const std::byte* base, std::size_t offset, std::byte* to,
+                            std::size_t bytes);
+[[gnu::noinline]] void unpack(const Datatype& type, std::byte* base, std::size_t offset,
+                              const std::byte* from, std::size_t bytes);
 
 // Memory that a message is read from or written to, seen as its packed bytes. It owns nothing.
 struct Buffer {

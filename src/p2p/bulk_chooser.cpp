@@ -2,17 +2,21 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace hawser::p2p {
 namespace {
 
 constexpr unsigned trials_each = 3;  // The first finds cold caches, and any may be disturbed.
+constexpr unsigned trial_turns = trials_each * bulk_method_count;
+constexpr unsigned transfers_per_check = 12;
+constexpr float notable_change = 1.6F;
 constexpr unsigned shortest_reign = 64;
 constexpr unsigned longest_reign = 512;
 constexpr int smallest_class_bits = 14;
 
 // A direct copy leaves half of the data in the sender's cache, which the receiver pays for later.
-constexpr std::array<float, 3> handicap{1.0F, 1.1F, 1.2F};
+constexpr std::array<float, bulk_method_count> handicap{1.0F, 1.1F, 1.2F};
 
 }  // namespace
 
@@ -22,30 +26,38 @@ BulkChooser::SizeClass& BulkChooser::class_of(std::size_t bytes) {
 
 BulkMethod BulkChooser::SizeClass::best() const {
     int best = 0;
-    for (int method = 1; method < method_count; ++method)
+    for (int method = 1; method < bulk_method_count; ++method)
         if (least_cost[method] > 0 &&
             least_cost[method] * handicap[method] < least_cost[best] * handicap[best])
             best = method;
     return static_cast<BulkMethod>(best);
 }
 
+void BulkChooser::SizeClass::start_trial(bool routine) {
+    const bool confirmed = routine && best() == winner;
+    *this = {.reign = confirmed ? std::clamp(2 * reign, shortest_reign, longest_reign) : 0, .winner = best()};
+}
+
 BulkMethod BulkChooser::choose(std::size_t bytes) {
-    constexpr unsigned trials = trials_each * method_count;
     SizeClass& state = class_of(bytes);
-    if (state.turn == trials + std::max(state.reign, shortest_reign)) {
-        const bool confirmed = state.best() == state.winner;
-        state = {
-            {}, 0, confirmed ? std::clamp(2 * state.reign, shortest_reign, longest_reign) : 0, state.best()};
-    }
+    if (state.turn == trial_turns + std::max(state.reign, shortest_reign)) state.start_trial(true);
     const unsigned turn = state.turn++;
-    return turn < trials ? static_cast<BulkMethod>(turn / trials_each) : state.best();
+    return turn < trial_turns ? static_cast<BulkMethod>(turn / trials_each) : state.best();
 }
 
 // The least is kept, since a late or descheduled sender can only add time.
 void BulkChooser::record(std::size_t bytes, BulkMethod method, Duration taken) {
-    float& least = class_of(bytes).least_cost[static_cast<int>(method)];
+    const auto lower = [](float& least, float cost) { least = least == 0 ? cost : std::min(least, cost); };
+    SizeClass& state = class_of(bytes);
+    float& least = state.least_cost[static_cast<int>(method)];
     const float cost = static_cast<float>(taken.count()) / static_cast<float>(bytes);
-    if (least == 0 || cost < least) least = cost;
+    if (state.turn <= trial_turns || least == 0 || method != state.best()) return lower(least, cost);
+
+    lower(state.least_recent, cost);
+    if (++state.recent % transfers_per_check != 0) return;
+    // A large change means that the ranks have moved, or that the program has changed its ways.
+    const float change = std::exchange(state.least_recent, 0.0F) / least;
+    if (change > notable_change || change * notable_change < 1) state.start_trial(false);
 }
 
 }  // namespace hawser::p2p

@@ -15,6 +15,7 @@ enum class BulkMethod : std::uint32_t {
     uncached,  // Frames, written past the sender's cache: better between distant cores.
     direct,    // Each side copies half, straight between the two buffers.
 };
+inline constexpr int bulk_method_count = 3;
 
 // For one peer. Each size class tries every method a few times, then keeps to the best for a while.
 class BulkChooser {
@@ -23,15 +24,16 @@ public:
     void record(std::size_t bytes, BulkMethod method, Duration taken);
 
 private:
-    static constexpr int method_count = 3;
-
     struct SizeClass {
         BulkMethod best() const;
+        void start_trial(bool routine);
 
-        std::array<float, method_count> least_cost{};  // Nanoseconds per byte; 0 if not yet seen.
+        std::array<float, bulk_method_count> least_cost{};  // Nanoseconds per byte; 0 if not yet seen.
         unsigned turn = 0;
         unsigned reign = 0;  // How many turns the winner has before the next trial.
         BulkMethod winner = BulkMethod::cached;
+        float least_recent = 0;  // Of the last few transfers since the trial.
+        unsigned recent = 0;
     };
 
     SizeClass& class_of(std::size_t bytes);

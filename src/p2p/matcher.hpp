@@ -40,7 +40,7 @@ public:
         return arrived_.empty() && indexed_messages_ == 0 ? nullptr : search_messages(pattern);
     }
     Message* find_offer(PeerId peer, TransferId send) const;
-    std::unique_ptr<Message> take(Message& message);
+    [[gnu::noinline]] std::unique_ptr<Message> take(Message& message);
 
 private:
     struct Tables;
@@ -51,10 +51,10 @@ private:
     }
     static MatchKey key_of(const ReceiveRequest& request);
 
-    ReceiveRequest* search_receives(int source, int tag);
+    [[gnu::noinline]] ReceiveRequest* search_receives(int source, int tag);
     ReceiveRequest* oldest_indexed_receive(int source, int tag) const;
     void index_receives();
-    Message* search_messages(const Pattern& pattern);
+    [[gnu::noinline]] Message* search_messages(const Pattern& pattern);
     Message* oldest_indexed_message(const Pattern& pattern) const;
     void index_messages();
 

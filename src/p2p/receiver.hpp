@@ -48,10 +48,10 @@ private:
         Duration last_bulk_end{};
     };
 
-    Inflow& inflow(PeerId peer);
+    [[gnu::noinline]] Inflow& inflow(PeerId peer);
     static void accept(ReceiveRequest& request, const wire::Envelope& envelope, std::size_t bytes);
-    void adopt(ReceiveRequest& request, std::unique_ptr<Message> message);
-    void keep(Matcher& matcher, PeerId peer, const wire::Offer& offer, Payload payload);
+    [[gnu::noinline]] void adopt(ReceiveRequest& request, std::unique_ptr<Message> message);
+    [[gnu::noinline]] void keep(Matcher& matcher, PeerId peer, const wire::Offer& offer, Payload payload);
 
     // In eager.cpp.
     void on_eager(PeerId peer, const wire::Eager& eager, Payload payload);
@@ -64,7 +64,8 @@ private:
     void on_chunk(PeerId peer, const wire::Chunk& chunk, Payload payload);
     void on_placed(PeerId peer, const wire::Placed& placed, Payload);
     void on_withdraw(PeerId peer, const wire::Withdraw& withdraw, Payload);
-    void grant(ReceiveRequest& request, PeerId peer, const wire::Offer& offer, Payload payload);
+    [[gnu::noinline]] void grant(ReceiveRequest& request, PeerId peer, const wire::Offer& offer,
+                                 Payload payload);
     BulkMethod choose_method(ReceiveRequest& request, route::Channel& channel, const wire::Offer& offer);
     void count_arrival(ReceiveRequest& request, PeerId peer, std::size_t bytes);
 

@@ -12,18 +12,16 @@ public:
     Sender(Services& services, route::Router& router);
 
     bool try_send(const Address& address, const datatype::Buffer& buffer) {
-        if (buffer.bytes > immediate_limit_) return false;
+        if (buffer.bytes > immediate_limit_ || buffer.layout) return false;
         route::Channel& channel = router_.channel(address.peer);
         const wire::Eager header{wire::Envelope::of(address), static_cast<std::uint32_t>(buffer.bytes)};
-        if (!channel.clear() || !channel.send(header, buffer.bytes, [&](std::byte* to, std::size_t bytes) {
-                buffer.read(0, to, bytes);
-            }))
-            return false;
+        if (!channel.clear() || !channel.send_short(header, buffer.base, buffer.bytes)) return false;
         counters_.add(Counter::sends_eager);
         return true;
     }
 
-    void start(SendRequest& request, const Address& address, const datatype::Buffer& buffer, SendMode mode);
+    [[gnu::noinline]] void start(SendRequest& request, const Address& address, const datatype::Buffer& buffer,
+                                 SendMode mode);
     void cancel(SendRequest& request);
     void on_peer_failed(PeerId peer);
 

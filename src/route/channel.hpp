@@ -1,6 +1,7 @@
 // The one reliable, ordered way to a peer, over whichever of its rails is best.
 #pragma once
 
+#include <bit>
 #include <cstring>
 #include <optional>
 #include <vector>
@@ -37,6 +38,13 @@ public:
     template <typename Header>
     Posting send(const Header& header) {
         return send(header, 0, [](std::byte*, std::size_t) {}) ? Posting::done : Posting::busy;
+    }
+
+    // See Endpoint::send_short().
+    template <typename Header>
+    [[nodiscard]] bool send_short(const Header& header, const std::byte* payload, std::size_t bytes) {
+        return rail_->send_short(static_cast<transport::FrameType>(Header::type),
+                                 std::bit_cast<transport::ShortHeader>(header), payload, bytes);
     }
 
     // For bulk copies that need no frames. The channel must not have failed.

@@ -46,7 +46,7 @@ public:
     }
 
     // For good. Parked work is abandoned, and the listeners hear of it from the progress loop.
-    void fail(PeerId peer, std::string reason);
+    [[gnu::noinline]] void fail(PeerId peer, std::string reason);
     // The same, for a peer whose frame broke the protocol.
     void reject(PeerId peer) { fail(peer, "it sent a frame that makes no sense"); }
     bool failed(PeerId peer) const { return !failures_.empty() && failures_.contains(peer); }
@@ -66,7 +66,7 @@ private:
     };
 
     template <typename Header, auto Method, typename Owner>
-    static void decode(Owner& owner, const transport::Frame& frame) {
+    [[gnu::flatten]] static void decode(Owner& owner, const transport::Frame& frame) {
         if (frame.header.size() != header_bytes<Header>) [[unlikely]]
             return owner.router().reject(frame.peer);
         Header header;
@@ -83,7 +83,7 @@ private:
         park(channel, queue, work);
     }
 
-    Channel& connect(PeerId peer);
+    [[gnu::noinline]] Channel& connect(PeerId peer);
     Channel& make_channel(PeerId peer);
     void park(Channel& channel, Queue& queue, Outgoing& work);
     bool run() override;

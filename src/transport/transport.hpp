@@ -9,6 +9,7 @@
 #include <string_view>
 #include <variant>
 
+#include "base/copy.hpp"
 #include "base/function_ref.hpp"
 #include "base/result.hpp"
 #include "group/peer.hpp"
@@ -40,6 +41,10 @@ struct Slot {
     std::size_t payload_bytes = 0;  // May be less than was asked for, but is 0 only if that was.
 };
 
+struct ShortHeader {
+    std::uint64_t first, second;
+};
+
 using RemoteAddress = std::uint64_t;
 
 // One transport's way to one peer. It lives as long as its transport.
@@ -49,6 +54,18 @@ public:
     // Unless the slot is busy, commit() must follow, with no other call on the transport between.
     [[nodiscard]] virtual Slot reserve(std::size_t header_bytes, std::size_t payload_bytes) = 0;
     virtual void commit(FrameType type) = 0;
+
+    // The same in one call, for the commonest frame: a header of two words, which travel in
+    // registers, and a contiguous payload that is indivisible. False when busy.
+    [[nodiscard]] virtual bool send_short(FrameType type, ShortHeader header, const std::byte* payload,
+                                          std::size_t payload_bytes) {
+        const Slot slot = reserve(sizeof header, payload_bytes);
+        if (slot.busy()) return false;
+        copy_bytes(slot.payload, payload, payload_bytes);
+        std::memcpy(slot.header, &header, sizeof header);
+        commit(type);
+        return true;
+    }
 
     // Optional: bulk copies between our memory and the peer's, complete when they return. After a
     // failure, which may have copied a part, the caller sends the bytes as frames instead.

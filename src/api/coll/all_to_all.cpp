@@ -60,7 +60,7 @@ struct Alltoall {
 
 }  // namespace
 
-int barrier(CommHandle comm) noexcept { return blocking<Barrier>("MPI_Barrier", comm); }
+[[gnu::flatten]] int barrier(CommHandle comm) noexcept { return blocking<Barrier>("MPI_Barrier", comm); }
 
 int ibarrier(CommHandle comm, RequestHandle* request) noexcept {
     return nonblocking<Barrier>("MPI_Ibarrier", comm, request);
@@ -70,8 +70,8 @@ int barrier_init(CommHandle comm, InfoHandle info, RequestHandle* request) noexc
     return persistent<Barrier>("MPI_Barrier_init", comm, info, request);
 }
 
-int allgather(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf, Count recvcount,
-              DatatypeHandle recvtype, CommHandle comm) noexcept {
+[[gnu::flatten]] int allgather(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf,
+                               Count recvcount, DatatypeHandle recvtype, CommHandle comm) noexcept {
     return blocking<Allgather<EqualBlocks>>("MPI_Allgather", comm,
                                             EqualBlocks::Given{sendbuf, sendcount, sendtype},
                                             EqualBlocks::Given{recvbuf, recvcount, recvtype});
@@ -115,8 +115,8 @@ int allgatherv_init(const void* sendbuf, Count sendcount, DatatypeHandle sendtyp
         VariedBlocks::Given{recvbuf, recvcounts, displs, recvtype, "displs"});
 }
 
-int alltoall(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf, Count recvcount,
-             DatatypeHandle recvtype, CommHandle comm) noexcept {
+[[gnu::flatten]] int alltoall(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf,
+                              Count recvcount, DatatypeHandle recvtype, CommHandle comm) noexcept {
     return blocking<Alltoall<EqualBlocks>>("MPI_Alltoall", comm,
                                            EqualBlocks::Given{sendbuf, sendcount, sendtype},
                                            EqualBlocks::Given{recvbuf, recvcount, recvtype});

@@ -16,7 +16,7 @@ namespace hawser::api {
 namespace detail {
 
 [[gnu::cold]] void report_fault(const p2p::Outcome& outcome);
-void run_collective(coll::Collective collective);
+[[gnu::noinline]] void run_collective(coll::Collective collective);
 void launch_collective(Comm& comm, coll::Collective collective, coll::Form form, RequestHandle* request);
 void check_persistent(Comm& comm, InfoHandle info);
 

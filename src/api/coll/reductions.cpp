@@ -125,8 +125,8 @@ using Exscan = Prefix<true>;
 
 }  // namespace
 
-int reduce(const void* sendbuf, void* recvbuf, Count count, DatatypeHandle datatype, OpHandle op, int root,
-           CommHandle comm) noexcept {
+[[gnu::flatten]] int reduce(const void* sendbuf, void* recvbuf, Count count, DatatypeHandle datatype,
+                            OpHandle op, int root, CommHandle comm) noexcept {
     return blocking<Reduce>("MPI_Reduce", comm, sendbuf, recvbuf, count, datatype, op, root);
 }
 
@@ -141,8 +141,8 @@ int reduce_init(const void* sendbuf, void* recvbuf, Count count, DatatypeHandle 
                               root);
 }
 
-int allreduce(const void* sendbuf, void* recvbuf, Count count, DatatypeHandle datatype, OpHandle op,
-              CommHandle comm) noexcept {
+[[gnu::flatten]] int allreduce(const void* sendbuf, void* recvbuf, Count count, DatatypeHandle datatype,
+                               OpHandle op, CommHandle comm) noexcept {
     return blocking<Allreduce>("MPI_Allreduce", comm, sendbuf, recvbuf, count, datatype, op);
 }
 

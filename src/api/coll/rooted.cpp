@@ -62,7 +62,8 @@ struct Scatter : RootedBlocks<Blocks> {
 
 }  // namespace
 
-int bcast(void* buffer, Count count, DatatypeHandle datatype, int root, CommHandle comm) noexcept {
+[[gnu::flatten]] int bcast(void* buffer, Count count, DatatypeHandle datatype, int root,
+                           CommHandle comm) noexcept {
     return blocking<Bcast>("MPI_Bcast", comm, buffer, count, datatype, root);
 }
 

@@ -62,7 +62,7 @@ public:
         return found;
     }
     // The same, just before a failure, for one that a request or message holds: its handle may be gone.
-    void blame(const Comm& comm);
+    [[gnu::cold, gnu::noinline]] void blame(const Comm& comm);
 
     // Refuses a null pointer with MPI_ERR_ARG.
     template <typename T>
@@ -80,7 +80,7 @@ public:
     }
 
     // Called in a catch block: runs the error handler, and returns the code for the program.
-    int raise_caught() noexcept;
+    [[gnu::cold, gnu::noinline]] int raise_caught() noexcept;
 
 private:
     [[noreturn]] static void throw_failure(int code, fmt::string_view detail, fmt::format_args arguments);
@@ -94,7 +94,7 @@ private:
 
 namespace detail {
 
-void leave_shared_engine();
+[[gnu::noinline]] void leave_shared_engine();
 void lock_from_any_thread();
 
 template <typename Body>

@@ -92,7 +92,7 @@ private:
     static constexpr std::uint32_t chunk_slots = first_user_index;  // So chunk 0 is the predefined handles.
 
     Slot& at(std::uint32_t index) { return chunks_[index / chunk_slots][index % chunk_slots]; }
-    void grow();
+    [[gnu::noinline]] void grow();
 
     static void fill(Slot& slot, Kind kind, Counted* object) {
         object->retain();

@@ -34,8 +34,8 @@ int with_request(const char* name, void* buf, Count count, DatatypeHandle dataty
 
 }  // namespace
 
-int recv(void* buf, Count count, DatatypeHandle datatype, int source, int tag, CommHandle comm,
-         Status* status) noexcept {
+[[gnu::flatten]] int recv(void* buf, Count count, DatatypeHandle datatype, int source, int tag,
+                          CommHandle comm, Status* status) noexcept {
     return enter("MPI_Recv", [&](Call& call) {
         const Ref<Comm> communicator = &call.comm(comm);  // Another thread may free it while we wait.
         const HeldBuffer buffer = message_buffer(buf, count, datatype);
@@ -46,8 +46,8 @@ int recv(void* buf, Count count, DatatypeHandle datatype, int source, int tag, C
     });
 }
 
-int irecv(void* buf, Count count, DatatypeHandle datatype, int source, int tag, CommHandle comm,
-          RequestHandle* request) noexcept {
+[[gnu::flatten]] int irecv(void* buf, Count count, DatatypeHandle datatype, int source, int tag,
+                           CommHandle comm, RequestHandle* request) noexcept {
     return with_request<Persistence::once>("MPI_Irecv", buf, count, datatype, source, tag, comm, request);
 }
 

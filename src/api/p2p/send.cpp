@@ -99,7 +99,8 @@ void release_sends() {
     drop_process_send_buffer();
 }
 
-int send(const void* buf, Count count, DatatypeHandle datatype, int dest, int tag, CommHandle comm) noexcept {
+[[gnu::flatten]] int send(const void* buf, Count count, DatatypeHandle datatype, int dest, int tag,
+                          CommHandle comm) noexcept {
     return blocking<Mode::standard>("MPI_Send", buf, count, datatype, dest, tag, comm);
 }
 
@@ -118,8 +119,8 @@ int bsend(const void* buf, Count count, DatatypeHandle datatype, int dest, int t
     return blocking<Mode::buffered>("MPI_Bsend", buf, count, datatype, dest, tag, comm);
 }
 
-int isend(const void* buf, Count count, DatatypeHandle datatype, int dest, int tag, CommHandle comm,
-          RequestHandle* request) noexcept {
+[[gnu::flatten]] int isend(const void* buf, Count count, DatatypeHandle datatype, int dest, int tag,
+                           CommHandle comm, RequestHandle* request) noexcept {
     return with_request<Mode::standard, Persistence::once>("MPI_Isend", buf, count, datatype, dest, tag, comm,
                                                            request);
 }

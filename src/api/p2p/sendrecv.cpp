@@ -57,9 +57,9 @@ private:
 
 }  // namespace
 
-int sendrecv(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, int dest, int sendtag,
-             void* recvbuf, Count recvcount, DatatypeHandle recvtype, int source, int recvtag,
-             CommHandle comm, Status* status) noexcept {
+[[gnu::flatten]] int sendrecv(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, int dest,
+                              int sendtag, void* recvbuf, Count recvcount, DatatypeHandle recvtype,
+                              int source, int recvtag, CommHandle comm, Status* status) noexcept {
     return enter("MPI_Sendrecv", [&](Call& call) {
         Comm& communicator = call.comm(comm);
         const datatype::Buffer sent = message_buffer(sendbuf, sendcount, sendtype, send_names);

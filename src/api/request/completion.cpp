@@ -189,12 +189,12 @@ void complete_some(Call& call, const Requests& requests, int* outcount, int* ind
 
 }  // namespace
 
-int wait(RequestHandle* request, Status* status) noexcept {
+[[gnu::flatten]] int wait(RequestHandle* request, Status* status) noexcept {
     int flag = 0;
     return enter("MPI_Wait", [&](Call& call) { complete_one<Manner::wait>(call, request, &flag, status); });
 }
 
-int test(RequestHandle* request, int* flag, Status* status) noexcept {
+[[gnu::flatten]] int test(RequestHandle* request, int* flag, Status* status) noexcept {
     return enter("MPI_Test", [&](Call& call) { complete_one<Manner::test>(call, request, flag, status); });
 }
 
@@ -223,7 +223,8 @@ int request_get_status_any(int count, const RequestHandle array_of_requests[], i
     });
 }
 
-int waitall(int count, RequestHandle array_of_requests[], Status array_of_statuses[]) noexcept {
+[[gnu::flatten]] int waitall(int count, RequestHandle array_of_requests[],
+                             Status array_of_statuses[]) noexcept {
     int flag = 0;
     return enter("MPI_Waitall", [&](Call& call) {
         complete_all<Manner::wait>(call, {count, array_of_requests}, &flag, array_of_statuses);

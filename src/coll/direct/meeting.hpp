@@ -83,7 +83,7 @@ private:
     bool reduce_vector(const Operands& operands, const datatype::Reduction& reduction, Family family,
                        int root);
     void reduce_whole(const Vector& vector);
-    void reduce_in_slices(const Vector& vector);
+    [[gnu::noinline]] void reduce_in_slices(const Vector& vector);
     void combine(const Vector& vector, Round round, std::size_t posted_at, const std::byte* mine,
                  std::byte* result, std::size_t bytes);
 

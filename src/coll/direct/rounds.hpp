@@ -51,6 +51,8 @@ public:
         slot.root = signature.root;
         slot.offset = offset;
         slot.round.store(round, std::memory_order_release);  // Pairs with the acquire in await().
+        if (round + slots_fetched_ahead <= all_finished_ + window)
+            prefetch_for_writing(&own_->slots[(round + slots_fetched_ahead) % slot_count]);
         wake_others();
     }
 
@@ -74,6 +76,8 @@ public:
     p2p::Outcome take_fault() { return std::exchange(fault_, {}); }
 
 private:
+    // So that a member that only posts does not wait for each slot in turn.
+    static constexpr Round slots_fetched_ahead = 4;
     static constexpr std::size_t slot_count = window + 1;
 
     struct alignas(false_sharing_range) Slot {
@@ -113,9 +117,9 @@ private:
             waker_.wake_if(*other, transport::shm::Mailbox::asleep);
     }
 
-    bool await_room(Round round);
-    bool note_lost_member();
-    void note_disagreement(int member, const Slot& slot, const Signature& signature);
+    [[gnu::noinline]] bool await_room(Round round);
+    [[gnu::noinline]] bool note_lost_member();
+    [[gnu::noinline]] void note_disagreement(int member, const Slot& slot, const Signature& signature);
 
     int rank_;
     int size_;

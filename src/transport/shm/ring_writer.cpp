@@ -6,6 +6,7 @@
 namespace hawser::transport::shm {
 namespace {
 
+constexpr std::uint32_t lines_fetched_ahead = 8;
 constexpr std::size_t smallest_piece = 4 << 10;
 constexpr std::size_t largest_debt = pool_bytes / 2;  // So that one slow reader cannot hold the pool.
 
@@ -43,14 +44,14 @@ inline Slot RingWriter::reserve_in_ring(std::size_t header_bytes, std::size_t pa
     const std::uint32_t lines = lines_for(header_bytes + payload_bytes);
     if (!has_room(lines)) [[unlikely]]
         return refuse();
+    clear_way_after(lines);
     reserved_ = {0,
                  0,
                  static_cast<std::uint8_t>(header_bytes),
                  static_cast<std::uint8_t>(lines),
                  static_cast<std::uint16_t>(payload_bytes),
                  Marker::in_ring};
-    std::byte* header =
-        reinterpret_cast<std::byte*>(&ring_.lines[position_ % Ring::capacity]) + sizeof(Marker);
+    std::byte* header = next_header();
     return {header, header + header_bytes, payload_bytes};
 }
 
@@ -108,20 +109,59 @@ void RingWriter::settle_loans(std::uint32_t consumed) {
 inline void RingWriter::clear_way_after(std::uint32_t lines) {
     for (std::uint32_t i = 1; i < lines; ++i) holds_payload_[(position_ + i) % Ring::capacity] = true;
     const std::uint32_t next = (position_ + lines) % Ring::capacity;
-    if (std::exchange(holds_payload_[next], false))
-        ring_.lines[next].marker.store(0, std::memory_order_relaxed);
+    if (!holds_payload_[next]) return;
+    holds_payload_[next] = false;
+    ring_.lines[next].marker.store(0, std::memory_order_relaxed);
+}
+
+inline std::byte* RingWriter::next_header() const {
+    return reinterpret_cast<std::byte*>(&ring_.lines[position_ % Ring::capacity]) + sizeof(Marker);
 }
 
 void RingWriter::commit(FrameType type) {
-    Marker marker = reserved_;
-    marker.stamp = Ring::stamp(position_);
-    marker.type = type;
-    clear_way_after(marker.lines);
+    publish(type, reserved_.header_bytes, reserved_.lines, reserved_.payload_bytes, reserved_.pool_line);
+}
+
+// The reader polls the frame's first line, and takes it away at any pause between two stores to it.
+bool RingWriter::send_short(FrameType type, ShortHeader header, const std::byte* payload,
+                            std::size_t payload_bytes) {
+    constexpr std::size_t in_first_line = cache_line - sizeof(Marker) - sizeof header;
+    const std::uint32_t lines = lines_for(sizeof header + payload_bytes);
+    if (!has_room(lines)) [[unlikely]]
+        return !refuse().busy();
+    clear_way_after(lines);
+    std::byte* start = next_header();
+    if (payload_bytes > in_first_line) {
+        copy_bytes(start + sizeof header + in_first_line, payload + in_first_line,
+                   payload_bytes - in_first_line);
+        std::memcpy(start + sizeof header, payload, in_first_line);
+    } else {
+        copy_bytes(start + sizeof header, payload, payload_bytes);
+    }
+    std::memcpy(start, &header.first, sizeof header.first);
+    std::memcpy(start + sizeof header.first, &header.second, sizeof header.second);
+    publish(type, sizeof header, lines, payload_bytes, Marker::in_ring);
+    return true;
+}
+
+[[gnu::always_inline]] inline void RingWriter::publish(FrameType type, std::size_t header_bytes,
+                                                       std::uint32_t lines, std::size_t payload_bytes,
+                                                       std::uint16_t pool_line) {
+    const std::uint32_t position = position_;
+    const Marker marker{Ring::stamp(position),
+                        type,
+                        static_cast<std::uint8_t>(header_bytes),
+                        static_cast<std::uint8_t>(lines),
+                        static_cast<std::uint16_t>(payload_bytes),
+                        pool_line};
     // Pairs with the acquire in RingReader::deliver_one().
-    ring_.lines[position_ % Ring::capacity].marker.store(std::bit_cast<std::uint64_t>(marker),
-                                                         std::memory_order_release);
-    position_ += marker.lines;
-    counters_.add(Counter::bytes_sent_shm, marker.header_bytes + marker.payload_bytes);
+    ring_.lines[position % Ring::capacity].marker.store(std::bit_cast<std::uint64_t>(marker),
+                                                        std::memory_order_release);
+    position_ = position + lines;
+    // Stores wait in order for their lines, so a burst would otherwise pay a transfer for each frame.
+    if (position_ - consumed_ + lines_fetched_ahead < Ring::capacity)
+        prefetch_for_writing(&ring_.lines[(position_ + lines_fetched_ahead) % Ring::capacity]);
+    counters_.add(Counter::bytes_sent_shm, header_bytes + payload_bytes);
 
     std::atomic_signal_fence(std::memory_order_seq_cst);  // The reader's barrier makes it a real one.
     // Pairs with the release in RingReader::set_watched().

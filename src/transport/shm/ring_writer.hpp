@@ -30,6 +30,8 @@ public:
 
     Slot reserve(std::size_t header_bytes, std::size_t payload_bytes) override;
     void commit(FrameType type) override;
+    bool send_short(FrameType type, ShortHeader header, const std::byte* payload,
+                    std::size_t payload_bytes) override;
     bool copies_directly() override { return cross_memory_.works(); }
     bool get(std::span<std::byte> to, RemoteAddress from) override;
     bool put(RemoteAddress to, std::span<const std::byte> from) override;
@@ -50,6 +52,9 @@ private:
     bool has_room(std::uint32_t lines);
     void catch_up();
     void settle_loans(std::uint32_t consumed);
+    std::byte* next_header() const;
+    void publish(FrameType type, std::size_t header_bytes, std::uint32_t lines, std::size_t payload_bytes,
+                 std::uint16_t pool_line);
     void clear_way_after(std::uint32_t lines);
     void summon_reader();
 

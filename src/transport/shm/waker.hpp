@@ -38,7 +38,7 @@ private:
     Waker(Mailbox& own, Descriptor socket, std::uint32_t own_fence)
         : own_(&own), socket_(std::move(socket)), own_fence_(own_fence) {}
 
-    void fence_and_wake_if(Mailbox& peer, Mailbox::Attention reason) const;
+    [[gnu::noinline]] void fence_and_wake_if(Mailbox& peer, Mailbox::Attention reason) const;
 
     Mailbox* own_;
     Descriptor socket_;
