@@ -10,6 +10,7 @@
 #include "base/counters.hpp"
 #include "base/notices.hpp"
 #include "base/result.hpp"
+#include "job/proof.hpp"
 
 namespace hawser::job {
 
@@ -17,16 +18,27 @@ struct Placement {
     std::uint64_t job_id = 0;
     int rank = 0;
     int size = 1;
-    int application = 0;             // Which of an MPMD command's programs this is.
-    std::vector<int> host_ranks{0};  // The ranks on this host, ascending.
-    int usable_cores = 1;            // What those ranks share, after cpusets and CPU quotas.
+    int application = 0;                      // Which of an MPMD command's programs this is.
+    std::vector<int> host_ranks{0};           // The ranks on this host, ascending.
+    int usable_cores = 1;                     // What those ranks share, after cpusets and CPU quotas.
+    std::vector<int> host_of{0};              // By rank: an index into `host_names`.
+    std::vector<std::string> host_names{""};  // As the user gave them. For messages: they may not resolve.
 };
+
+inline constexpr std::size_t largest_card = 8 << 10;
 
 class Job {
 public:
     virtual ~Job() = default;
 
     virtual const Placement& placement() const = 0;
+
+    // What every process of the job holds, and nobody else.
+    virtual const Token& secret() const = 0;
+
+    // Blocks until every rank has given its card, and returns them by rank. All ranks call it, or none.
+    // A rank that dies or never joins makes it fail, or ends the job.
+    virtual Result<std::vector<std::string>> exchange_cards(std::string_view own) = 0;
 
     // An initially empty memfd that all of `host_ranks` share, or -1. The job keeps owning it.
     virtual int shared_memory() const = 0;

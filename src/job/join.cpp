@@ -24,12 +24,31 @@ using AgentChannel = Channel<FromRank, ToRank>;
 
 class LaunchedJob final : public Job {
 public:
-    LaunchedJob(AgentChannel agent, Placement placement, Descriptor memory)
-        : agent_(std::move(agent)), placement_(std::move(placement)), memory_(std::move(memory)) {}
+    LaunchedJob(AgentChannel agent, Placement placement, const Token& secret, Descriptor memory)
+        : agent_(std::move(agent)),
+          placement_(std::move(placement)),
+          secret_(secret),
+          memory_(std::move(memory)) {}
 
     const Placement& placement() const override { return placement_; }
+    const Token& secret() const override { return secret_; }
     int shared_memory() const override { return memory_.get(); }
     int descriptor() const override { return agent_.descriptor(); }
+
+    Result<std::vector<std::string>> exchange_cards(std::string_view own) override {
+        if (own.size() > largest_card)
+            return Error{Fault::invalid, fmt::format("a rank's addresses take {} bytes, over the limit of {}",
+                                                     own.size(), largest_card)};
+        tell(Card{std::string(own)});
+        auto answer = agent_.await();
+        if (!answer) raise(SIGKILL);  // As in collect_deaths.
+        if (const auto* death = answer ? std::get_if<Death>(&*answer) : nullptr)
+            return Error{Fault::peer_failed, fmt::format("rank {} died while the job started", death->rank)};
+        auto* cards = answer ? std::get_if<Cards>(&*answer) : nullptr;
+        if (!cards || std::ssize(cards->by_rank) != placement_.size)
+            return Error{Fault::system, "mpirun did not pass on the other ranks' addresses"};
+        return std::move(cards->by_rank);
+    }
 
     std::vector<int> collect_deaths() override {
         std::vector<int> dead;
@@ -71,6 +90,7 @@ private:
 
     AgentChannel agent_;
     Placement placement_;
+    Token secret_;
     Descriptor memory_;
     pid_t process_ = getpid();
 };
@@ -143,8 +163,8 @@ Result<std::unique_ptr<Job>> join() {
     if (!memory)
         return Error{Fault::system, "no descriptor is free for the job's shared memory; raise `ulimit -n`"};
     buffer_output_by_line();
-    return std::unique_ptr<Job>(
-        std::make_unique<LaunchedJob>(std::move(agent), std::move(welcome->placement), std::move(memory)));
+    return std::unique_ptr<Job>(std::make_unique<LaunchedJob>(std::move(agent), std::move(welcome->placement),
+                                                              *secret, std::move(memory)));
 }
 
 }  // namespace hawser::job

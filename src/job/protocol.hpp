@@ -21,12 +21,12 @@ inline constexpr const char* secret_variable = "HAWSER_JOB_SECRET";
 inline constexpr const char* rank_variable = "HAWSER_JOB_RANK";
 inline constexpr const char* size_variable = "HAWSER_JOB_SIZE";  // For scripts.
 
-inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::uint32_t protocol_version = 2;
 inline constexpr int most_ranks = 1 << 20;
 // A notice or an abort's reason is cut to this length.
 inline constexpr std::size_t longest_text = 8 << 10;
 inline constexpr std::size_t largest_frame_from_rank = 2 * longest_text;
-inline constexpr std::size_t largest_frame_to_rank = 2 * sizeof(int) * most_ranks;
+inline constexpr std::size_t largest_frame_to_rank = 256 << 20;
 
 struct Challenge {
     std::uint32_t version = protocol_version;
@@ -49,7 +49,8 @@ struct Welcome {
     static auto fields(auto& self) {
         auto& place = self.placement;
         return std::tie(self.proof, self.rank_is_taken, place.job_id, place.rank, place.size,
-                        place.application, place.host_ranks, place.usable_cores);
+                        place.application, place.host_ranks, place.usable_cores, place.host_of,
+                        place.host_names);
     }
 };
 
@@ -74,7 +75,18 @@ struct Finish {
     static auto fields(auto& self) { return std::tie(self.counters); }
 };
 
-using ToRank = std::variant<Challenge, Welcome, Death>;
-using FromRank = std::variant<Hello, Notify, Abort, Finish>;
+struct Card {
+    std::string bytes;
+    static auto fields(auto& self) { return std::tie(self.bytes); }
+};
+
+// The answer to a Card, once every rank has sent one.
+struct Cards {
+    std::vector<std::string> by_rank;
+    static auto fields(auto& self) { return std::tie(self.by_rank); }
+};
+
+using ToRank = std::variant<Challenge, Welcome, Death, Cards>;
+using FromRank = std::variant<Hello, Notify, Abort, Finish, Card>;
 
 }  // namespace hawser::job

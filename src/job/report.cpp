@@ -21,11 +21,27 @@ std::string describe_ranks(const std::set<int>& ranks) {
     return (ranks.size() == 1 ? "rank " : "ranks ") + list;
 }
 
-std::string describe_notice(const Notice& notice, const std::set<int>& ranks) {
+std::string own_host_name() {
     utsname host{};
     uname(&host);
+    return std::data(host.nodename);
+}
+
+std::string describe_hosts(const std::vector<std::string>& hosts) {
+    constexpr std::size_t most_named = 8;
+    std::string list;
+    for (std::size_t i = 0; i < hosts.size(); ++i) {
+        if (i + 1 == most_named && hosts.size() > most_named)
+            return fmt::format("{} and {} more hosts", list, hosts.size() - i);
+        list += (i == 0 ? "" : i + 1 == hosts.size() ? " and " : ", ") + hosts[i];
+    }
+    return list;
+}
+
+std::string describe_notice(const Notice& notice, const std::set<int>& ranks,
+                            const std::vector<std::string>& hosts) {
     return fmt::format("hawser: {}\n  Seen by {} on {}. {}\n", notice.text, describe_ranks(ranks),
-                       std::data(host.nodename), notice_table[static_cast<std::size_t>(notice.id)].advice);
+                       describe_hosts(hosts), notice_table[static_cast<std::size_t>(notice.id)].advice);
 }
 
 bool counters_wanted() {

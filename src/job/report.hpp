@@ -3,6 +3,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "base/counters.hpp"
 #include "base/notices.hpp"
@@ -12,7 +13,14 @@ namespace hawser::job {
 // "rank 3", or "ranks 0-2,7".
 std::string describe_ranks(const std::set<int>& ranks);
 
-std::string describe_notice(const Notice& notice, const std::set<int>& ranks);
+// The kernel's name for this host. Nothing is looked up.
+std::string own_host_name();
+
+// "a", "a and b", or "a, b, c and 9 more hosts".
+std::string describe_hosts(const std::vector<std::string>& hosts);
+
+std::string describe_notice(const Notice& notice, const std::set<int>& ranks,
+                            const std::vector<std::string>& hosts);
 
 // Whether this process's `stats` setting is on.
 bool counters_wanted();

@@ -15,18 +15,23 @@ namespace {
 
 class SoloJob final : public Job {
 public:
-    explicit SoloJob(std::uint64_t job_id) {
+    SoloJob(std::uint64_t job_id, const Token& secret) : secret_(secret) {
+        placement_.host_names = {own_host_name()};
         placement_.job_id = job_id;
         placement_.usable_cores = usable_cores();
     }
 
     const Placement& placement() const override { return placement_; }
+    const Token& secret() const override { return secret_; }
+    Result<std::vector<std::string>> exchange_cards(std::string_view own) override {
+        return std::vector{std::string(own)};
+    }
     int shared_memory() const override { return -1; }
     int descriptor() const override { return -1; }
     std::vector<int> collect_deaths() override { return {}; }
 
     void notify(const Notice& notice) override {
-        const auto [lines, is_new] = said_.insert(describe_notice(notice, {0}));
+        const auto [lines, is_new] = said_.insert(describe_notice(notice, {0}, placement_.host_names));
         if (is_new) std::fputs(lines->c_str(), stderr);
     }
 
@@ -43,6 +48,7 @@ public:
 
 private:
     Placement placement_;
+    Token secret_;
     std::set<std::string> said_;
 };
 
@@ -66,7 +72,9 @@ Result<std::unique_ptr<Job>> start_alone() {
                                  sign, std::getenv(sign))};
     const auto job_id = random_job_id();
     if (!job_id) return job_id.error();
-    return std::unique_ptr<Job>(std::make_unique<SoloJob>(*job_id));
+    const auto secret = random_token();
+    if (!secret) return secret.error();
+    return std::unique_ptr<Job>(std::make_unique<SoloJob>(*job_id, *secret));
 }
 
 }  // namespace hawser::job

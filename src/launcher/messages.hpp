@@ -84,7 +84,7 @@ struct End {
     static auto fields(auto& self) { return std::tie(self.signal, self.grace_milliseconds); }
 };
 
-using ToAgent = std::variant<Launch, Input, PauseOutput, Signal, End, job::Death>;
+using ToAgent = std::variant<Launch, Input, PauseOutput, Signal, End, job::Death, job::Cards>;
 
 // No bytes means that the stream has closed.
 struct Output {
@@ -107,7 +107,7 @@ struct Exited {
 
 struct RankEvent {
     int rank = 0;
-    std::variant<Output, Joined, job::Notify, job::Abort, job::Finish, Disconnected, Exited> what;
+    std::variant<Output, Joined, job::Notify, job::Abort, job::Finish, job::Card, Disconnected, Exited> what;
     static auto fields(auto& self) { return std::tie(self.rank, self.what); }
 };
 

@@ -119,6 +119,7 @@ private:
     void obey(const PauseOutput& order) { streams_.pause(order.paused); }
     void obey(const Signal& signal) { signal_ranks(signal.number); }
     void obey(const job::Death& death) { server_.announce(death); }
+    void obey(const job::Cards& cards) { server_.announce(cards); }
     void obey(const End& end) {
         signal_ranks(end.signal);
         signal_ranks(SIGCONT);

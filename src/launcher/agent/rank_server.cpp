@@ -9,6 +9,7 @@
 
 #include "job/abstract_address.hpp"
 #include "job/cores.hpp"
+#include "job/report.hpp"
 #include "launcher/environment.hpp"
 
 namespace hawser::launcher {
@@ -29,6 +30,8 @@ RankServer::RankServer(ChannelToCoordinator& coordinator, const Launch& launch)
     : coordinator_(coordinator), launch_(launch) {
     placement_.size = launch.size;
     placement_.usable_cores = job::usable_cores();
+    placement_.host_of.assign(launch.size, 0);
+    placement_.host_names = {job::own_host_name()};
     placement_.host_ranks.clear();
     for (const auto [rank, application] : launch.ranks) {
         placement_.host_ranks.push_back(rank);
@@ -145,6 +148,11 @@ void RankServer::hear_out(int rank) {
 void RankServer::announce(const job::Death& death) {
     for (auto& [rank, seat] : seats_)
         if (seat.channel && seat.unfinished && rank != death.rank) seat.channel->send(death);
+}
+
+void RankServer::announce(const job::Cards& cards) {
+    for (auto& [rank, seat] : seats_)
+        if (seat.channel && seat.unfinished) seat.channel->send(cards);
 }
 
 void RankServer::give_up(const Error& error) {

@@ -30,6 +30,7 @@ public:
     // Forwards all that the rank has said so far.
     void hear_out(int rank);
     void announce(const job::Death& death);
+    void announce(const job::Cards& cards);
 
 private:
     using RankChannel = job::Channel<job::ToRank, job::FromRank>;

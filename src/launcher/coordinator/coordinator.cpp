@@ -164,6 +164,14 @@ private:
     void hear(int rank, const job::Abort& abort) { verdict_.aborted(rank, abort); }
     void hear(int rank, const Exited& how) { verdict_.exited(rank, how); }
 
+    void hear(int rank, const job::Card& card) {
+        cards_[rank] = card.bytes;
+        if (std::ssize(cards_) < launch_.size) return;
+        job::Cards all;
+        for (auto& [owner, bytes] : std::exchange(cards_, {})) all.by_rank.push_back(std::move(bytes));
+        agent_.send(all);
+    }
+
     void hear(int rank, const Disconnected&) {
         verdict_.disconnected(rank);
         unannounced_deaths_.push_back(rank);
@@ -198,6 +206,7 @@ private:
     std::vector<Outlet> outlets_;  // Output, then error unless it is the same file.
     NoticeBoard notices_;
     Verdict verdict_;
+    std::map<int, std::string> cards_;
     std::optional<Counters> totals_;
     std::vector<int> unannounced_deaths_;
     std::optional<SteadyClock::time_point> time_out_at_;

@@ -39,7 +39,7 @@ std::string NoticeBoard::take_all() {
 std::string NoticeBoard::take_first() {
     const Notice notice = std::move(pending_.front().notice);
     pending_.pop_front();
-    return job::describe_notice(notice, seen_by_[{notice.id, notice.text}]);
+    return job::describe_notice(notice, seen_by_[{notice.id, notice.text}], {job::own_host_name()});
 }
 
 }  // namespace hawser::launcher
