@@ -1,4 +1,5 @@
 // What every transport offers. Transports move frames and know nothing of MPI.
+// Those that can lose frames offer network.hpp instead, which route::Links turns into this.
 #pragma once
 
 #include <array>

@@ -1,0 +1,125 @@
+// What a transport offers when its connections can break and lose what was in them. route/ builds
+// one reliable endpoint per peer over these, so a network neither retries nor keeps anything.
+//
+// No event is ever raised from within a call made on a Network or a Rail: events come from the
+// progress loop. Their handlers may make any such call.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "transport/transport.hpp"
+
+namespace hawser::transport {
+
+inline constexpr std::size_t largest_packet_head = 56;
+inline constexpr std::size_t largest_packet_body = 1 << 20;
+
+// Both parts are opaque, and arrive as they were sent.
+struct Packet {
+    std::span<const std::byte> head;
+    std::span<const std::byte> body;
+};
+
+struct RailIdentity {
+    std::uint64_t id;       // The same at both ends, and never used for another rail between them.
+    std::uint32_t far_end;  // Which of the peer's modules it ends at.
+    bool dialled_here;
+    bool dialled_by_first;  // By the one of the two processes whose name sorts first.
+};
+
+enum class Parting : std::uint8_t {
+    abrupt,  // What was sent may be lost.
+    gentle,  // What was sent still arrives, if the rail was idle and the network works.
+};
+
+// One connection, proved to lead to its peer. What arrives on it is a prefix of what was sent: in
+// order, never twice, never with a gap. Either end may learn of its failure late, or never; but an
+// end that has sent something which cannot arrive does learn of it.
+class Rail {
+public:
+    virtual const RailIdentity& identity() const = 0;
+
+    // A rail that is not idle is busy, which is no error: on_idle() or on_error() follows.
+    virtual bool idle() const = 0;
+    // Only when idle. The head is copied; the body is lent until the rail is idle again or closed.
+    virtual void send(const Packet& packet) = 0;
+
+    // The last call on it. No event follows, and it touches no lent or placed memory again.
+    virtual void close(Parting parting) = 0;
+
+protected:
+    ~Rail() = default;
+};
+
+class RailListener {
+public:
+    // May be asked once before a packet's on_packet(): where its body can be written as it comes.
+    // Null leaves that to the rail.
+    virtual std::byte* place(std::span<const std::byte> head, std::size_t body_bytes) = 0;
+    // Valid only until this returns.
+    virtual void on_packet(const Packet& packet) = 0;
+    virtual void on_idle() = 0;
+    // The per-peer error path, which also reports a close by the far end. The listener must close
+    // the rail. A packet sent before the error may have arrived all the same.
+    virtual void on_error(std::string_view reason) = 0;
+
+protected:
+    ~RailListener() = default;
+};
+
+class Network;
+
+class NetworkListener {
+public:
+    // Whichever side dialled; if both did, there may be two. The dialler hears of a rail first.
+    // Null means that the listener has closed it.
+    virtual RailListener* on_rail(Network& network, PeerId peer, Rail& rail) = 0;
+    // The per-module error path: the interface is down for everyone. The listener closes its rails.
+    virtual void on_module_error(Network& network, std::string_view reason) = 0;
+    virtual void on_module_restored(Network& network) = 0;
+    // There is no descriptor (or the like) for another rail: closing idle ones would help.
+    virtual void on_shortage() = 0;
+
+protected:
+    ~NetworkListener() = default;
+};
+
+struct Dialable {};
+using Prospect = std::variant<Dialable, NotByMe, Fatal>;
+
+// How the attempts to reach a peer have fared so far.
+struct Dialling {
+    enum class State : std::uint8_t {
+        unanswered,
+        held,     // Its host took the call, so the process exists: it is stopped or occupied.
+        refused,  // Its host says that nothing listens there.
+    };
+    State state = State::unanswered;
+    std::string reason;
+};
+
+// One device or interface.
+class Network {
+public:
+    virtual ~Network() = default;
+
+    virtual std::string_view name() const = 0;
+    // Of the modules with a rail to a peer, the one with the least carries its small frames.
+    virtual int latency_rank() const = 0;
+
+    // No event comes before this.
+    virtual void open(NetworkListener& listener) = 0;
+    // Whether dialling is worth a try. It may be asked again, and the answer may change.
+    virtual Prospect reach(PeerId peer) = 0;
+    // Starts whatever attempts are not under way. It is called again and again until on_rail().
+    virtual Dialling dial(PeerId peer) = 0;
+    // Gives up the attempts under way.
+    virtual void hang_up(PeerId peer) = 0;
+};
+
+}  // namespace hawser::transport
