@@ -40,6 +40,7 @@ TypeRef Builder::basic(Element element) {
     type.basic_count_ = 1;
     type.element_ = element;
     type.data_ = {0, type.size_};
+    type.true_extent_ = type.size_;
     builder.runs_.append(Run::block(0, type.size_));
     return *builder.finish();
 }

@@ -274,3 +274,10 @@ TEST(attributes_are_copied_by_dup_and_deleted_by_free) {
     MPI_Type_free(&type);
     CHECK_EQ(deletions, 2);
 }
+
+TEST(a_predefined_type_has_its_size_as_true_extent) {
+    MPI_Aint bound = -1, span = -1;
+    MPI_Type_get_true_extent(MPI_INT, &bound, &span);
+    CHECK_EQ(bound, 0);
+    CHECK_EQ(span, sizeof(int));
+}
