@@ -27,6 +27,7 @@ public:
             start_send(*comm, send_, address_, copy_.buffer().bytes != 0 ? copy_.buffer() : sent_);
         }
         start_receive(*comm, receive_, pattern_, received_);
+        give_up_if_unsent();
     }
 
     // Half of it may be over, so it is left to complete, as the standard allows.
@@ -42,6 +43,13 @@ private:
     void on_half_done(p2p::Request&) {
         if (--unfinished_ == 0)
             finish_at_once(both_, send_.outcome.fault == Fault::none ? receive_.outcome : send_.outcome);
+        else
+            give_up_if_unsent();
+    }
+
+    // What the receive awaits may be the answer to what could not be sent.
+    void give_up_if_unsent() {
+        if (send_.outcome.fault != Fault::none) comm->messenger().cancel(receive_);
     }
 
     Address address_;

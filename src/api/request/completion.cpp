@@ -71,7 +71,7 @@ public:
         return active(handles_[index], "an element of array_of_requests");
     }
 
-    // These two run on whichever thread polls, so they must not throw.
+    // These run on whichever thread polls, so they must not throw.
     bool done(int index) const {
         const Operation* operation = runtime.handles.find(handles_[index]);
         return operation && operation->active && operation->done();
@@ -80,6 +80,13 @@ public:
         int index = 0;
         while (index < count_ && !done(index)) ++index;
         return index;
+    }
+    bool any_lost_its_peer() const {
+        if (!runtime.engine->router().any_failed()) return false;
+        for (int index = 0; index < count_; ++index)
+            if (done(index) && runtime.handles.find(handles_[index])->outcome().fault == Fault::peer_failed)
+                return true;
+        return false;
     }
 
 private:
@@ -101,10 +108,17 @@ public:
                 conclude<manner>(call, handle, *operation, status);
             else
                 report_empty(status);
-            if (failure_ && status) status->error = MPI_SUCCESS;
+            if (marked_ && status) status->error = MPI_SUCCESS;
         } catch (const Failure& failure) {
             note(failure);
         }
+        ++filled_;
+    }
+
+    // Only where some request has failed, or is about to be found to have.
+    void add_pending() {
+        mark_successes();
+        if (statuses_) statuses_[filled_].error = MPI_ERR_PENDING;
         ++filled_;
     }
 
@@ -115,14 +129,20 @@ public:
     }
 
 private:
+    void mark_successes() {
+        if (std::exchange(marked_, true) || !statuses_) return;
+        for (int i = 0; i < filled_; ++i) statuses_[i].error = MPI_SUCCESS;
+    }
+
     [[gnu::cold]] void note(const Failure& failure) {
-        for (int i = 0; statuses_ && !failure_ && i < filled_; ++i) statuses_[i].error = MPI_SUCCESS;
+        mark_successes();
         if (statuses_) statuses_[filled_].error = failure.code;
         if (!failure_) failure_ = failure;
     }
 
     Status* statuses_;
     int filled_ = 0;
+    bool marked_ = false;
     std::optional<Failure> failure_;
 };
 
@@ -156,15 +176,22 @@ void complete_all(Call& call, const Requests& requests, int* flag, Status* statu
     done = manner == Manner::wait || advance<manner>([&] {
                while (checked < requests.count() && (!requests[checked] || requests[checked]->done()))
                    ++checked;
-               return checked == requests.count();
+               return checked == requests.count() || requests.any_lost_its_peer();
            });
     if (!done) return;
-    // A wait concludes each request while the later ones are still on their way.
+    // A wait concludes each request while the later ones are still on their way. Once a peer is
+    // lost it waits no more, since the others may depend on that peer.
     Statuses reports(statuses);
+    bool lost = false;
     for (int index = 0; index < requests.count(); ++index) {
         Operation* operation = requests[index];
-        if (operation) advance<Manner::wait>([&] { return operation->done(); });
-        reports.add<manner>(call, requests.handle(index), operation);
+        if (operation && !lost)
+            advance<Manner::wait>([&] { return operation->done() || requests.any_lost_its_peer(); });
+        lost |= operation && (!operation->done() || operation->outcome().fault == Fault::peer_failed);
+        if (operation && !operation->done())
+            reports.add_pending();
+        else
+            reports.add<manner>(call, requests.handle(index), operation);
     }
     reports.raise_any_failure();
 }

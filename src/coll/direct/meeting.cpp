@@ -14,6 +14,7 @@ using transport::shm::Board;
 namespace {
 
 constexpr int refusal = -1;
+constexpr std::size_t smallest_measured = 32 << 10;
 
 // Every member's vote, or nothing if any refused.
 std::vector<int> poll_members(Collectives& collectives, int vote) {
@@ -49,7 +50,20 @@ std::unique_ptr<Meeting> Meeting::convene(Collectives& collectives) {
     if (poll_members(collectives, std::ssize(boards) == team.size() ? 0 : refusal).empty()) return nullptr;
     return std::make_unique<Meeting>(
         Rounds(scheduler.messenger(), team, shm->boards().waker(), std::move(boards)), scheduler.choice(),
-        services.counters);
+        services);
+}
+
+Meeting::Measured::Measured(Meeting& meeting, std::size_t bytes) : meeting_(meeting), bytes_(bytes) {
+    if (bytes_ < smallest_measured) return;
+    meeting_.uncached_ = meeting_.chooser_.choose(bytes_) == p2p::BulkMethod::uncached;
+    start_ = meeting_.services_.clock.now();
+}
+
+Meeting::Measured::~Measured() {
+    if (bytes_ < smallest_measured) return;
+    const auto method =
+        std::exchange(meeting_.uncached_, false) ? p2p::BulkMethod::uncached : p2p::BulkMethod::cached;
+    meeting_.chooser_.record(bytes_, method, meeting_.services_.clock.now() - start_);
 }
 
 // Several pieces let readers start while the poster is still writing.
@@ -77,7 +91,7 @@ bool Meeting::bcast(const Buffer& data, int root) {
         data.bytes, piece_of(data.bytes),
         [&](Round round, std::size_t offset, std::size_t bytes) {
             if (is_root)
-                rounds_.post(round, signature, bytes, [&](std::byte* to) { data.read(offset, to, bytes); });
+                rounds_.post(round, signature, bytes, [&](std::byte* to) { stage(data, offset, to, bytes); });
         },
         [&](Round round, std::size_t offset, std::size_t bytes) {
             if (const std::byte* from = is_root ? nullptr : rounds_.read(root, round, signature))
@@ -96,7 +110,7 @@ bool Meeting::allgather(const Buffer& mine, Blocks all) {
         [&](Round round, std::size_t offset, std::size_t bytes) {
             const std::byte* posted = nullptr;
             rounds_.post(round, signature, bytes, [&](std::byte* to) {
-                mine.read(offset, to, bytes);
+                stage(mine, offset, to, bytes);
                 posted = to;
             });
             if (posted && mine.base != own.base)

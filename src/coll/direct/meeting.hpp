@@ -21,8 +21,8 @@ public:
     // Collective and blocking. If any member lacks a board or is elsewhere, all get null.
     static std::unique_ptr<Meeting> convene(Collectives& collectives);
 
-    Meeting(Rounds rounds, const Choice& choice, Counters& counters)
-        : rounds_(std::move(rounds)), choice_(choice), counters_(counters) {}
+    Meeting(Rounds rounds, const Choice& choice, Services& services)
+        : rounds_(std::move(rounds)), choice_(choice), services_(services) {}
 
     Rounds& rounds() { return rounds_; }
 
@@ -36,7 +36,7 @@ public:
 private:
     // A vector to reduce. `result` is null at a member that gets none.
     struct Vector {
-        const std::byte* input;
+        datatype::Buffer input;
         std::byte* result;
         datatype::Kernel kernel;
         std::size_t element_bytes;
@@ -49,11 +49,33 @@ private:
 
     bool chosen(Family family, std::size_t bytes) {
         if (!choice_.meets_directly(family, rounds_.size(), bytes)) return false;
-        counters_.add(Counter::collectives_direct);
+        services_.counters.add(Counter::collectives_direct);
         return true;
     }
 
     static std::size_t piece_of(std::size_t bytes);
+
+    // While it lives, large posts are written in the way that has been quicker of late. Each member
+    // decides for itself, since readers cannot tell the difference.
+    class Measured {
+    public:
+        Measured(Meeting& meeting, std::size_t bytes);
+        Measured(const Measured&) = delete;
+        Measured& operator=(const Measured&) = delete;
+        ~Measured();
+
+    private:
+        Meeting& meeting_;
+        std::size_t bytes_;
+        Duration start_{};
+    };
+
+    void stage(const datatype::Buffer& from, std::size_t offset, std::byte* to, std::size_t bytes) const {
+        if (uncached_ && !from.layout)
+            copy_uncached(to, from.base + offset, bytes);
+        else
+            from.read(offset, to, bytes);
+    }
 
     // Runs `post(round, offset, length)` and then `read` with the same, for each piece of `bytes`.
     template <typename Post, typename Read>
@@ -64,6 +86,7 @@ private:
             read(round, 0, bytes);
             return rounds_.finish(round);
         }
+        const Measured measured(*this, bytes);
         const std::size_t pieces = (bytes + piece - 1) / piece;
         const Round first = rounds_.take(pieces);
         const auto length = [&](std::size_t index) { return std::min(piece, bytes - index * piece); };
@@ -89,7 +112,9 @@ private:
 
     Rounds rounds_;
     const Choice& choice_;
-    Counters& counters_;
+    Services& services_;
+    p2p::BulkChooser chooser_;
+    bool uncached_ = false;
 };
 
 }  // namespace hawser::coll::direct

@@ -59,7 +59,7 @@ bool Meeting::reduce_vector(const Operands& operands, const datatype::Reduction&
         return false;
     if (input.bytes == 0) return true;
     const bool gets_result = family == Family::allreduce || root == rounds_.rank();
-    const Vector vector{input.base,
+    const Vector vector{input,
                         gets_result ? reduction.type().buffer(operands.result, operands.count).base : nullptr,
                         reduction.kernel(),
                         reduction.element_bytes(),
@@ -101,17 +101,18 @@ void Meeting::reduce_whole(const Vector& vector) {
         [&](Round round, std::size_t offset, std::size_t bytes) {
             if (is_read)
                 rounds_.post(round, vector.signature, bytes,
-                             [&](std::byte* to) { copy_bytes(to, vector.input + offset, bytes); });
+                             [&](std::byte* to) { stage(vector.input, offset, to, bytes); });
         },
         [&](Round round, std::size_t offset, std::size_t bytes) {
             if (vector.result)
-                combine(vector, round, 0, vector.input + offset, vector.result + offset, bytes);
+                combine(vector, round, 0, vector.input.base + offset, vector.result + offset, bytes);
         });
 }
 
 // Each piece takes two rounds: members post their inputs, and then each its own slice of the result.
 void Meeting::reduce_in_slices(const Vector& vector) {
     const std::size_t total = vector.signature.bytes;
+    const Measured measured(*this, total);
     const std::size_t members = rounds_.size();
     const std::size_t piece = Rounds::largest_post;
     struct Span {
@@ -140,14 +141,15 @@ void Meeting::reduce_in_slices(const Vector& vector) {
             const Span own = slice(start, rounds_.rank());
             const std::size_t rest = own.offset + own.bytes;
             rounds_.post(inputs + index, vector.signature, bytes, [&](std::byte* to) {
-                copy_bytes(to, vector.input + start, own.offset);
-                copy_bytes(to + rest, vector.input + start + rest, bytes - rest);
+                stage(vector.input, start, to, own.offset);
+                stage(vector.input, start + rest, to + rest, bytes - rest);
             });
         });
         each_piece([&](std::size_t index, std::size_t start) {
             const Span own = slice(start, rounds_.rank());
             rounds_.post(results + index, vector.signature, own.bytes, [&](std::byte* to) {
-                combine(vector, inputs + index, own.offset, vector.input + start + own.offset, to, own.bytes);
+                combine(vector, inputs + index, own.offset, vector.input.base + start + own.offset, to,
+                        own.bytes);
             });
             rounds_.finish(inputs + index);
         });

@@ -1,0 +1,38 @@
+"""The project's own rules: layers, reference docs and compilers."""
+import re
+import sys
+
+import pytest
+
+from support import ROOT, compiled, program, run
+
+
+def test_layer_check_refuses_an_upward_include(tmp_path):
+    (tmp_path / "route").mkdir()
+    source = tmp_path / "route/channel.hpp"
+    source.write_text('#include "base/list.hpp"\n#include <sys/uio.h>\n')
+    run(sys.executable, ROOT / "tools/check_layers.py", tmp_path)
+    source.write_text('#include "base/list.hpp"\n#include "p2p/wire.hpp"\n')
+    done = run(sys.executable, ROOT / "tools/check_layers.py", tmp_path, status=1)
+    assert "channel.hpp:2: route/ may not include p2p/" in done.stderr
+
+
+@pytest.mark.parametrize("table, row", [
+    ("settings.cpp", r'SettingRow\{\s*"(\w+)"'),
+    ("counters.hpp", r'(?m)^\s+ROW\((\w+),'),
+    ("notices.hpp", r'(?m)^\s+ROW\((\w+),'),
+])
+def test_docs_list_every_row_of_the_table(table, row):
+    names = re.findall(row, (ROOT / "src/base" / table).read_text())
+    documented = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs/settings.md").read_text())
+    assert names and not set(names) - set(documented)
+
+
+@pytest.mark.slow
+def test_clang_builds_a_working_library(tmp_path):
+    program("clang++")
+    prefix = tmp_path / "build"
+    run("cmake", "--preset", "clang", "-B", prefix, "-DHAWSER_WERROR=ON", cwd=ROOT)
+    run("cmake", "--build", prefix, "--parallel", "2", timeout=1800)
+    heat = compiled(ROOT / "examples/heat.c", tmp_path, "-lm", compiler=prefix / "bin/mpicc")
+    assert run(prefix / "bin/mpirun", "-n", "3", heat).stdout.endswith(": correct\n")

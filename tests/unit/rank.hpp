@@ -1,0 +1,39 @@
+// The lowest layers of one rank, so that a test can hold several ranks and step them by hand.
+#pragma once
+
+#include <sys/mman.h>
+
+#include <vector>
+
+#include "base/services.hpp"
+#include "transport/shm/shm_transport.hpp"
+
+namespace hawser::testing {
+
+struct RankBase {
+    explicit RankBase(int rank, int size)
+        : services({}, lock, clock, std::move(*WaitSet::create()), keep_notice), peers({1, rank}, size) {
+        lock.lock();
+    }
+    ~RankBase() { lock.unlock(); }
+
+    std::unique_ptr<transport::Transport> shm(const Descriptor& memory) {
+        std::vector<PeerId> members;
+        for (std::size_t rank = 0; rank < peers.size(); ++rank) members.push_back(static_cast<PeerId>(rank));
+        return std::move(
+            *transport::shm::ShmTransport::create(services, memory.get(), members, peers.self()));
+    }
+
+    struct {
+        void operator()(const Notice& notice) { all.push_back(notice); }
+        std::vector<Notice> all;
+    } keep_notice;
+    Lock lock;
+    SystemClock clock;
+    Services services;
+    PeerTable peers;
+};
+
+inline Descriptor host_memory() { return Descriptor(memfd_create("test", MFD_CLOEXEC)); }
+
+}  // namespace hawser::testing

@@ -1,0 +1,39 @@
+"""Checks that each folder of src/ includes only the folders below it."""
+import re
+import sys
+from pathlib import Path
+
+# From the bottom up. Folders that share a row may not include each other.
+LAYERS = [["base"], ["job"], ["group"], ["datatype"], ["transport"], ["route"], ["p2p"], ["coll"], ["comm"],
+          ["io", "rma", "spawn"], ["engine"], ["api"], ["faces"]]
+PROGRAMS = {"launcher": {"base", "job", "group", "transport", "route"}}
+INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">/]+)/')
+
+
+def allowed_includes() -> dict[str, set[str]]:
+    allowed = {program: uses | {program} for program, uses in PROGRAMS.items()}
+    below: set[str] = set()
+    for row in LAYERS:
+        allowed |= {layer: below | {layer} for layer in row}
+        below |= set(row)
+    return allowed
+
+
+def violations(root: Path) -> list[str]:
+    allowed = allowed_includes()
+    found = []
+    for path in sorted(root.glob("*/**/*.[ch]*")):
+        layer = path.relative_to(root).parts[0]
+        if layer not in allowed:
+            found.append(f"{path}: {layer}/ is not a layer")
+            continue
+        for number, line in enumerate(path.read_text().splitlines(), 1):
+            match = INCLUDE.match(line)
+            if match and match[1] in {*allowed, ".."} - allowed[layer]:
+                found.append(f"{path}:{number}: {layer}/ may not include {match[1]}/")
+    return found
+
+
+if __name__ == "__main__":
+    source = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parent.parent / "src"
+    sys.exit("\n".join(violations(source)) or None)
