@@ -13,6 +13,9 @@ namespace hawser {
     ROW(bytes_sent_shm, "Bytes sent through shared memory, headers included")                   \
     ROW(sends_eager, "Messages sent without waiting for their receive")                         \
     ROW(sends_rendezvous, "Messages whose payload waited for their receive")                    \
+    ROW(sends_starved, "Of those, the ones that lacked only credit")                            \
+    ROW(credit_recalls, "Times that a receiver asked an idle peer for its credit back")         \
+    ROW(budget_overdrafts, "Times that a receiver went over its budget to end a deadlock")      \
     ROW(sends_parked, "Times that work waited its turn because a transport was busy")           \
     ROW(messages_unexpected, "Messages that arrived before their receive")                      \
     ROW(collectives_direct, "Collective calls that met in shared memory, counted on each rank") \

@@ -9,8 +9,9 @@
 namespace hawser {
 
 // The one table of notices: id, and what the user can do about it.
-#define HAWSER_NOTICES(ROW)                                                                \
-    ROW(unknown_setting, "The variable was ignored. docs/settings.md lists the settings.") \
+#define HAWSER_NOTICES(ROW)                                                                                  \
+    ROW(unknown_setting, "The variable was ignored. docs/settings.md lists the settings.")                   \
+    ROW(over_budget, "The program relies on buffering. Post its receives earlier, or raise `eager_budget`.") \
     ROW(peer_unreachable, "Calls that involve that rank fail. Check the `transports` setting first.")
 
 enum class NoticeId : std::uint8_t {

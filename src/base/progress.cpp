@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include <algorithm>
+
 #include "base/cpu.hpp"
 
 namespace hawser {
@@ -118,12 +120,14 @@ void Progress::poll_until(Condition done) {
         if (idle_polls == polls_per_clock_reading) idle_since = clock_.now();
         const Duration idle = clock_.now() - idle_since;
         courteous |= idle >= courtesy_time;
+        if (idle >= courtesy_time && on_idle_) on_idle_();
         if (idle >= spin_time_) sleep(done);
     }
 }
 
 void Progress::sleep(Condition done) {
     for (bool woken = false; !woken;) {
+        const Duration next_look = on_idle_ ? on_idle_() : longest_sleep;
         for (Source* source : sources_) source->arm();
         woken = advanced(done);
         if (!woken) {
@@ -131,7 +135,7 @@ void Progress::sleep(Condition done) {
             poller_asleep_ = true;
             {
                 const Unlocked pause(lock_);
-                wait_set_.sleep(longest_sleep);
+                wait_set_.sleep(std::min(next_look, longest_sleep));
             }
             poller_asleep_ = false;
             woken = wait_set_.dispatch();

@@ -69,19 +69,33 @@ public:
     // `done` runs under the lock, perhaps on another waiting thread. Once true it must stay true.
     template <typename Predicate>
     void wait_until(Predicate&& done) {
-        if (done()) return;
+        if (!spin_until(done)) wait_patiently(done);
+    }
+
+    // Its two halves: the first is brief, and true if that was enough.
+    template <typename Predicate>
+    bool spin_until(Predicate&& done) {
+        if (done()) return true;
         if (!crowded_ && !lock_.shared()) {
             for (int spin = 0; spin < eager_spins; ++spin) {
                 poll();
-                if (done()) return;
+                if (done()) return true;
             }
         }
-        wait_patiently(done);
+        return false;
     }
+    [[gnu::noinline]] void wait_patiently(FunctionRef<bool()> done);
+
+    // `look` runs now and then while a wait is idle, and returns how soon it must run again.
+    void on_idle(FunctionRef<Duration()> look) { on_idle_ = look; }
+    // How often other threads have been in the engine during a wait.
+    std::uint64_t visits() const { return visits_; }
 
     // Called by a thread on its way out of the engine: what it did may end another thread's wait.
     void nudge() {
-        if (has_poller_) wake_poller();
+        if (!has_poller_) return;
+        ++visits_;
+        wake_poller();
     }
 
 private:
@@ -97,7 +111,6 @@ private:
     static constexpr int eager_spins = 256;
 
     [[gnu::noinline]] bool run_tasks();
-    [[gnu::noinline]] void wait_patiently(Condition done);
     void poll_until(Condition done);
     bool advanced(Condition done);
     void sleep(Condition done);
@@ -116,6 +129,8 @@ private:
     Counters& counters_;
     WaitSet wait_set_;
     Duration spin_time_;
+    FunctionRef<Duration()> on_idle_;
+    std::uint64_t visits_ = 0;
 };
 
 }  // namespace hawser

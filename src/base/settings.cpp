@@ -21,6 +21,8 @@ constexpr std::array table{
                "Transports to use (`shm`) or to leave out (`^shm`). `self` is always there"},
     SettingRow{"eager_limit", &Settings::eager_limit, "32K",
                "Largest message that is sent before its receive is posted"},
+    SettingRow{"eager_budget", &Settings::eager_budget, "32M",
+               "Memory that each rank has for messages that arrive before their receives"},
     SettingRow{"cross_memory", &Settings::cross_memory, "1",
                "Whether the kernel may copy large messages straight between ranks, where that is faster"},
     SettingRow{"spin_microseconds", &Settings::spin_microseconds, "2000",

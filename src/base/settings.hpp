@@ -27,6 +27,7 @@ struct Settings {
     std::string transports;
     std::string collectives;
     std::size_t eager_limit{};
+    std::size_t eager_budget{};
     std::size_t spin_microseconds{};
     bool direct_collectives{};
     bool cross_memory{};

@@ -28,6 +28,7 @@ public:
     void start();
     // Starts, then waits.
     const p2p::Outcome& run();
+    void describe(p2p::Awaited& awaited) const;
 
     Schedule& schedule() const { return *schedule_; }
 

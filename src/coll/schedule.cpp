@@ -87,7 +87,16 @@ void Schedule::start() {
     advance();
 }
 
-void Schedule::await() const { messenger_.wait(request_); }
+void Schedule::await() const {
+    messenger_.wait_until([&] { return request_.done(); }, [&](p2p::Awaited& awaited) { describe(awaited); });
+}
+
+void Schedule::describe(p2p::Awaited& awaited) const {
+    if (!waiting_) return;
+    awaited.add_stage(next_);
+    for (std::size_t index = 0; index < round_receives_; ++index) awaited.add(receives_[index]->request);
+    for (std::size_t index = 0; index < round_sends_; ++index) awaited.add(*sends_[index]);
+}
 
 void Schedule::advance() {
     for (const std::size_t end = steps_.size(); next_ < end; ++next_) {
@@ -210,6 +219,8 @@ Collective::~Collective() {
 p2p::Request& Collective::request() const { return schedule_->request(); }
 
 void Collective::start() { schedule_->start(); }
+
+void Collective::describe(p2p::Awaited& awaited) const { schedule_->describe(awaited); }
 
 const p2p::Outcome& Collective::run() {
     schedule_->start();

@@ -41,6 +41,7 @@ public:
     p2p::Request& request() { return request_; }
     void start();
     void await() const;
+    void describe(p2p::Awaited& awaited) const;
 
     // Returns it to the scheduler: at once, or when the messages that it has in flight are done.
     void dismiss();

@@ -69,7 +69,7 @@ Result<> swap_with_leader(p2p::Messenger& messenger, const Bridge& bridge, const
     p2p::SendRequest send;
     messenger.receive(receive, bridge.team.from(bridge.remote_leader, Lane::creation, bridge.tag), received);
     messenger.send(send, bridge.team.to(bridge.remote_leader, Lane::creation, bridge.tag), sent);
-    messenger.wait(receive);
+    messenger.wait(receive, bridge.team);
     messenger.wait(send);
     if (receive.outcome.fault != Fault::none) return exchange_error(receive.outcome);
     if (send.outcome.fault != Fault::none) return exchange_error(send.outcome);

@@ -16,6 +16,7 @@ public:
     Duplication& operator=(const Duplication&) = delete;
 
     coll::Collective& exchange() { return exchange_; }
+    const coll::Collective& exchange() const { return exchange_; }
 
 private:
     void on_gathered(p2p::Request& request);

@@ -10,7 +10,7 @@ Engine::Engine(Settings settings, Lock& lock, const Clock& clock, WaitSet wait_s
                 FunctionRef<void(const Notice&)>::to<&job::Job::notify>(job)),
       peers_({job.placement().job_id, job.placement().rank}, job.placement().size),
       router_(services_, peers_, FunctionRef<void(const Error&)>::to<&Engine::give_up>(*this)),
-      messenger_(services_, router_) {
+      messenger_(services_, router_, peers_) {
     services_.progress.set_crowded(std::ssize(job.placement().host_ranks) > job.placement().usable_cores);
 }
 

@@ -23,6 +23,8 @@ Context Contexts::open() {
 }
 
 void Contexts::close(ContextId id) {
+    if (on_closing_)
+        for (Matcher& matcher : *slots_[slot_index(id)].lanes) on_closing_(matcher);
     slots_[slot_index(id)].lanes.reset();
     free_.push_back(slot_index(id));
 }

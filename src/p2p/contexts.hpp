@@ -37,6 +37,8 @@ class Contexts {
 public:
     Context open();
     void close(ContextId id);
+    // Sees each matcher of a context that is being closed.
+    void on_closing(FunctionRef<void(Matcher&)> listener) { on_closing_ = listener; }
 
     // Null if the context is not open.
     Matcher* find(ContextId id, Lane lane) {
@@ -63,6 +65,7 @@ private:
         return static_cast<std::uint32_t>(id) % generation_step / lane_count;
     }
 
+    FunctionRef<void(Matcher&)> on_closing_;
     std::vector<Slot> slots_;
     std::deque<std::uint32_t> free_;  // Oldest first, which makes ids as slow to recur as they can be.
 };

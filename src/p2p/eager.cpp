@@ -11,11 +11,12 @@ void Receiver::on_eager(PeerId peer, const wire::Eager& eager, Payload payload) 
         return router_.reject(peer);
     Matcher* matcher = contexts_.find(envelope.context(), envelope.lane());
     if (!matcher) [[unlikely]]
-        return;
+        return budget_.release(peer, eager.bytes);
     ReceiveRequest* request = matcher->take_receive(envelope.source, envelope.tag);
-    if (!request) return keep(*matcher, peer, {envelope, 0, eager.bytes, 0, 0}, payload);
+    if (!request) return keep(*matcher, peer, {envelope, Starved::no, eager.bytes, 0, 0}, payload);
     accept(*request, envelope, eager.bytes);
     begin_eager(*request, peer, payload);
+    budget_.release(peer, eager.bytes);
 }
 
 void Receiver::begin_eager(ReceiveRequest& request, PeerId peer, Payload payload) {

@@ -29,7 +29,6 @@ struct Matcher::Tables {
 Matcher::Matcher() = default;
 
 Matcher::~Matcher() {
-    const Pattern everything{PeerId::none, {}, {}, any_source, any_tag};
     while (Message* message = find_message(everything)) take(*message);
 }
 

@@ -16,6 +16,8 @@ namespace hawser::p2p {
 
 class Matcher {
 public:
+    static constexpr Pattern everything{PeerId::none, {}, {}, any_source, any_tag};
+
     Matcher();
     ~Matcher();
 

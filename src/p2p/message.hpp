@@ -13,11 +13,13 @@ struct ByArrival;
 struct BySourceAndTag;
 struct BySource;
 struct ByTag;
+struct ByStarvation;  // Among its peer's messages whose payloads wait for room.
 
 class Message : public Link<ByArrival>,
                 public Link<BySourceAndTag>,
                 public Link<BySource>,
-                public Link<ByTag> {
+                public Link<ByTag>,
+                public Link<ByStarvation> {
 public:
     // An eager message is described as an offer with no transfer id.
     Message(PeerId from, const wire::Offer& described, std::size_t kept_bytes)
@@ -37,15 +39,22 @@ public:
         copy_bytes((spilled_ ? spilled_.get() : small_.data()) + arrived_, more.data(), more.size());
         arrived_ += more.size();
     }
+    // Its whole payload has been fetched.
+    void become_eager(std::unique_ptr<std::byte[]> fetched) {
+        spilled_ = std::move(fetched);
+        arrived_ = offer.bytes;
+        offer.send = 0;
+    }
 
     const PeerId peer;
-    const wire::Offer offer;
-    Message** filled_through = nullptr;  // Points here while more eager frames are to come.
+    wire::Offer offer;
+    Message** filled_through = nullptr;  // Points here while more of its payload is to come.
+    ReceiveRequest** heir = nullptr;     // While it is being fetched: where a receive takes its place.
 
 private:
     std::size_t arrived_ = 0;
     std::unique_ptr<std::byte[]> spilled_;
-    std::array<std::byte, 48> small_;
+    std::array<std::byte, wire::free_payload> small_;
 };
 
 }  // namespace hawser::p2p

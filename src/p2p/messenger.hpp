@@ -9,13 +9,14 @@
 #include "p2p/receiver.hpp"
 #include "p2p/request.hpp"
 #include "p2p/sender.hpp"
+#include "p2p/stall_probe.hpp"
 #include "route/router.hpp"
 
 namespace hawser::p2p {
 
 class Messenger {
 public:
-    Messenger(Services& services, route::Router& router);
+    Messenger(Services& services, route::Router& router, const PeerTable& peers);
 
     Services& services() { return services_; }
     route::Router& router() { return router_; }
@@ -30,6 +31,7 @@ public:
     }
 
     // The buffer, and its datatype, must outlive the request. Either may finish before it returns.
+    // A send may poll, so it is not for handlers.
     void send(SendRequest& request, const Address& address, const datatype::Buffer& buffer,
               SendMode mode = SendMode::standard) {
         sender_.start(request, address, buffer, mode);
@@ -50,8 +52,19 @@ public:
         receiver_.start(request, std::move(message), buffer);
     }
 
-    void wait(const Request& request) {
-        services_.progress.wait_until([&] { return request.done(); });
+    // Progress::wait_until(), for a wait on other ranks. `describe(Awaited&)` says what it still
+    // needs of them, and is called only if it stalls.
+    template <typename Predicate, typename Describe>
+    void wait_until(Predicate&& done, Describe&& describe) {
+        if (!services_.progress.spin_until(done)) probe_.wait(done, describe);
+    }
+    void wait(const SendRequest& request) {
+        wait_until([&] { return request.done(); }, [&](Awaited& awaited) { awaited.add(request); });
+    }
+    // `senders` is the team that the receive's pattern came from.
+    void wait(const ReceiveRequest& request, const Team& senders) {
+        wait_until([&] { return request.done(); },
+                   [&](Awaited& awaited) { awaited.add(request, &senders.group()); });
     }
 
     // Whether nothing is waiting to be sent, and no matched receive still expects data.
@@ -59,12 +72,16 @@ public:
 
 private:
     void on_peer_failed(PeerId peer);
+    bool on_deadlock(const WaitGraph& deadlock);
 
     Services& services_;
     route::Router& router_;
     Contexts contexts_;
     Sender sender_;
     Receiver receiver_;
+    StallProbe probe_;
+    PeerId self_;
+    bool overdrawn_ = false;
 };
 
 }  // namespace hawser::p2p

@@ -4,8 +4,12 @@
 
 namespace hawser::p2p {
 
-Receiver::Receiver(Services& services, route::Router& router, Contexts& contexts)
-    : router_(router), contexts_(contexts), services_(services) {
+Receiver::Receiver(Services& services, route::Router& router, Contexts& contexts, std::size_t job_size)
+    : router_(router),
+      contexts_(contexts),
+      services_(services),
+      budget_(services, router, job_size, FunctionRef<void(Message&)>::to<&Receiver::fetch>(*this)) {
+    contexts.on_closing(FunctionRef<void(Matcher&)>::to<&Receiver::on_closing>(*this));
     router.handle<wire::Eager, &Receiver::on_eager>(*this);
     router.handle<wire::EagerRest, &Receiver::on_eager_rest>(*this);
     router.handle<wire::Offer, &Receiver::on_offer>(*this);
@@ -30,10 +34,14 @@ void Receiver::start(ReceiveRequest& request, std::unique_ptr<Message> message,
 
 void Receiver::adopt(ReceiveRequest& request, std::unique_ptr<Message> message) {
     accept(request, message->offer.envelope, message->offer.bytes);
-    if (message->eager())
+    if (message->eager()) {
         begin_eager(request, message->peer, message->payload());
-    else
+        budget_.release(message->peer, message->offer.bytes);
+    } else if (message->heir) {
+        *message->heir = &request;
+    } else {
         grant(request, message->peer, message->offer, message->payload());
+    }
 }
 
 void Receiver::keep(Matcher& matcher, PeerId peer, const wire::Offer& offer, Payload payload) {
@@ -44,7 +52,9 @@ void Receiver::keep(Matcher& matcher, PeerId peer, const wire::Offer& offer, Pay
         message->filled_through = &inflow(peer).message;
         *message->filled_through = message.get();
     }
+    Message* kept = message.get();
     matcher.keep(std::move(message));
+    if (offer.starved != Starved::no) budget_.on_starved(peer, offer, kept);
     services_.counters.add(Counter::messages_unexpected);
 }
 
@@ -71,6 +81,7 @@ std::unique_ptr<Message> Receiver::claim(const Pattern& pattern) {
 }
 
 void Receiver::on_peer_failed(PeerId peer) {
+    budget_.on_peer_failed(peer);
     if (ReceiveRequest* request = std::exchange(inflow(peer).request, nullptr)) request->fail(peer);
     for (ReceiveRequest* request : granted_.with(peer)) {
         granted_.remove(request->id_);

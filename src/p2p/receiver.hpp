@@ -1,18 +1,19 @@
 // The receiving side of the eager and rendezvous protocols.
 #pragma once
 
+#include <deque>
 #include <optional>
-#include <unordered_map>
 
+#include "p2p/budget.hpp"
 #include "p2p/contexts.hpp"
 #include "p2p/transfers.hpp"
 #include "route/router.hpp"
 
 namespace hawser::p2p {
 
-class Receiver {
+class Receiver final : private Task {
 public:
-    Receiver(Services& services, route::Router& router, Contexts& contexts);
+    Receiver(Services& services, route::Router& router, Contexts& contexts, std::size_t job_size);
 
     void start(ReceiveRequest& request, const Pattern& pattern, const datatype::Buffer& buffer) {
         request.begin();
@@ -33,6 +34,7 @@ public:
     void on_peer_failed(PeerId peer);
     bool idle() const;
 
+    Budget& budget() { return budget_; }
     route::Router& router() { return router_; }
 
 private:
@@ -46,6 +48,22 @@ private:
 
         BulkChooser chooser;
         Duration last_bulk_end{};
+    };
+
+    // Brings the payload of a starved message that no receive has matched yet.
+    struct Fetch : Link<Fetch> {
+        explicit Fetch(Receiver& owner) : receiver(owner) {
+            request.on_done = decltype(request.on_done)::to<&Fetch::on_done>(*this);
+        }
+        void on_done(Request&);
+
+        Receiver& receiver;
+        ReceiveRequest request;
+        PeerId peer = PeerId::none;
+        std::unique_ptr<std::byte[]> payload;
+        // Where the payload goes: at most one of the two, and nowhere if neither.
+        Message* message = nullptr;
+        ReceiveRequest* heir = nullptr;
     };
 
     [[gnu::noinline]] Inflow& inflow(PeerId peer);
@@ -66,15 +84,27 @@ private:
     void on_withdraw(PeerId peer, const wire::Withdraw& withdraw, Payload);
     [[gnu::noinline]] void grant(ReceiveRequest& request, PeerId peer, const wire::Offer& offer,
                                  Payload payload);
+    void grant_nothing(route::Channel& channel, const wire::Offer& offer);
     BulkMethod choose_method(ReceiveRequest& request, route::Channel& channel, const wire::Offer& offer);
     void count_arrival(ReceiveRequest& request, PeerId peer, std::size_t bytes);
+
+    // In starved.cpp.
+    void fetch(Message& message);
+    void on_fetched(Fetch& fetch);
+    void discard(PeerId peer, const wire::Offer& offer);
+    void on_closing(Matcher& matcher);
+    bool run() override;
 
     route::Router& router_;
     Contexts& contexts_;
     Services& services_;
+    Budget budget_;
     std::vector<std::unique_ptr<Inflow>> inflows_;  // By peer, each made on first use.
     Transfers<ReceiveRequest> granted_;
     std::size_t cache_filling_bytes_ = cache_filling_bytes();
+    std::deque<Fetch> fetches_;
+    List<Fetch, Fetch> spare_fetches_;
+    std::vector<std::pair<PeerId, wire::Offer>> unwanted_;
 };
 
 // Records the match. What does not fit the buffer is dropped.

@@ -13,13 +13,19 @@ constexpr std::size_t smallest_measured = 16 << 10;
 
 void Receiver::on_offer(PeerId peer, const wire::Offer& offer, Payload payload) {
     const wire::Envelope& envelope = offer.envelope;
+    if (offer.starved != Starved::no && offer.bytes > UINT32_MAX) return router_.reject(peer);
     if (offer.send == 0 || (!payload.empty() && payload.size() != offer.bytes)) return router_.reject(peer);
     Matcher* matcher = contexts_.find(envelope.context(), envelope.lane());
-    if (!matcher) return;
+    if (!matcher) return discard(peer, offer);
     ReceiveRequest* request = matcher->take_receive(envelope.source, envelope.tag);
     if (!request) return keep(*matcher, peer, offer, payload);
     accept(*request, envelope, offer.bytes);
+    if (offer.starved != Starved::no) budget_.on_starved(peer, offer, nullptr);
     grant(*request, peer, offer, payload);
+}
+
+void Receiver::grant_nothing(route::Channel& channel, const wire::Offer& offer) {
+    router_.tell(channel, wire::Grant{offer.send, 0, 0, 0, 0, BulkMethod::cached, 0});
 }
 
 void Receiver::grant(ReceiveRequest& request, PeerId peer, const wire::Offer& offer, Payload payload) {
@@ -27,7 +33,7 @@ void Receiver::grant(ReceiveRequest& request, PeerId peer, const wire::Offer& of
     const std::size_t bytes = request.outcome.bytes;
     if (payload.size() >= bytes) {
         request.buffer_.write(0, payload.data(), bytes);
-        router_.tell(channel, wire::Grant{offer.send, 0, 0, 0, 0, BulkMethod::cached, 0});
+        grant_nothing(channel, offer);
         return request.finish();
     }
     if (channel.failed()) return request.fail(peer);
@@ -92,7 +98,7 @@ void Receiver::count_arrival(ReceiveRequest& request, PeerId peer, std::size_t b
 void Receiver::on_withdraw(PeerId peer, const wire::Withdraw& withdraw, Payload) {
     if (Matcher* matcher = contexts_.find(withdraw.envelope.context(), withdraw.envelope.lane())) {
         Message* message = matcher->find_offer(peer, withdraw.send);
-        if (!message) return;
+        if (!message || message->heir) return;
         matcher->take(*message);
     }
     router_.tell(router_.channel(peer), wire::Withdrawn{withdraw.send});

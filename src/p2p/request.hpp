@@ -63,17 +63,23 @@ private:
 // Names a transfer to its peer. Never reused.
 using TransferId = std::uint64_t;
 
+class Awaited;
 class Sender;
 class Receiver;
 class Matcher;
 
 enum class SendMode : std::uint8_t { standard, synchronous };
 
+// Whether a send is a rendezvous only for want of credit, and if so whether it is the first such
+// since credit last came.
+enum class Starved : std::uint32_t { no, newly, still };
+
 class SendRequest final : public Request, private route::Outgoing {
 public:
     SendRequest() {}  // Not `= default`, which would zero it: starting it sets what it needs.
 
 private:
+    friend class Awaited;
     friend class Sender;
 
     enum class Stage : std::uint8_t {
@@ -102,6 +108,7 @@ private:
     TransferId receive_;
     std::uint64_t target_;
     BulkMethod method_;
+    Starved starved_;
     bool being_fetched_;
     std::size_t unfetched_;  // The first bytes, if the receiver failed to fetch them.
 };
@@ -111,6 +118,7 @@ public:
     ReceiveRequest() {}  // Not `= default`, which would zero it: starting it sets what it needs.
 
 private:
+    friend class Awaited;
     friend class Receiver;
     friend class Matcher;
 

@@ -15,9 +15,11 @@ constexpr std::size_t bulk_turn_bytes = 128 << 10;
 
 }  // namespace
 
-Sender::Sender(Services& services, route::Router& router)
+Sender::Sender(Services& services, route::Router& router, std::size_t job_size)
     : router_(router),
       counters_(services.counters),
+      progress_(services.progress),
+      allowance_(router, opening_credit(services.settings, job_size)),
       eager_limit_(services.settings.eager_limit),
       immediate_limit_(std::min(eager_limit_, transport::indivisible_payload)) {
     router.handle<wire::Grant, &Sender::on_grant>(*this);
@@ -28,18 +30,52 @@ Sender::Sender(Services& services, route::Router& router)
 void Sender::start(SendRequest& request, const Address& address, const datatype::Buffer& buffer,
                    SendMode mode) {
     const bool eager = mode == SendMode::standard && buffer.bytes <= eager_limit_;
+    if (eager && allowance_.with(address.peer) < cost_of(buffer.bytes)) [[unlikely]]
+        look_for_credit();
     request.begin();
     request.sender_ = this;
     request.address_ = address;
     request.buffer_ = buffer;
-    request.stage_ = eager ? Stage::eager : Stage::offer;
+    request.stage_ = Stage::eager;
     request.next_ = 0;
-    request.id_ = eager ? 0 : offers_.add(address.peer, request);
-    counters_.add(eager ? Counter::sends_eager : Counter::sends_rendezvous);
+    request.id_ = 0;
+    if (!eager) make_offer(request, Starved::no);
     router_.post(router_.channel(address.peer), request);
 }
 
+// A rank that only sends has no other cause to read what has come for it. Collectives that this
+// polling advances do not poll in their turn, or there would be no bound on the depth.
+void Sender::look_for_credit() {
+    if (std::exchange(looking_for_credit_, true)) return;
+    progress_.catch_up();
+    looking_for_credit_ = false;
+}
+
+void Sender::make_offer(SendRequest& request, Starved starved) {
+    request.stage_ = Stage::offer;
+    request.starved_ = starved;
+    request.id_ = offers_.add(request.address_.peer, request);
+    counters_.add(Counter::sends_rendezvous);
+}
+
+// Credit is asked for only when a send's turn comes, and spent only once it is on its way.
+Posting Sender::issue_first(SendRequest& request, Channel& channel) {
+    Credit& credit = allowance_.with(channel.peer());
+    const Credit cost = cost_of(request.buffer_.bytes);
+    if (credit < cost) [[unlikely]] {
+        make_offer(request, allowance_.note_starved(channel.peer()));
+        counters_.add(Counter::sends_starved);
+        return issue_offer(request, channel);
+    }
+    const Posting posting = issue_eager(request, channel);
+    if (posting == Posting::busy) return posting;
+    credit -= cost;
+    counters_.add(Counter::sends_eager);
+    return posting;
+}
+
 Posting SendRequest::issue(Channel& channel) {
+    if (stage_ == Stage::eager) return sender_->issue_first(*this, channel);
     if (id_ == 0) return Sender::issue_eager(*this, channel);
     return stage_ == Stage::offer ? Sender::issue_offer(*this, channel) : Sender::issue_bulk(*this, channel);
 }
@@ -68,9 +104,11 @@ Posting Sender::issue_eager(SendRequest& request, Channel& channel) {
 
 Posting Sender::issue_offer(SendRequest& request, Channel& channel) {
     const datatype::Buffer& buffer = request.buffer_;
-    const wire::Offer offer{wire::Envelope::of(request.address_), 0, buffer.bytes, request.id_,
+    const wire::Offer offer{wire::Envelope::of(request.address_), request.starved_, buffer.bytes, request.id_,
                             buffer.layout ? 0 : reinterpret_cast<wire::RemoteAddress>(buffer.base)};
-    const std::size_t enclosed = buffer.bytes <= transport::indivisible_payload ? buffer.bytes : 0;
+    const std::size_t most_enclosed =
+        request.starved_ == Starved::no ? transport::indivisible_payload : wire::free_payload;
+    const std::size_t enclosed = buffer.bytes <= most_enclosed ? buffer.bytes : 0;
     if (!channel.send(offer, enclosed, [&](std::byte* to, std::size_t bytes) { buffer.read(0, to, bytes); }))
         return Posting::busy;
     request.stage_ = Stage::awaiting_grant;

@@ -1,6 +1,7 @@
 // The sending side of the eager and rendezvous protocols.
 #pragma once
 
+#include "p2p/allowance.hpp"
 #include "p2p/transfers.hpp"
 #include "p2p/wire.hpp"
 #include "route/router.hpp"
@@ -9,13 +10,17 @@ namespace hawser::p2p {
 
 class Sender {
 public:
-    Sender(Services& services, route::Router& router);
+    Sender(Services& services, route::Router& router, std::size_t job_size);
 
     bool try_send(const Address& address, const datatype::Buffer& buffer) {
         if (buffer.bytes > immediate_limit_ || buffer.layout) return false;
         route::Channel& channel = router_.channel(address.peer);
         const wire::Eager header{wire::Envelope::of(address), static_cast<std::uint32_t>(buffer.bytes)};
-        if (!channel.clear() || !channel.send_short(header, buffer.base, buffer.bytes)) return false;
+        Credit& credit = allowance_.with(address.peer);
+        const Credit left = credit - cost_of(buffer.bytes);
+        if (left < 0 || !channel.clear() || !channel.send_short(header, buffer.base, buffer.bytes))
+            return false;
+        credit = left;
         counters_.add(Counter::sends_eager);
         return true;
     }
@@ -32,6 +37,9 @@ private:
     using Stage = SendRequest::Stage;
     using Payload = std::span<const std::byte>;
 
+    void look_for_credit();
+    route::Posting issue_first(SendRequest& request, route::Channel& channel);
+    void make_offer(SendRequest& request, Starved starved);
     static route::Posting issue_eager(SendRequest& request, route::Channel& channel);
     static route::Posting issue_offer(SendRequest& request, route::Channel& channel);
     static route::Posting issue_bulk(SendRequest& request, route::Channel& channel);
@@ -45,9 +53,12 @@ private:
 
     route::Router& router_;
     Counters& counters_;
+    Progress& progress_;
+    Allowance allowance_;
     std::size_t eager_limit_;
     std::size_t immediate_limit_;
     Transfers<SendRequest> offers_;
+    bool looking_for_credit_ = false;
 };
 
 }  // namespace hawser::p2p

@@ -3,6 +3,7 @@
 // Eager:       Eager, then EagerRest until it is all there.
 // Rendezvous:  Offer; the receiver answers with a Grant; the sender sends the granted range as
 //              Chunks, or puts it and says Placed. If the receiver gets a part itself, it says Fetched.
+// Credits:     Lend, whenever the receiver likes. One that is a recall is answered with a Refund.
 #pragma once
 
 #include <cstdint>
@@ -40,11 +41,13 @@ struct EagerRest {
     static constexpr FrameType type = FrameType::eager_rest;
 };
 
-// A small synchronous message comes whole with its offer, and its grant is empty.
+// A small synchronous message comes whole with its offer, and its grant is empty. So does a
+// starved one that takes no more room at the receiver than its envelope alone.
+inline constexpr std::size_t free_payload = 48;
 struct Offer {
     static constexpr FrameType type = FrameType::offer;
     Envelope envelope;
-    std::uint32_t unused;
+    Starved starved;
     std::uint64_t bytes;
     TransferId send;
     RemoteAddress address;  // 0 unless the bytes are contiguous.
@@ -90,6 +93,30 @@ struct Withdraw {
 struct Withdrawn {
     static constexpr FrameType type = FrameType::withdrawn;
     TransferId send;
+};
+
+inline constexpr std::uint64_t most_credit = std::uint64_t{1} << 48;
+
+struct Lend {
+    static constexpr FrameType type = FrameType::lend;
+    std::uint64_t amount;
+    std::uint64_t recall;  // Unless 0, all but the opening credit is wanted back.
+};
+
+struct Refund {
+    static constexpr FrameType type = FrameType::refund;
+    std::uint64_t amount;
+};
+
+// See stall_probe.hpp. An ask is answered with the edges of each need in turn, and then an end.
+struct Probe {
+    static constexpr FrameType type = FrameType::probe;
+    enum class Kind : std::uint32_t { ping, pong, ask, first_edge, further_edge, report_end };
+    Kind kind;
+    std::uint32_t want = 0;
+    std::uint64_t stall = 0;  // The sender's, or in an edge the helper's.
+    std::uint64_t echo = 0;   // In a pong, the ping's stall.
+    ProcessName helper{};
 };
 
 }  // namespace hawser::p2p::wire

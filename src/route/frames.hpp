@@ -16,6 +16,9 @@ enum class FrameType : transport::FrameType {
     fetched,
     withdraw,
     withdrawn,
+    lend,
+    refund,
+    probe,
 
     count,
 };

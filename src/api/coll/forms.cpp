@@ -26,6 +26,7 @@ public:
         : Operation(collective.request(), &on, persistence), collective_(std::move(collective)) {}
 
     void start() override { collective_.start(); }
+    void describe(p2p::Awaited& awaited) const override { collective_.describe(awaited); }
     void report(Status* status) override {
         report_outcome({}, status);
         if (outcome().fault != Fault::none) detail::report_fault(outcome());

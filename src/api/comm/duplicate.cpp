@@ -37,6 +37,7 @@ public:
         : Copying(parent, blank), Operation(duplication.exchange().request(), &parent, Persistence::once) {}
 
     void start() override { duplication.exchange().start(); }
+    void describe(p2p::Awaited& awaited) const override { duplication.exchange().describe(awaited); }
 };
 
 Ref<Comm> adopt_blank_copy(Comm& parent, CommHandle& result) {

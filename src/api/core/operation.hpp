@@ -28,6 +28,8 @@ public:
 
     // By launch(), or by MPI_Start for a persistent one.
     virtual void start() = 0;
+    // What it still needs of other ranks. The default, nothing, keeps its waiter out of every deadlock.
+    virtual void describe(p2p::Awaited& /*awaited*/) const {}
     // The default refuses, as collective requests must.
     virtual void cancel();
     // Once done: fills the status if there is one, and throws the operation's Failure if it had one.

@@ -11,6 +11,7 @@ namespace {
 
 // A message that is still being sent, or a flush that waits for the messages before it.
 struct Queued : Link<> {
+    const p2p::SendRequest* send = nullptr;
     p2p::Request* flush = nullptr;
 };
 
@@ -30,6 +31,11 @@ public:
         used_ -= bytes;
         entry.unlink();
         finish_flushes();
+    }
+
+    void describe_before(const Queued& flush, p2p::Awaited& awaited) const {
+        for (const Queued* entry = queue_.first(); entry != &flush; entry = queue_.after(*entry))
+            if (entry->send) awaited.add(*entry->send);
     }
 
     void* const address;
@@ -57,6 +63,7 @@ public:
           copy_(buffer) {}
 
     void start() override {
+        place_.send = &request_;
         budget_->join(place_, copy_.buffer().bytes);
         request_.on_done = decltype(request_.on_done)::to<&BufferedSend::on_sent>(*this);
         Call::engine().messenger().send(request_, address_, copy_.buffer());
@@ -83,6 +90,10 @@ public:
         buffer_->join(place_, 0);
     }
 
+    void describe(p2p::Awaited& awaited) const override {
+        if (place_.linked()) buffer_->describe_before(place_, awaited);
+    }
+
 private:
     Ref<SendBuffer> buffer_;
     Queued place_;
@@ -105,7 +116,8 @@ void attach(Ref<Counted>& slot, void* buffer, Count size) {
 void flush(const Ref<Counted>& slot) {
     Flush operation(nullptr, held_in(slot));
     operation.start();
-    Call::engine().progress().wait_until([&] { return operation.done(); });
+    Call::engine().messenger().wait_until([&] { return operation.done(); },
+                                          [&](p2p::Awaited& awaited) { operation.describe(awaited); });
 }
 
 void detach_buffer(Ref<Counted>& slot, void* buffer_addr, Count* size) {

@@ -39,7 +39,8 @@ bool look(Call& call, int source, int tag, CommHandle comm, Patience patience, M
         return outcome.has_value();
     };
     if (patience == Patience::until_found)
-        messenger.services().progress.wait_until(found);
+        messenger.wait_until(
+            found, [&](p2p::Awaited& awaited) { awaited.add(pattern, &communicator->peers().group()); });
     else if (!found())
         messenger.services().progress.step();
     if (!found()) return false;

@@ -12,6 +12,7 @@ public:
         : Operation(request_, &on, persistence), pattern_(pattern), buffer_(buffer) {}
 
     void start() override { start_receive(*comm, request_, pattern_, buffer_); }
+    void describe(p2p::Awaited& awaited) const override { awaited.add(request_, &comm->peers().group()); }
     void cancel() override { comm->messenger().cancel(request_); }
 
 private:
@@ -41,7 +42,7 @@ int with_request(const char* name, void* buf, Count count, DatatypeHandle dataty
         const HeldBuffer buffer = message_buffer(buf, count, datatype);
         p2p::ReceiveRequest request;
         start_receive(*communicator, request, origin(*communicator, source, tag), buffer);
-        communicator->messenger().wait(request);
+        communicator->messenger().wait(request, communicator->peers());
         report_outcome(request.outcome, status);
     });
 }

@@ -32,6 +32,8 @@ public:
         start_send(*comm, request_, address_, buffer_, protocol_of(mode_));
     }
 
+    void describe(p2p::Awaited& awaited) const override { awaited.add(request_); }
+
     void cancel() override {
         if (!done()) comm->messenger().cancel(request_);
     }

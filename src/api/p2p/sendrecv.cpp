@@ -30,12 +30,18 @@ public:
         give_up_if_unsent();
     }
 
+    void describe(p2p::Awaited& awaited) const override {
+        awaited.add(send_);
+        awaited.add(receive_, &comm->peers().group());
+    }
+
     // Half of it may be over, so it is left to complete, as the standard allows.
     void cancel() override {}
 
     void run(Status* status) {
         start();
-        comm->messenger().wait(both_);
+        comm->messenger().wait_until([&] { return both_.done(); },
+                                     [&](p2p::Awaited& awaited) { describe(awaited); });
         report_outcome(both_.outcome, status);
     }
 

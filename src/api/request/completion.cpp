@@ -23,11 +23,11 @@ void report_empty(Status* status) {
 }
 
 // Whether `ready` holds, after as much progress as the manner allows.
-template <Manner manner, typename Predicate>
-[[gnu::always_inline]] inline bool advance(Predicate&& ready) {
+template <Manner manner, typename Predicate, typename Describe>
+[[gnu::always_inline]] inline bool advance(Predicate&& ready, Describe&& describe) {
     if (ready()) return true;
     if (manner == Manner::wait) {
-        Call::engine().progress().wait_until(ready);
+        Call::engine().messenger().wait_until(ready, describe);
         return true;
     }
     Call::engine().progress().step();
@@ -73,8 +73,8 @@ public:
 
     // These run on whichever thread polls, so they must not throw.
     bool done(int index) const {
-        const Operation* operation = runtime.handles.find(handles_[index]);
-        return operation && operation->active && operation->done();
+        const Operation* operation = started(index);
+        return operation && operation->done();
     }
     int first_done() const {
         int index = 0;
@@ -88,8 +88,29 @@ public:
                 return true;
         return false;
     }
+    auto any() const {
+        return [this](p2p::Awaited& awaited) {
+            awaited.add_first_of(count_, [&](std::size_t index, p2p::Awaited& one) {
+                const Operation* operation = started(static_cast<int>(index));
+                if (operation) operation->describe(one);
+                return operation != nullptr;
+            });
+        };
+    }
+    auto all_from(int first) const {
+        return [this, first](p2p::Awaited& awaited) {
+            constexpr std::size_t most_needs = 4096;  // More would only delay whatever else is going on.
+            for (int index = first; index < count_ && awaited.needs().size() < most_needs; ++index)
+                if (const Operation* operation = started(index)) operation->describe(awaited);
+        };
+    }
 
 private:
+    const Operation* started(int index) const {
+        const Operation* operation = runtime.handles.find(handles_[index]);
+        return operation && operation->active ? operation : nullptr;
+    }
+
     RequestHandle* handles_;
     int count_;
     bool any_active_ = false;
@@ -152,7 +173,8 @@ void complete_one(Call& call, RequestHandle* request, int* flag, Status* status)
     RequestHandle& handle = Call::out(request, "request");
     int& done = Call::out(flag, "flag");
     Operation* operation = active(handle, "request");
-    done = !operation || advance<manner>([&] { return operation->done(); });
+    done = !operation || advance<manner>([&] { return operation->done(); },
+                                         [&](p2p::Awaited& awaited) { operation->describe(awaited); });
     if (!operation) return report_empty(status);
     if (done) conclude<manner>(call, handle, *operation, status);
 }
@@ -163,7 +185,8 @@ void complete_any(Call& call, const Requests& requests, int* indx, int* flag, St
     int& done = Call::out(flag, "flag") = 1;
     if (!requests.any_active()) return report_empty(status);
     int found = 0;
-    done = advance<manner>([&] { return (found = requests.first_done()) < requests.count(); });
+    done =
+        advance<manner>([&] { return (found = requests.first_done()) < requests.count(); }, requests.any());
     if (!done) return;
     index = found;
     conclude<manner>(call, requests.handle(found), *requests[found], status);
@@ -173,11 +196,14 @@ template <Manner manner>
 void complete_all(Call& call, const Requests& requests, int* flag, Status* statuses) {
     int& done = Call::out(flag, "flag");
     int checked = 0;
-    done = manner == Manner::wait || advance<manner>([&] {
-               while (checked < requests.count() && (!requests[checked] || requests[checked]->done()))
-                   ++checked;
-               return checked == requests.count() || requests.any_lost_its_peer();
-           });
+    done = manner == Manner::wait ||
+           advance<manner>(
+               [&] {
+                   while (checked < requests.count() && (!requests[checked] || requests[checked]->done()))
+                       ++checked;
+                   return checked == requests.count() || requests.any_lost_its_peer();
+               },
+               requests.all_from(0));
     if (!done) return;
     // A wait concludes each request while the later ones are still on their way. Once a peer is
     // lost it waits no more, since the others may depend on that peer.
@@ -186,7 +212,8 @@ void complete_all(Call& call, const Requests& requests, int* flag, Status* statu
     for (int index = 0; index < requests.count(); ++index) {
         Operation* operation = requests[index];
         if (operation && !lost)
-            advance<Manner::wait>([&] { return operation->done() || requests.any_lost_its_peer(); });
+            advance<Manner::wait>([&] { return operation->done() || requests.any_lost_its_peer(); },
+                                  requests.all_from(index));
         lost |= operation && (!operation->done() || operation->outcome().fault == Fault::peer_failed);
         if (operation && !operation->done())
             reports.add_pending();
@@ -203,7 +230,7 @@ void complete_some(Call& call, const Requests& requests, int* outcount, int* ind
     Call::out(indices, "array_of_indices");
     // Even with some done, so that a request that always is cannot starve the others.
     Call::engine().progress().catch_up();
-    advance<manner>([&] { return requests.first_done() < requests.count(); });
+    advance<manner>([&] { return requests.first_done() < requests.count(); }, requests.any());
     Statuses reports(statuses);
     for (int index = 0; index < requests.count(); ++index) {
         if (!requests.done(index)) continue;

@@ -10,7 +10,7 @@ Rounds::Rounds(p2p::Messenger& messenger, const Team& team, const transport::shm
       size_(team.size()),
       own_(reinterpret_cast<Layout*>(boards[rank_].start())),
       waker_(waker),
-      progress_(messenger.services().progress),
+      messenger_(messenger),
       router_(messenger.router()),
       team_(team),
       boards_(std::move(boards)) {
@@ -33,7 +33,13 @@ bool Rounds::await_room(Round round) {
             all_finished_ = std::min(all_finished_, layout->finished.load(std::memory_order_acquire));
         return round <= all_finished_ + window;
     };
-    progress_.wait_until([&] { return has_room() || (router_.any_failed() && note_lost_member()); });
+    const auto laggards = [&](p2p::Awaited& awaited) {
+        for (int member = 0; member < size_; ++member)  // Nothing is read on the strength of this load.
+            if (round > layouts_[member]->finished.load(std::memory_order_relaxed) + window)
+                awaited.add(team_.group()[member], p2p::Want::attendance);
+    };
+    messenger_.wait_until([&] { return has_room() || (router_.any_failed() && note_lost_member()); },
+                          laggards);
     return !faulted();
 }
 

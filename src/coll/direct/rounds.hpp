@@ -108,7 +108,9 @@ private:
         const Slot& slot = layouts_[member]->slots[round % slot_count];
         const auto posted = [&] { return slot.round.load(std::memory_order_acquire) == round; };
         if (posted()) return &slot;
-        progress_.wait_until([&] { return posted() || (router_.any_failed() && note_lost_member()); });
+        messenger_.wait_until(
+            [&] { return posted() || (router_.any_failed() && note_lost_member()); },
+            [&](p2p::Awaited& awaited) { awaited.add(team_.group()[member], p2p::Want::attendance); });
         return posted() ? &slot : nullptr;
     }
 
@@ -130,7 +132,7 @@ private:
     std::vector<const Layout*> layouts_;
     std::vector<transport::shm::Mailbox*> others_;
     const transport::shm::Waker& waker_;
-    Progress& progress_;
+    p2p::Messenger& messenger_;
     route::Router& router_;
     p2p::Outcome fault_;
     const Team& team_;

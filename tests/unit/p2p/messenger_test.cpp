@@ -17,7 +17,7 @@ struct Rank : testing::RankBase {
     Rank(int rank, int size, const Descriptor& memory)
         : RankBase(rank, size),
           router(services, peers, on_fatal),
-          messenger(services, router),
+          messenger(services, router, peers),
           context(messenger.open_context()),
           team(make_ref<Group>(PeerId{0}, size), rank, context.id(), {context.id()}) {
         EXPECT_TRUE(router.add(shm(memory)));

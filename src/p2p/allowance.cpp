@@ -1,0 +1,34 @@
+#include "p2p/allowance.hpp"
+
+#include <algorithm>
+
+namespace hawser::p2p {
+
+// Whatever the job's size, these come to at most a quarter of the budget.
+Credit opening_credit(const Settings& settings, std::size_t job_size) {
+    constexpr std::size_t most = 512 << 10;
+    return static_cast<Credit>(std::min(most, settings.eager_budget / 4 / job_size));
+}
+
+Allowance::Allowance(route::Router& router, Credit opening) : router_(router), opening_(opening) {
+    router.handle<wire::Lend, &Allowance::on_credit>(*this);
+}
+
+void Allowance::open_accounts(PeerId last) { accounts_.resize(index_of(last) + 1, {opening_}); }
+
+Starved Allowance::note_starved(PeerId peer) {
+    return std::exchange(accounts_[index_of(peer)].starved, true) ? Starved::still : Starved::newly;
+}
+
+void Allowance::on_credit(PeerId peer, const wire::Lend& lend, std::span<const std::byte>) {
+    if (lend.amount > wire::most_credit) return router_.reject(peer);
+    Credit& credit = with(peer);
+    credit += static_cast<Credit>(lend.amount);
+    accounts_[index_of(peer)].starved = false;
+    if (!lend.recall) return;
+    const Credit spare = std::max<Credit>(credit - opening_, 0);
+    credit -= spare;
+    router_.tell(router_.channel(peer), wire::Refund{static_cast<std::uint64_t>(spare)});
+}
+
+}  // namespace hawser::p2p

@@ -1,0 +1,48 @@
+// The sender's side of credits: what this rank may still send to each peer without asking.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "p2p/wire.hpp"
+#include "route/router.hpp"
+
+namespace hawser::p2p {
+
+using Credit = std::int64_t;  // Bytes of a receiver's memory.
+
+// A kept message takes its payload, its record, and its places in the matcher's tables.
+constexpr Credit cost_of(std::size_t payload_bytes) { return static_cast<Credit>(payload_bytes) + 384; }
+
+// What every rank has with every other before they have exchanged a word.
+Credit opening_credit(const Settings& settings, std::size_t job_size);
+
+class Allowance {
+public:
+    Allowance(route::Router& router, Credit opening);
+
+    Credit& with(PeerId peer) {
+        if (index_of(peer) >= accounts_.size()) [[unlikely]]
+            open_accounts(peer);
+        return accounts_[index_of(peer)].credit;
+    }
+    // Records that a send found too little, and says how its offer is to report that.
+    Starved note_starved(PeerId peer);
+
+    route::Router& router() { return router_; }
+
+private:
+    struct Account {
+        Credit credit;
+        bool starved = false;  // Since credit last came.
+    };
+
+    [[gnu::noinline]] void open_accounts(PeerId last);
+    void on_credit(PeerId peer, const wire::Lend& lend, std::span<const std::byte>);
+
+    std::vector<Account> accounts_;  // By peer.
+    route::Router& router_;
+    Credit opening_;
+};
+
+}  // namespace hawser::p2p

@@ -1,0 +1,153 @@
+#include "p2p/budget.hpp"
+
+#include <algorithm>
+
+namespace hawser::p2p {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A peer that takes longer than this to use a batch has a wider window than it needs.
+constexpr Duration idle_time = 100ms;
+constexpr Duration time_between_recalls = 10ms;
+
+}  // namespace
+
+Budget::Budget(Services& services, route::Router& router, std::size_t job_size,
+               FunctionRef<void(Message&)> fetch)
+    : services_(services),
+      router_(router),
+      fetch_(fetch),
+      opening_(opening_credit(services.settings, job_size)),
+      free_(static_cast<Credit>(services.settings.eager_budget) - opening_ * static_cast<Credit>(job_size)) {
+    router.handle<wire::Refund, &Budget::on_refund>(*this);
+}
+
+void Budget::open_countdowns(PeerId last) { countdowns_.resize(index_of(last) + 1, batch_of(opening_)); }
+
+Budget::Account& Budget::account(PeerId peer) {
+    if (index_of(peer) >= countdowns_.size()) open_countdowns(peer);
+    return accounts_.try_emplace(peer, peer, opening_).first->second;
+}
+
+// Brings `owed` up to date, and starts the next batch.
+void Budget::tally(Account& account) {
+    Credit& countdown = countdowns_[index_of(account.peer)];
+    const Credit released = account.batch - countdown;
+    const Credit repaid = std::min(released, account.overdraft);
+    account.overdraft -= repaid;
+    account.owed += released - repaid;
+    countdown = account.batch = batch_of(account.window);
+}
+
+// What the peer is owed goes first to its starved messages, oldest first.
+void Budget::pay(Account& account) {
+    tally(account);
+    while (Message* message = account.starved.first()) {
+        if (cost_of(message->offer.bytes) > account.owed) return;
+        account.owed -= cost_of(message->offer.bytes);
+        fetch_(*account.starved.pop_front());
+    }
+    if (account.owed == 0) return;
+    const auto amount = static_cast<std::uint64_t>(std::exchange(account.owed, 0));
+    router_.tell(router_.channel(account.peer), wire::Lend{amount, 0});
+}
+
+void Budget::on_batch(PeerId peer) {
+    Account& used = account(peer);
+    used.last_used = services_.clock.now();
+    pay(used);
+}
+
+// No window grows past what it leaves free, so a flood from one peer leaves room for the next.
+// True if it got all that it wanted.
+bool Budget::widen(Account& account, Credit wanted) {
+    const Credit given = std::clamp<Credit>((free_ - account.window + opening_) / 2, 0, wanted);
+    free_ -= given;
+    account.window += given;
+    account.owed += given;
+    return given == wanted;
+}
+
+// Returns how much went back to the budget.
+Credit Budget::narrow(Account& account, Credit most) {
+    const Credit taken = std::min(most, account.window - opening_);
+    account.window -= taken;
+    free_ += taken;
+    return taken;
+}
+
+// Each shortage doubles the window, and each further send that it starves adds room for itself.
+void Budget::on_starved(PeerId peer, const wire::Offer& offer, Message* kept) {
+    Account& starving = account(peer);
+    starving.last_used = services_.clock.now();
+    if (kept) {
+        starving.starved.push_back(*kept);
+        if (!starving.linked()) needy_.push_back(starving);
+    }
+    const Credit doubling = offer.starved == Starved::newly ? starving.window : 0;
+    if (!widen(starving, std::max(doubling, 2 * cost_of(offer.bytes)))) recall_idle(starving.last_used);
+    pay(starving);
+}
+
+void Budget::recall_idle(Duration now) {
+    if (now < next_recall_) return;
+    next_recall_ = now + time_between_recalls;
+    for (auto& [peer, idle] : accounts_) {
+        if (idle.window == opening_ || idle.recalled || !idle.starved.empty() ||
+            now - idle.last_used < idle_time)
+            continue;
+        tally(idle);
+        idle.owed -= narrow(idle, idle.owed);
+        idle.recalled = true;
+        services_.counters.add(Counter::credit_recalls);
+        const auto amount = static_cast<std::uint64_t>(std::exchange(idle.owed, 0));
+        router_.tell(router_.channel(peer), wire::Lend{amount, 1});
+    }
+}
+
+void Budget::on_refund(PeerId peer, const wire::Refund& refund, std::span<const std::byte>) {
+    Account& idle = account(peer);
+    if (!std::exchange(idle.recalled, false) || refund.amount > wire::most_credit)
+        return router_.reject(peer);
+    const Credit repaid = std::min(static_cast<Credit>(refund.amount), idle.overdraft);
+    idle.overdraft -= repaid;
+    // Whatever the opening credit keeps from going back to the budget is still the peer's.
+    const Credit refunded = static_cast<Credit>(refund.amount) - repaid;
+    idle.owed += refunded - narrow(idle, refunded);
+    pay(idle);
+    for (Account* needy = needy_.first(); needy; needy = needy_.after(*needy)) {
+        const Message* oldest = needy->starved.first();
+        if (!oldest) continue;
+        widen(*needy, std::max(needy->window, cost_of(oldest->offer.bytes)));
+        pay(*needy);
+    }
+}
+
+bool Budget::exhausted() {
+    while (!needy_.empty() && needy_.first()->starved.empty()) needy_.pop_front();
+    return !needy_.empty();
+}
+
+// Loans grow geometrically, since each takes a probe, and slowly, since the last may go unused.
+bool Budget::overdraw(PeerId peer) {
+    Account& needy = account(peer);
+    const Message* oldest = needy.starved.first();
+    if (!oldest) return false;
+    tally(needy);
+    const Credit loan = (needy.window + needy.overdraft) / 2 + cost_of(oldest->offer.bytes);
+    needy.overdraft += loan;
+    needy.owed += loan;
+    services_.counters.add(Counter::budget_overdrafts);
+    pay(needy);
+    return true;
+}
+
+void Budget::on_peer_failed(PeerId peer) {
+    Account& lost = account(peer);
+    while (lost.starved.pop_front()) {
+    }
+    narrow(lost, lost.window);
+}
+
+}  // namespace hawser::p2p

@@ -1,0 +1,82 @@
+// Finds out whether this rank is one of a set that wait only for each other.
+//
+// A rank that wants to know asks itself for a report, and then every rank that a report names. To
+// report, a rank pings those that it waits for. Only a stalled rank answers either, so one that
+// computes, sleeps or polls is in no graph; and a pong comes behind all that its sender had sent.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "p2p/wait_graph.hpp"
+#include "p2p/wire.hpp"
+#include "route/router.hpp"
+
+namespace hawser::p2p {
+
+class StallProbe {
+public:
+    using Description = FunctionRef<void(Awaited&)>;
+
+    // It starts inquiries only while `wanted` holds. `on_deadlock` gets what deadlock_of() found,
+    // and says whether it did something that may end it.
+    StallProbe(Services& services, route::Router& router, const PeerTable& peers, FunctionRef<bool()> wanted,
+               FunctionRef<bool(const WaitGraph&)> on_deadlock);
+
+    // Like `done`, `describe` runs under the lock on whichever thread polls.
+    [[gnu::noinline]] void wait(FunctionRef<bool()> done, Description describe);
+
+    route::Router& router() { return router_; }
+
+private:
+    struct Wait : Link<> {
+        Wait(FunctionRef<bool()> condition, Description description)
+            : done(condition), describe(description) {}
+        FunctionRef<bool()> done;
+        Description describe;
+    };
+
+    // What holds only for the present stall.
+    struct Findings {
+        std::optional<Awaited> awaited;
+        std::map<PeerId, Stall> helpers;  // Those that have answered a ping.
+        WaitGraph graph;
+        std::set<PeerId> asked_this_round;
+        Duration next_round{};
+        Duration round_time{};
+    };
+
+    Duration look();
+    void begin_stall(Duration now);
+    Awaited describe_waits() const;
+    void answer();
+    WaitReport own_report() const;
+    void send_report(PeerId to, const WaitReport& report);
+    void inquire(Duration now);
+    void tell(PeerId peer, const wire::Probe& probe) { router_.tell(router_.channel(peer), probe); }
+    void on_probe(PeerId peer, const wire::Probe& probe, std::span<const std::byte>);
+    void on_edge(PeerId peer, const wire::Probe& probe);
+
+    Services& services_;
+    route::Router& router_;
+    const PeerTable& peers_;
+    FunctionRef<bool()> wanted_;
+    FunctionRef<bool(const WaitGraph&)> on_deadlock_;
+
+    List<Wait> waits_;              // One for each waiting thread.
+    std::uint64_t waits_made_ = 0;  // With Progress::visits(), shows that the program has moved.
+    std::uint64_t moves_seen_ = 0;
+    Stall stall_ = 0;
+    Findings findings_;
+    bool news_ = false;
+
+    // A question stays open until it is answered, and is not put again meanwhile.
+    std::set<PeerId> pinged_;
+    std::map<PeerId, WaitReport> asked_;  // With as much of the answer as has come.
+    std::map<PeerId, Stall> pingers_;
+    std::set<PeerId> askers_;
+    bool newly_asked_ = false;
+};
+
+}  // namespace hawser::p2p

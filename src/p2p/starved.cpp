@@ -1,0 +1,65 @@
+// Receiving messages that would have been eager, had their sender had the credit.
+#include "p2p/receiver.hpp"
+
+namespace hawser::p2p {
+
+void Receiver::fetch(Message& message) {
+    Fetch& fetch = spare_fetches_.empty() ? fetches_.emplace_back(*this) : *spare_fetches_.pop_front();
+    const std::size_t bytes = message.offer.bytes;
+    fetch.peer = message.peer;
+    fetch.payload = std::make_unique_for_overwrite<std::byte[]>(bytes);
+    fetch.message = &message;
+    fetch.heir = nullptr;
+    message.filled_through = &fetch.message;
+    message.heir = &fetch.heir;
+
+    // As frames alone: nobody waits for a fetch, so no other process may write into its memory.
+    wire::Offer offer = message.offer;
+    offer.address = 0;
+    fetch.request.begin();
+    fetch.request.buffer_ = {fetch.payload.get(), bytes};
+    accept(fetch.request, offer.envelope, bytes);
+    grant(fetch.request, message.peer, offer, message.payload());
+}
+
+void Receiver::Fetch::on_done(Request&) { receiver.on_fetched(*this); }
+
+void Receiver::on_fetched(Fetch& fetch) {
+    const Outcome& outcome = fetch.request.outcome;
+    const bool whole = outcome.fault == Fault::none;
+    if (Message* message = fetch.message) {
+        message->filled_through = nullptr;
+        message->heir = nullptr;
+        if (whole) message->become_eager(std::move(fetch.payload));
+    } else {
+        if (fetch.heir && whole) begin_eager(*fetch.heir, fetch.peer, {fetch.payload.get(), outcome.bytes});
+        if (fetch.heir && !whole) fetch.heir->fail(fetch.peer);
+        budget_.release(fetch.peer, outcome.bytes);
+    }
+    fetch.payload.reset();
+    spare_fetches_.push_back(fetch);
+}
+
+// Nobody will receive it. A send that could have been eager still ends, as it would have then.
+void Receiver::discard(PeerId peer, const wire::Offer& offer) {
+    if (offer.send == 0)
+        budget_.release(peer, offer.bytes);
+    else if (offer.starved != Starved::no)
+        grant_nothing(router_.channel(peer), offer);
+}
+
+// They are discarded from the progress loop, so that closing a context sends nothing.
+void Receiver::on_closing(Matcher& matcher) {
+    while (Message* message = matcher.find_message(Matcher::everything)) {
+        if (!message->heir) unwanted_.emplace_back(message->peer, message->offer);
+        matcher.take(*message);
+        services_.progress.defer(*this);
+    }
+}
+
+bool Receiver::run() {
+    for (const auto& [peer, offer] : std::exchange(unwanted_, {})) discard(peer, offer);
+    return true;
+}
+
+}  // namespace hawser::p2p
