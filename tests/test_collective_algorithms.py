@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from support import BUILD, mpirun
+from support import BUILD, compiled, mpirun
 
 SUITE = BUILD / "tests/mpi_coll"
 
@@ -43,6 +43,23 @@ def test_every_algorithm_gives_the_right_results(place, ranks):
 
 def test_schedules_run_from_several_threads():
     assert "ok user_ops_may_call_mpi" in forcing("", 3, "--threads", "user_ops").stdout
+
+
+def test_unreachable_peers_fail_every_member_and_hang_none(tmp_path):
+    source = tmp_path / "cut_off.c"
+    source.write_text("""
+        #include <mpi.h>
+        #include <stdio.h>
+        int main(void) {
+            int value = 1, found = 0;
+            MPI_Init(NULL, NULL);
+            MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+            MPI_Error_class(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD), &found);
+            puts(found == MPI_ERR_PROC_ABORTED ? "told" : "not told");
+            return MPI_Finalize();
+        }""")
+    result = mpirun(3, compiled(source, tmp_path), env={"HAWSER_TRANSPORTS": "self"}, timeout=60)
+    assert result.stdout == "told\n" * 3
 
 
 @pytest.mark.slow

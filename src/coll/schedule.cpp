@@ -148,6 +148,8 @@ void Schedule::perform(const Step::Send& step) {
 }
 
 void Schedule::perform(const Step::Receive& step) {
+    // Only making the channel finds out that nothing reaches a peer, whose message would never come.
+    messenger_.router().channel(step.pattern.peer);
     Incoming& incoming = *receives_[round_receives_++];
     incoming.expected = step.data.bytes;
     ++in_flight_;
