@@ -42,8 +42,10 @@ private:
     using Chain = List<T, Tag>;
 
     Chain& chain(MatchKey key) const {
+        // Consecutive tags take consecutive chains, which caches like, and the other bits scatter.
         constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-        return chains_[key * golden_ratio >> (64 - std::countr_zero(chain_count_))];
+        const int bits = std::countr_zero(chain_count_);
+        return chains_[(key + ((key >> bits) * golden_ratio >> (64 - bits))) & (chain_count_ - 1)];
     }
 
     void resize(std::size_t chain_count) {

@@ -16,8 +16,9 @@ public:
 
     void start(ReceiveRequest& request, const Pattern& pattern, const datatype::Buffer& buffer) {
         request.begin();
-        request.pattern_ = pattern;
-        request.buffer_ = buffer;
+        // Field by field: these were only just made, and wider loads would stall.
+        request.pattern_ = {pattern.peer, pattern.context, pattern.lane, pattern.source, pattern.tag};
+        request.buffer_ = {buffer.base, buffer.bytes, buffer.layout};
         Matcher& matcher = contexts_.matcher(pattern);
         if (Message* message = matcher.find_message(pattern)) return adopt(request, matcher.take(*message));
         if (router_.failed(pattern.peer)) [[unlikely]]

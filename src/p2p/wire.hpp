@@ -5,6 +5,7 @@
 //              Chunks, or puts it and says Placed. If the receiver gets a part itself, it says Fetched.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "p2p/request.hpp"
@@ -30,6 +31,16 @@ struct Envelope {
 
 struct Eager {
     static constexpr FrameType type = FrameType::eager;
+
+    // Its own bytes. Compilers would take a bit_cast through memory, and stall there.
+    transport::ShortHeader words() const {
+        static_assert(std::endian::native == std::endian::little);
+        const auto join = [](std::uint32_t low, std::uint32_t high) {
+            return std::uint64_t{high} << 32 | low;
+        };
+        return {join(envelope.context_and_lane, envelope.source), join(envelope.tag, bytes)};
+    }
+
     Envelope envelope;
     std::uint32_t bytes;
 };

@@ -1,7 +1,6 @@
 // The one reliable, ordered way to a peer, over whichever of its rails is best.
 #pragma once
 
-#include <bit>
 #include <cstring>
 #include <optional>
 #include <vector>
@@ -43,8 +42,8 @@ public:
     // See Endpoint::send_short().
     template <typename Header>
     [[nodiscard]] bool send_short(const Header& header, const std::byte* payload, std::size_t bytes) {
-        return rail_->send_short(static_cast<transport::FrameType>(Header::type),
-                                 std::bit_cast<transport::ShortHeader>(header), payload, bytes);
+        return rail_->send_short(static_cast<transport::FrameType>(Header::type), header.words(), payload,
+                                 bytes);
     }
 
     // For bulk copies that need no frames. The channel must not have failed.

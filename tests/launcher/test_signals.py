@@ -90,5 +90,9 @@ def test_nothing_outlives_a_nested_job():
         job.kill()
 
 
+def test_timeout_may_come_from_the_environment():
+    assert_one_line(mpirun(2, "sleep", 600, env={"MPIEXEC_TIMEOUT": "0.2"}, status=124).stderr, "0.2 s")
+
+
 def test_timeout_ends_the_job():
     assert_one_line(mpirun(2, "--timeout", 0.2, "sleep", 600, status=124).stderr, "--timeout of 0.2 s")

@@ -47,7 +47,8 @@ private:
 };
 
 // Gives the operation its handle and, unless it is persistent, starts it.
-inline void launch(const Ref<Operation>& operation, RequestHandle* request) {
+template <typename Concrete>
+void launch(const Ref<Concrete>& operation, RequestHandle* request) {
     RequestHandle& result = Call::out(request, "request");
     const RequestHandle handle = runtime.handles.add<Kind::request>(operation);
     try {

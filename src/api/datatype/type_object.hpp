@@ -80,6 +80,9 @@ inline void check_count(Count count, const datatype::Datatype& type, const char*
 [[gnu::always_inline]] inline datatype::Buffer message_buffer(const void* buffer, Count count,
                                                               DatatypeHandle type,
                                                               const BufferNames& names = {}) {
+    // Programs written for MPICH give an empty message no type.
+    if (count == 0 && type == MPI_DATATYPE_NULL) [[unlikely]]
+        return {};
     const datatype::Datatype& layout = committed_type(type, names.type);
     check_count(count, layout, names.count);
     if (buffer == MPI_BOTTOM || buffer == MPI_IN_PLACE) [[unlikely]]

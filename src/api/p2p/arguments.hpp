@@ -15,7 +15,8 @@ inline constexpr BufferNames receive_names{"recvbuf", "recvcount", "recvtype"};
 
 // A buffer whose datatype stays, even if the program frees it.
 struct HeldBuffer : datatype::Buffer {
-    HeldBuffer(const datatype::Buffer& buffer) : Buffer(buffer), held(buffer.layout) {}
+    HeldBuffer(const datatype::Buffer& buffer)
+        : Buffer{buffer.base, buffer.bytes, buffer.layout}, held(buffer.layout) {}
     datatype::TypeRef held;
 };
 

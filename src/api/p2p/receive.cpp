@@ -9,7 +9,9 @@ class ReceiveOperation final : public Operation {
 public:
     ReceiveOperation(Comm& on, const Pattern& pattern, const datatype::Buffer& buffer,
                      Persistence persistence)
-        : Operation(request_, &on, persistence), pattern_(pattern), buffer_(buffer) {}
+        : Operation(request_, &on, persistence),
+          pattern_{pattern.peer, pattern.context, pattern.lane, pattern.source, pattern.tag},
+          buffer_(buffer) {}
 
     void start() override { start_receive(*comm, request_, pattern_, buffer_); }
     void cancel() override { comm->messenger().cancel(request_); }

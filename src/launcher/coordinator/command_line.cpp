@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 #include <span>
 
 #include "base/settings.hpp"
@@ -202,6 +203,12 @@ Result<> read_segment(Parser& parser) {
 
 Result<CommandLine> parse_command_line(const std::vector<std::string_view>& words) {
     Parser parser{words, {}, {}, {}};
+    // MPICH's and Open MPI's launchers both read this.
+    if (const char* seconds = std::getenv("MPIEXEC_TIMEOUT"); seconds && *seconds) {
+        parser.option = "MPIEXEC_TIMEOUT";
+        parser.value = seconds;
+        if (const auto read = read_seconds(parser, parser.line.timeout); !read) return read.error();
+    }
     do {
         if (const auto read = read_segment(parser); !read) return read.error();
     } while (parser.line.reply.empty() && parser.next_value());

@@ -130,7 +130,7 @@ TEST(proc_null_completes_at_once_with_nothing) {
     MPI_Status statuses[4];
     MPI_Message matched;
     MPI_Ssend(&value, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD);
-    MPI_Bsend(&value, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD);
+    MPI_Bsend(NULL, 0, MPI_DATATYPE_NULL, MPI_PROC_NULL, 0, WORLD);
     MPI_Recv(&value, 1, MPI_INT, MPI_PROC_NULL, 3, WORLD, &statuses[0]);
     MPI_Iprobe(MPI_PROC_NULL, 3, WORLD, &flag, &statuses[1]);
     MPI_Mprobe(MPI_PROC_NULL, 3, WORLD, &matched, &statuses[2]);
