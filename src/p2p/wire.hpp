@@ -6,6 +6,7 @@
 // Credits:     Lend, whenever the receiver likes. One that is a recall is answered with a Refund.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "p2p/request.hpp"
@@ -31,6 +32,16 @@ struct Envelope {
 
 struct Eager {
     static constexpr FrameType type = FrameType::eager;
+
+    // Its own bytes. Compilers would take a bit_cast through memory, and stall there.
+    transport::ShortHeader words() const {
+        static_assert(std::endian::native == std::endian::little);
+        const auto join = [](std::uint32_t low, std::uint32_t high) {
+            return std::uint64_t{high} << 32 | low;
+        };
+        return {join(envelope.context_and_lane, envelope.source), join(envelope.tag, bytes)};
+    }
+
     Envelope envelope;
     std::uint32_t bytes;
 };
