@@ -1,0 +1,70 @@
+// A socket whose handshake is over: packets on a byte stream.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "transport/network.hpp"
+#include "transport/tcp/sockets.hpp"
+
+namespace hawser::transport::tcp {
+
+// Only a packet that straddles two reads needs memory of its own, so connections share the rest.
+struct ReadSpace {
+    std::vector<std::byte> scratch = std::vector<std::byte>(32 << 10);
+    std::vector<std::byte> spare;
+};
+
+class Connection final : public Socket, public Rail {
+public:
+    Connection(Descriptor socket, const RailIdentity& identity, Services& services, Sockets& sockets,
+               ReadSpace& space);
+
+    void start(RailListener& listener) { listener_ = &listener; }
+
+    const RailIdentity& identity() const override { return identity_; }
+    bool idle() const override { return unsent_head_.empty() && unsent_body_.empty(); }
+    void send(const Packet& packet) override;
+    void close(Parting parting) override;
+
+private:
+    struct Prefix {
+        std::uint32_t head_bytes;
+        std::uint32_t body_bytes;
+    };
+    using Bytes = std::span<const std::byte>;
+    using HeadRoom = std::array<std::byte, sizeof(Prefix) + largest_packet_head>;
+
+    bool serve(bool readable, bool writable) override;
+    void write();
+    void count_written(long result);
+    bool read();
+    void parse(Bytes bytes);
+    void begin_body(Bytes head, std::size_t body_bytes, Bytes start);
+    void end_body();
+    void check_health();
+    void fail(const std::string& reason) { listener_->on_error(reason); }
+
+    RailIdentity identity_;
+    Services& services_;
+    Sockets& sockets_;
+    ReadSpace& space_;
+    RailListener* listener_ = nullptr;
+
+    HeadRoom outgoing_head_{};
+    Bytes unsent_head_;
+    Bytes unsent_body_;
+    int write_error_ = 0;
+
+    // Either the start of a prefix and head, or the whole head of the body that is arriving.
+    HeadRoom kept_{};
+    std::size_t kept_bytes_ = 0;
+    std::span<std::byte> body_;
+    std::size_t body_arrived_ = 0;
+    std::vector<std::byte> spill_;
+
+    Timer health_timer_;
+    bool suspected_ = false;
+};
+
+}  // namespace hawser::transport::tcp

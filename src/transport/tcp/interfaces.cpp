@@ -1,0 +1,145 @@
+#include "transport/tcp/interfaces.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+// After <net/if.h>, whose names the kernel's headers then leave alone.
+#include <linux/if.h>
+#include <linux/rtnetlink.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <cstring>
+#include <memory>
+
+#include "base/text.hpp"
+
+namespace hawser::transport::tcp {
+namespace {
+
+bool is_up(unsigned flags) { return (flags & IFF_UP) != 0 && (flags & IFF_LOWER_UP) != 0; }
+
+int prefix_bits(const sockaddr* netmask) {
+    const auto mask = Address::of(netmask);
+    if (!mask) return 128;
+    int bits = netmask->sa_family == AF_INET ? 80 : 0;  // Mapping has set the next 16.
+    for (const std::uint8_t byte : mask->bytes) bits += std::popcount(byte);
+    return bits;
+}
+
+int claimed_megabits(const std::string& name) {
+    const Descriptor file(open(fmt::format("/sys/class/net/{}/speed", name).c_str(), O_RDONLY | O_CLOEXEC));
+    std::array<char, 16> text{};
+    if (!file || ::read(file.get(), text.data(), text.size() - 1) <= 0) return 0;
+    return static_cast<int>(std::clamp<std::int64_t>(parse_integer(trimmed(text.data())).value_or(0), 0, 1 << 30));
+}
+
+class Selection {
+public:
+    static Result<Selection> parse(std::string_view setting) {
+        Selection selection;
+        selection.excluding_ = setting.starts_with('^');
+        for (const std::string_view item : split(setting.substr(selection.excluding_), ',')) {
+            if (const auto subnet = Subnet::parse(item))
+                selection.subnets_.push_back(*subnet);
+            else if (item.find_first_of("/^") == std::string_view::npos)
+                selection.names_.push_back(item);
+            else
+                return Error{Fault::invalid, fmt::format("setting interfaces has '{}', which is neither a "
+                                                         "name nor a subnet such as 10.1.0.0/16",
+                                                         item)};
+        }
+        return selection;
+    }
+
+    bool admits(std::string_view name, const Address& address) const {
+        if (names_.empty() && subnets_.empty()) return true;
+        const bool listed = std::find(names_.begin(), names_.end(), name) != names_.end() ||
+                            std::any_of(subnets_.begin(), subnets_.end(),
+                                        [&](const Subnet& subnet) { return subnet.contains(address); });
+        return listed != excluding_;
+    }
+
+private:
+    bool excluding_ = false;
+    std::vector<std::string_view> names_;
+    std::vector<Subnet> subnets_;
+};
+
+}  // namespace
+
+bool Interface::has(const Address& address) const {
+    return std::any_of(addresses.begin(), addresses.end(), [&](auto& own) { return own.address == address; });
+}
+
+bool Interface::neighbours(const Address& address) const {
+    return !address.is_link_local() &&
+           std::any_of(addresses.begin(), addresses.end(), [&](auto& own) { return own.contains(address); });
+}
+
+Result<std::vector<Interface>> find_interfaces(std::string_view setting) {
+    const auto selection = Selection::parse(setting);
+    if (!selection) return selection.error();
+    ifaddrs* first = nullptr;
+    if (getifaddrs(&first) != 0) return system_error("cannot list the network interfaces");
+    const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
+
+    std::vector<Interface> found;
+    std::string passed_over;
+    for (const ifaddrs* entry = first; entry; entry = entry->ifa_next) {
+        const auto address = Address::of(entry->ifa_addr);
+        if (!address) continue;
+        const std::string name(entry->ifa_name, std::strcspn(entry->ifa_name, ":"));  // eth0:1 is eth0.
+        if (!selection->admits(name, *address)) {
+            passed_over += fmt::format("{}{} {}", passed_over.empty() ? "" : ", ", name, address->text());
+            continue;
+        }
+        auto known = std::find_if(found.begin(), found.end(), [&](auto& each) { return each.name == name; });
+        if (known == found.end())
+            known = found.insert(known, {name, if_nametoindex(name.c_str()),
+                                         (entry->ifa_flags & IFF_LOOPBACK) != 0, is_up(entry->ifa_flags),
+                                         claimed_megabits(name), {}});
+        known->addresses.push_back({*address, prefix_bits(entry->ifa_netmask)});
+    }
+    if (found.empty() && passed_over.empty())
+        return Error{Fault::system, "this host has no network interface with an address"};
+    if (found.empty())
+        return Error{Fault::invalid, fmt::format("setting interfaces is '{}', which leaves none of this "
+                                                 "host's ({})",
+                                                 setting, passed_over)};
+    std::sort(found.begin(), found.end(), [](const Interface& left, const Interface& right) {
+        return std::tie(right.loopback, right.megabits, left.name) <
+               std::tie(left.loopback, left.megabits, right.name);
+    });
+    return found;
+}
+
+Descriptor watch_interfaces() {
+    Descriptor watch(socket(AF_NETLINK, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_ROUTE));
+    const sockaddr_nl groups{.nl_family = AF_NETLINK, .nl_pad = 0, .nl_pid = 0, .nl_groups = RTMGRP_LINK};
+    if (bind(watch.get(), reinterpret_cast<const sockaddr*>(&groups), sizeof groups) != 0) return {};
+    return watch;
+}
+
+std::optional<std::vector<InterfaceChange>> read_changes(int watch) {
+    std::vector<InterfaceChange> changes;
+    // Each notification is a datagram of its own, and what follows these two parts is dropped.
+    struct {
+        nlmsghdr header;
+        ifinfomsg link;
+    } news{};
+    for (;;) {
+        const ssize_t bytes = recv(watch, &news, sizeof news, 0);
+        if (bytes < 0) return errno == ENOBUFS ? std::nullopt : std::optional(changes);
+        const auto type = news.header.nlmsg_type;
+        // A bridge reports on its ports under a family of its own.
+        if (bytes == sizeof news && news.link.ifi_family == AF_UNSPEC &&
+            (type == RTM_NEWLINK || type == RTM_DELLINK))
+            changes.push_back({static_cast<unsigned>(news.link.ifi_index),
+                               type == RTM_NEWLINK && is_up(news.link.ifi_flags)});
+    }
+}
+
+}  // namespace hawser::transport::tcp

@@ -1,0 +1,85 @@
+// TCP through one interface: races a peer's addresses, and hands up the rails that result.
+#pragma once
+
+#include <unordered_map>
+
+#include "transport/tcp/card.hpp"
+#include "transport/tcp/connection.hpp"
+#include "transport/tcp/greeting.hpp"
+
+namespace hawser::transport::tcp {
+
+// Who the peers are.
+class Directory {
+public:
+    virtual ProcessName name(PeerId peer) const = 0;
+    virtual std::string_view card(PeerId peer) const = 0;  // Empty if there is none.
+    // For a caller that has proved the secret. Nothing turns it away.
+    virtual std::optional<PeerId> admit(ProcessName name) = 0;
+
+protected:
+    ~Directory() = default;
+};
+
+// What the modules of one process share.
+struct Commons {
+    Services& services;
+    Directory& directory;
+    Credentials credentials;
+    std::vector<Interface> interfaces;
+    Card card;
+    ReadSpace read_space;
+    Sockets sockets;
+};
+
+class Module final : public Network, private GreetingOwner {
+public:
+    Module(Commons& commons, std::uint32_t index) : commons_(commons), index_(index) {}
+
+    std::string_view name() const override { return interface().name; }
+    int latency_rank() const override { return least_rank + static_cast<int>(index_); }
+    void open(NetworkListener& listener) override { listener_ = &listener; }
+    Prospect reach(PeerId peer) override;
+    Dialling dial(PeerId peer) override;
+    void hang_up(PeerId peer) override;
+
+    std::uint32_t index() const { return index_; }
+    const Interface& interface() const { return commons_.interfaces[index_]; }
+    void set_up(bool up);
+    void report_shortage() { listener_->on_shortage(); }
+    // Retires the greeting, and makes a rail of its socket.
+    void establish(Greeting& greeting);
+
+private:
+    static constexpr int least_rank = 100;
+
+    struct Attempt {
+        Address address;
+        Greeting* greeting = nullptr;
+        Dialling outcome{Dialling::State::unanswered, "no answer"};
+    };
+    struct Race {
+        std::vector<Attempt> attempts;
+        std::uint16_t port = 0;
+        bool same_host = false;
+    };
+
+    Race plan(PeerId peer) const;
+    void start(PeerId peer, const Race& race, Attempt& attempt);
+    void stop(Attempt& attempt);
+    static Dialling sum_up(const Race& race);
+    void on_greeted(Greeting& greeting) override;
+    void on_snubbed(Greeting& greeting, const Dialling& why) override;
+
+    Commons& commons_;
+    std::uint32_t index_;
+    NetworkListener* listener_ = nullptr;
+    std::unordered_map<PeerId, Race> races_;
+    Timer shortage_timer_{commons_.services.progress.timers(),
+                          FunctionRef<void()>::to<&Module::report_shortage>(*this)};
+};
+
+// Loopback loses nothing and has no queue to keep short, so pacing would only slow it.
+void tune_for_loopback(int socket);
+
+}  // namespace hawser::transport::tcp

@@ -1,0 +1,123 @@
+#include "transport/tcp/sockets.hpp"
+
+#include <fmt/core.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "base/text.hpp"
+
+namespace hawser::transport::tcp {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t hot_streak = 3;
+constexpr std::size_t direct_reads_per_survey = 16;
+constexpr std::size_t idle_polls_before_rest = 256;
+constexpr Duration rest_time = 5us;
+
+void destroy(List<Socket, Socket>& sockets) {
+    while (Socket* socket = sockets.pop_front()) delete socket;
+}
+
+}  // namespace
+
+Sockets::Sockets(Services& services, Descriptor epoll, bool secondary)
+    : services_(services), epoll_(std::move(epoll)), secondary_(secondary) {
+    services_.progress.add(*this);
+}
+
+Sockets::~Sockets() {
+    services_.progress.remove(*this);
+    services_.progress.wait_set().forget(epoll_.get());
+    destroy(live_);
+    destroy(retired_);
+}
+
+Result<> Sockets::open() {
+    return services_.progress.wait_set().watch(epoll_.get(),
+                                               FunctionRef<void()>::to<&Sockets::on_readable>(*this));
+}
+
+bool Sockets::watch(Socket& socket, bool reading, bool writing) {
+    const std::uint32_t interest = (reading ? EPOLLIN : 0U) | (writing ? EPOLLOUT : 0U);
+    if (interest == socket.interest_) return true;
+    epoll_event event{.events = interest, .data = {.ptr = &socket}};
+    const int change = interest == 0 ? EPOLL_CTL_DEL : socket.interest_ == 0 ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
+    if (epoll_ctl(epoll_.get(), change, socket.descriptor(), &event) != 0) return false;
+    if ((socket.interest_ & EPOLLOUT) != 0) --writers_;
+    if (writing) ++writers_;
+    socket.interest_ = interest;
+    return true;
+}
+
+Descriptor Sockets::retire(Socket& socket) {
+    watch(socket, false, false);  // Closing would not do that while a forked child has the socket.
+    if (latest_ == &socket) latest_ = nullptr;
+    socket.unlink();
+    retired_.push_back(socket);
+    return std::move(socket.descriptor_);
+}
+
+bool Sockets::rests() {
+    if (!secondary_ || thorough_ || idle_polls_ < idle_polls_before_rest) return false;
+    const Duration now = services_.clock.now();
+    if (now < next_look_) return true;
+    next_look_ = now + rest_time;
+    return false;
+}
+
+bool Sockets::poll() {
+    if (rests()) return false;
+    // Where a poll may be the last for a long while, it must miss nothing.
+    const bool direct = latest_ && streak_ >= hot_streak && writers_ == 0 && !thorough_ &&
+                        !services_.progress.crowded() && idle_polls_ < idle_polls_before_rest &&
+                        ++polls_ % direct_reads_per_survey != 0;
+    const bool happened = direct ? latest_->serve(true, false) : ask_kernel();
+    idle_polls_ = happened ? 0 : idle_polls_ + 1;
+    return happened;
+}
+
+bool Sockets::ask_kernel() {
+    destroy(retired_);
+    std::array<epoll_event, 64> events;
+    const int ready = epoll_wait(epoll_.get(), events.data(), events.size(), 0);
+    for (int index = 0; index < ready; ++index) {
+        const std::uint32_t happened = events[index].events;
+        auto& socket = *static_cast<Socket*>(events[index].data.ptr);
+        if (!socket.retired()) socket.serve((happened & ~EPOLLOUT) != 0, (happened & EPOLLOUT) != 0);
+    }
+    return ready > 0;
+}
+
+Descriptor make_descriptor(FunctionRef<int()> make) {
+    const int made = make();
+    if (made >= 0 || errno != EMFILE) return Descriptor(made);
+    // By steps, since a program that uses select() cannot cope with high numbers of its own.
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = std::min(limit.rlim_max, 2 * limit.rlim_cur);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return Descriptor(make());
+}
+
+bool is_shortage(int error) { return error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM; }
+
+std::string describe(int error) {
+    rlimit limit{};
+    if (error == EMFILE && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        return fmt::format("no descriptor is free under `ulimit -n` {}", limit.rlim_cur);
+    if (error == ECONNRESET || error == EPIPE || error == ECONNABORTED) return "connection reset";
+    return lower_case(std::strerror(error));
+}
+
+void set_option(int socket, int level, int option, int value) {
+    setsockopt(socket, level, option, &value, sizeof value);
+}
+
+}  // namespace hawser::transport::tcp

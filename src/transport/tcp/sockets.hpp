@@ -1,0 +1,87 @@
+// The sockets of one process's TCP modules: one epoll for all, and a direct read of the busy one.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "base/services.hpp"
+
+namespace hawser::transport::tcp {
+
+// Owned by Sockets from adopt() until some time after retire().
+class Socket : public Link<Socket> {
+public:
+    explicit Socket(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}
+    virtual ~Socket() = default;
+
+    int descriptor() const { return descriptor_.get(); }
+    bool retired() const { return !descriptor_; }
+
+    // Does what can be done without blocking. True if it got anywhere.
+    virtual bool serve(bool readable, bool writable) = 0;
+
+private:
+    friend class Sockets;
+
+    Descriptor descriptor_;
+    std::uint32_t interest_ = 0;
+};
+
+class Sockets final : private Source {
+public:
+    // With `secondary`, another transport's latency matters more while these sockets are idle.
+    Sockets(Services& services, Descriptor epoll, bool secondary);
+    ~Sockets() override;
+    Result<> open();
+
+    template <typename Kind, typename... Arguments>
+    Kind& adopt(Arguments&&... arguments) {
+        Kind& socket = *std::make_unique<Kind>(std::forward<Arguments>(arguments)...).release();
+        live_.push_back(socket);
+        return socket;
+    }
+    // False if the kernel has no room to watch it.
+    bool watch(Socket& socket, bool reading, bool writing);
+    // Hands back the descriptor, to be closed or used again.
+    Descriptor retire(Socket& socket);
+
+    // A socket that delivers several times running is read without asking epoll first.
+    void note_delivery(Socket& socket) {
+        streak_ = &socket == latest_ ? streak_ + 1 : 0;
+        latest_ = &socket;
+    }
+
+private:
+    bool poll() override;
+    void arm() override { thorough_ = true; }
+    void disarm() override { thorough_ = false; }
+    bool rests();
+    bool ask_kernel();
+    void on_readable() { ask_kernel(); }
+
+    Services& services_;
+    Descriptor epoll_;
+    bool secondary_;
+    bool thorough_ = false;
+    Socket* latest_ = nullptr;
+    std::size_t streak_ = 0;
+    std::size_t writers_ = 0;
+    std::size_t polls_ = 0;
+    std::size_t idle_polls_ = 0;
+    Duration next_look_{};
+    List<Socket, Socket> live_;
+    List<Socket, Socket> retired_;
+};
+
+// Makes a descriptor by `make`, first raising the soft limit if that is in the way.
+Descriptor make_descriptor(FunctionRef<int()> make);
+// Whether errno is one that passes when others close their descriptors.
+bool is_shortage(int error);
+// For messages: lower case, and naming the limit after a shortage.
+std::string describe(int error);
+
+void set_option(int socket, int level, int option, int value);
+
+}  // namespace hawser::transport::tcp

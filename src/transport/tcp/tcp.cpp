@@ -1,0 +1,207 @@
+#include "transport/tcp/tcp.hpp"
+
+#include <fmt/core.h>
+#include <sys/epoll.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/text.hpp"
+
+namespace hawser::transport::tcp {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Callers that have shown nothing yet. A real one that is turned away dials again.
+constexpr std::ptrdiff_t most_anonymous = 128;
+constexpr Duration longest_anonymity = 10s;
+constexpr Duration tidy_period = 1s;
+constexpr Duration shortage_pause = 5ms;
+constexpr int most_accepts_per_turn = 32;
+
+class Bell final : public Socket {
+public:
+    Bell(Descriptor descriptor, FunctionRef<void()> on_readable)
+        : Socket(std::move(descriptor)), on_readable_(on_readable) {}
+
+private:
+    bool serve(bool, bool) override {
+        on_readable_();
+        return true;
+    }
+
+    FunctionRef<void()> on_readable_;
+};
+
+struct PortRange {
+    std::int64_t first = 0;
+    std::int64_t last = 0;
+};
+
+Result<PortRange> parse_ports(std::string_view setting) {
+    if (setting.empty()) return PortRange{};
+    const std::size_t dash = setting.find('-');
+    const auto first = parse_integer(trimmed(setting.substr(0, dash)));
+    const auto last = dash == std::string_view::npos ? first : parse_integer(trimmed(setting.substr(dash + 1)));
+    if (first && last && *first >= 1 && *first <= *last && *last <= UINT16_MAX) return PortRange{*first, *last};
+    return Error{Fault::invalid,
+                 fmt::format("setting ports is '{}'; it must be a range such as 40000-40019", setting)};
+}
+
+// One address if that is all there is to it; otherwise every address, since one port must do for
+// all interfaces, and must outlast addresses that go and come back.
+Address listening_address(const std::vector<Interface>& interfaces) {
+    if (interfaces.size() == 1 && interfaces.front().addresses.size() == 1 &&
+        !interfaces.front().addresses.front().address.is_link_local())
+        return interfaces.front().addresses.front().address;
+    for (const Interface& interface : interfaces)
+        for (const Subnet& subnet : interface.addresses)
+            if (!subnet.address.is_ipv4()) return {};
+    const sockaddr_in any{.sin_family = AF_INET, .sin_port = 0, .sin_addr = {}, .sin_zero = {}};
+    return Address::of(reinterpret_cast<const sockaddr*>(&any)).value_or(Address{});
+}
+
+Result<Descriptor> listen_at(const Address& address, std::string_view setting) {
+    const auto ports = parse_ports(setting);
+    if (!ports) return ports.error();
+    for (std::int64_t port = ports->first; port <= ports->last; ++port) {
+        const SocketAddress place(address, static_cast<std::uint16_t>(port), 0);
+        Descriptor door = make_descriptor(
+            [&] { return socket(place.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); });
+        if (!door) return Error{Fault::system, "cannot make a TCP socket: " + describe(errno)};
+        if (port != 0) set_option(door.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+        if (place.family() == AF_INET6) set_option(door.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+        if (address.is_loopback()) tune_for_loopback(door.get());
+        if (bind(door.get(), place.get(), place.size()) == 0 && listen(door.get(), INT32_MAX) == 0) return door;
+        if (errno != EADDRINUSE || port == 0) return system_error(fmt::format("cannot listen on port {}", port));
+    }
+    return Error{Fault::system, fmt::format("every port of {} (setting ports) is in use; each process on a "
+                                            "host needs one",
+                                            setting)};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Tcp>> Tcp::create(Services& services, Directory& directory, const Options& options) {
+    Descriptor watch = watch_interfaces();  // First, so that no change falls between.
+    auto interfaces = find_interfaces(services.settings.interfaces);
+    if (!interfaces) return interfaces.error();
+    if (Interface& first = interfaces->front(); first.loopback && (options.one_host || interfaces->size() == 1)) {
+        first.addresses.resize(1);
+        interfaces->resize(1);
+        watch = {};
+    }
+    Descriptor epoll = make_descriptor([] { return epoll_create1(EPOLL_CLOEXEC); });
+    if (!epoll) return Error{Fault::system, "cannot start TCP: " + describe(errno)};
+    auto tcp = std::make_unique<Tcp>(services, directory, options, std::move(*interfaces), std::move(epoll));
+    if (auto opened = tcp->open(std::move(watch)); !opened) return opened.error();
+    return tcp;
+}
+
+Tcp::Tcp(Services& services, Directory& directory, const Options& options, std::vector<Interface> interfaces,
+         Descriptor epoll)
+    : commons_{services, directory, options.credentials,
+               std::move(interfaces), {}, {}, {services, std::move(epoll), options.secondary}},
+      tidy_timer_(services.progress.timers(), FunctionRef<void()>::to<&Tcp::tidy>(*this)) {
+    for (std::uint32_t index = 0; index < commons_.interfaces.size(); ++index)
+        modules_.push_back(std::make_unique<Module>(commons_, index));
+}
+
+Result<> Tcp::open(Descriptor watch) {
+    auto door = listen_at(listening_address(commons_.interfaces), commons_.services.settings.ports);
+    if (!door) return door.error();
+    commons_.card = Card::own(commons_.interfaces, SocketAddress(door->get()).port());
+    Sockets& sockets = commons_.sockets;
+    door_ = &sockets.adopt<Bell>(std::move(*door), FunctionRef<void()>::to<&Tcp::accept_callers>(*this));
+    if (watch) watch_ = &sockets.adopt<Bell>(std::move(watch), FunctionRef<void()>::to<&Tcp::hear_kernel>(*this));
+    for (Socket* socket : {door_, watch_})
+        if (socket && !sockets.watch(*socket, true, false)) return system_error("epoll_ctl");
+    return sockets.open();
+}
+
+std::vector<Network*> Tcp::modules() const {
+    std::vector<Network*> all;
+    all.reserve(modules_.size());
+    for (const auto& module : modules_) all.push_back(module.get());
+    return all;
+}
+
+void Tcp::accept_callers() {
+    for (int turn = 0; turn < most_accepts_per_turn; ++turn) {
+        Descriptor socket = make_descriptor(
+            [&] { return accept4(door_->descriptor(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC); });
+        if (!socket) {
+            // The kernel finds the shortage before it looks for a caller, so only the first is sure.
+            if (is_shortage(errno) && turn == 0) make_room();
+            return;
+        }
+        const Module* module = module_at(socket.get());
+        if (!module) continue;
+        if (module->interface().loopback) tune_for_loopback(socket.get());
+        const auto anonymous = [](const Greeting* caller) { return caller->anonymous(); };
+        if (std::count_if(callers_.begin(), callers_.end(), anonymous) >= most_anonymous)
+            on_snubbed(**std::find_if(callers_.begin(), callers_.end(), anonymous), {});
+        callers_.push_back(&commons_.sockets.adopt<Greeting>(
+            std::move(socket), commons_.sockets, static_cast<GreetingOwner&>(*this), commons_.credentials,
+            module->index(), std::nullopt, commons_.services.clock.now()));
+        tidy_timer_.run_within(tidy_period);
+    }
+}
+
+// Null for an address that the settings leave out.
+Module* Tcp::module_at(int socket) const {
+    const SocketAddress near_end(socket);
+    const auto address = Address::of(near_end.get());
+    for (const auto& module : modules_) {
+        const Interface& interface = module->interface();
+        if (address && interface.has(*address) &&
+            (!address->is_link_local() || near_end.scope() == interface.index))
+            return module.get();
+    }
+    return nullptr;
+}
+
+// Callers wait in the kernel's queue meanwhile.
+void Tcp::make_room() {
+    commons_.sockets.watch(*door_, false, false);
+    tidy_timer_.run_within(shortage_pause);
+    modules_.front()->report_shortage();
+}
+
+void Tcp::tidy() {
+    commons_.sockets.watch(*door_, true, false);
+    const Duration now = commons_.services.clock.now();
+    for (Greeting* caller : std::vector(callers_)) {
+        if (!caller->anonymous()) continue;
+        if (now - caller->started() >= longest_anonymity)
+            on_snubbed(*caller, {});
+        else
+            tidy_timer_.run_within(tidy_period);
+    }
+}
+
+void Tcp::on_greeted(Greeting& greeting) {
+    std::erase(callers_, &greeting);
+    modules_[greeting.module()]->establish(greeting);
+}
+
+void Tcp::on_snubbed(Greeting& greeting, const Dialling&) {
+    std::erase(callers_, &greeting);
+    commons_.sockets.retire(greeting);
+}
+
+void Tcp::hear_kernel() {
+    auto changes = read_changes(watch_->descriptor());
+    if (!changes) {
+        // To take a dead interface for a live one only makes its failure slower to find.
+        while (!read_changes(watch_->descriptor())) continue;
+        for (const auto& module : modules_) module->set_up(true);
+        return;
+    }
+    for (const InterfaceChange& change : *changes)
+        for (const auto& module : modules_)
+            if (module->interface().index == change.index) module->set_up(change.up);
+}
+
+}  // namespace hawser::transport::tcp

@@ -1,0 +1,45 @@
+// One process's TCP: a module for each interface, and one port at which all of them listen.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "transport/tcp/module.hpp"
+
+namespace hawser::transport::tcp {
+
+class Tcp final : private GreetingOwner {
+public:
+    struct Options {
+        Credentials credentials;
+        bool one_host = false;   // Then nothing but loopback is used, unless the settings say so.
+        bool secondary = false;  // See Sockets.
+    };
+
+    // Every module must be opened before the next poll.
+    static Result<std::unique_ptr<Tcp>> create(Services& services, Directory& directory, const Options& options);
+    Tcp(Services& services, Directory& directory, const Options& options, std::vector<Interface> interfaces,
+        Descriptor epoll);
+
+    std::string card() const { return commons_.card.encode(); }
+    std::vector<Network*> modules() const;
+
+private:
+    Result<> open(Descriptor watch);
+    void accept_callers();
+    Module* module_at(int socket) const;
+    void make_room();
+    void tidy();
+    void hear_kernel();
+    void on_greeted(Greeting& greeting) override;
+    void on_snubbed(Greeting& greeting, const Dialling& why) override;
+
+    Commons commons_;
+    std::vector<std::unique_ptr<Module>> modules_;
+    Socket* door_ = nullptr;
+    std::vector<Greeting*> callers_;  // Oldest first.
+    Timer tidy_timer_;
+    Socket* watch_ = nullptr;
+};
+
+}  // namespace hawser::transport::tcp
