@@ -1,0 +1,101 @@
+#include "engine/helper.hpp"
+
+#include <poll.h>
+#include <sys/timerfd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <mutex>
+
+namespace hawser {
+namespace {
+
+using namespace std::chrono_literals;
+
+// It looks in this often. Messages do not wake it, unless it has just found work left undone.
+constexpr int round_milliseconds = 15;
+constexpr int attentive_milliseconds = 2;
+constexpr Duration longest_hold = 700us;
+// A program that has polled this often since the last look is seeing to things itself.
+constexpr unsigned polls_of_a_busy_program = 64;
+
+}  // namespace
+
+Result<std::unique_ptr<Helper>> Helper::start(Services& services, FunctionRef<void(const Error&)> on_fatal) {
+    Descriptor alarm(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+    if (!alarm) return system_error("timerfd_create");
+    auto helper = std::make_unique<Helper>(services, on_fatal, std::move(alarm));
+
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);  // The thread inherits this.
+    pthread_t thread{};
+    const auto main = [](void* self) -> void* {
+        static_cast<Helper*>(self)->work();
+        return nullptr;
+    };
+    errno = pthread_create(&thread, nullptr, main, helper.get());
+    const Result<> started = errno == 0 ? Result<>() : system_error("cannot start the helper thread");
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    if (!started) return started.error();
+
+    pthread_setname_np(thread, "hawser-helper");
+    helper->thread_ = thread;
+    services.progress.set_reminder(FunctionRef<void()>::to<&Helper::hurry>(*helper));
+    return helper;
+}
+
+Helper::~Helper() {
+    if (!thread_) return;
+    services_.progress.set_reminder({});
+    stopping_ = true;
+    set_alarm(1ns);
+    const Unlocked pause(services_.lock);
+    pthread_join(*thread_, nullptr);
+}
+
+void Helper::hurry() {
+    // Pairs with the exchange in sleep(), which then sees the work that this is about.
+    if (!alarm_set_.exchange(true, std::memory_order_acq_rel)) set_alarm(longest_hold);
+}
+
+void Helper::set_alarm(Duration delay) const {
+    const itimerspec once{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_nsec = delay.count()}};
+    timerfd_settime(alarm_.get(), 0, &once, nullptr);
+}
+
+// True if the alarm rang.
+bool Helper::sleep(bool attentive) {
+    std::array<pollfd, 2> watched{{{alarm_.get(), POLLIN, 0}, {services_.progress.descriptor(), POLLIN, 0}}};
+    poll(watched.data(), attentive ? 2 : 1, attentive ? attentive_milliseconds : round_milliseconds);
+    std::uint64_t rings = 0;
+    if (watched[0].revents == 0 || read(alarm_.get(), &rings, sizeof rings) < 0) return false;
+    return alarm_set_.exchange(false, std::memory_order_acq_rel);  // Pairs with hurry().
+}
+
+void Helper::work() {
+    Progress& progress = services_.progress;
+    bool attentive = false;
+    for (unsigned polls_seen = 0; !stopping_;) {
+        const bool rang = sleep(attentive);
+        const unsigned polls = progress.polls() - polls_seen;
+        polls_seen += polls;
+        const bool away = polls < (attentive || rang ? 1 : polls_of_a_busy_program);
+        attentive = false;
+        if (!away && !(rang && progress.holds_work())) continue;
+
+        services_.lock.lock_as_guest();
+        const std::lock_guard held(services_.lock, std::adopt_lock);
+        if (stopping_) return;
+        try {
+            attentive = progress.stand_in();
+        } catch (const std::bad_alloc&) {
+            on_fatal_({Fault::no_memory, "out of memory"});
+        }
+        polls_seen = progress.polls();
+    }
+}
+
+}  // namespace hawser

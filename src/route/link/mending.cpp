@@ -1,0 +1,237 @@
+// How a link gains its rails, loses them, and ends.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "route/link/peer_link.hpp"
+
+namespace hawser::route::link {
+namespace {
+
+using namespace std::chrono_literals;
+using transport::Dialling;
+using transport::Network;
+using transport::Parting;
+
+constexpr Duration redial_delay = 2ms;
+// The side that was called leaves the first try at the other modules to the caller.
+constexpr Duration callee_delay = 50ms;
+constexpr Duration shortest_retry = 20ms;
+constexpr Duration longest_retry = 500ms;
+// A module that has never led to the peer is given up after this, if another does.
+constexpr Duration longest_search = 3s;
+// A rail gets this long to carry what it was made for before it may be closed again.
+constexpr Duration shortest_life = 2ms;
+// The peer may be stopped. Its kernel keeps the farewell for it.
+constexpr Duration longest_leave = 1s;
+
+}  // namespace
+
+PeerLink::PeerLink(Commons& commons, PeerId peer)
+    : commons_(commons),
+      peer_(peer),
+      log_(commons.pool),
+      receipt_timer_(commons.services.progress.timers(), FunctionRef<void()>::to<&PeerLink::acknowledge>(*this)),
+      prospects_(commons.networks.size()),
+      mend_timer_(commons.services.progress.timers(), FunctionRef<void()>::to<&PeerLink::mend>(*this)) {}
+
+void PeerLink::wake() {
+    phase_ = Phase::active;
+    search();
+}
+
+void PeerLink::search(Duration delay) {
+    if (phase_ != Phase::active) return;
+    search_began_ = counted_until_ = commons_.services.clock.now();
+    mend_timer_.run_within(delay);
+}
+
+transport::RailListener* PeerLink::adopt(Network& network, transport::Rail& rail) {
+    if (phase_ > Phase::active) {
+        rail.close(Parting::abrupt);
+        return nullptr;
+    }
+    network.hang_up(peer_);
+    const auto module = std::find(commons_.networks.begin(), commons_.networks.end(), &network);
+    prospects_[module - commons_.networks.begin()] = {.has_worked = true};
+    connected_at_ = commons_.services.clock.now();
+    if (std::exchange(phase_, Phase::active) == Phase::resting) search(callee_delay);
+
+    const auto place = std::partition_point(strands_.begin(), strands_.end(), [&](const auto& other) {
+        return other->network.latency_rank() <= network.latency_rank();
+    });
+    Strand& fresh = **strands_.insert(place, std::make_unique<Strand>(*this, network, rail));
+    flows_.clear();
+    for (const auto& strand : strands_) flows_.push_back(&strand->flow);
+
+    // Of two rails on one path, one side closes one. The other side knows of the survivor by then.
+    for (std::size_t index = strands_.size(); index-- != 0 && fresh.rail;) {
+        Strand& twin = *strands_[index];
+        if (!twin.parallels(fresh)) continue;
+        const transport::RailIdentity& identity = fresh.identity;
+        if (twin.identity.dialled_here == identity.dialled_here)
+            drop(twin, Parting::abrupt);  // Whoever dialled again had lost it.
+        else if (identity.dialled_here != identity.dialled_by_first)
+            drop(identity.dialled_by_first ? twin : fresh, Parting::abrupt);
+        else
+            twin.owes_receipt = true;  // If the peer has lost it, sending finds that out.
+        break;
+    }
+    commons_.services.progress.defer(*this);
+    return fresh.rail ? &fresh : nullptr;
+}
+
+void PeerLink::drop(Strand& strand, Parting parting) {
+    std::exchange(strand.rail, nullptr)->close(parting);
+    stripes_.take_back(strand.flow);
+    if (current_ == &strand) {
+        current_ = nullptr;
+        lending_ = false;
+        log_.trim();
+    }
+    std::erase(flows_, &strand.flow);
+    const auto owner =
+        std::find_if(strands_.begin(), strands_.end(), [&](const auto& each) { return each.get() == &strand; });
+    dropped_.push_back(std::move(*owner));
+    strands_.erase(owner);
+    search(redial_delay);
+}
+
+void PeerLink::lose(Strand& strand, std::string_view reason) {
+    if (phase_ == Phase::leaving) return end(Parting::gentle);
+    const bool has_twin =
+        std::any_of(strands_.begin(), strands_.end(), [&](const auto& each) { return each->parallels(strand); });
+    drop(strand, Parting::abrupt);
+    if (!has_twin) {
+        losses_.push_back({strand.identity.id, &strand.network, std::string(reason)});
+        // On every rail, since the peer may be sending into the dead one, and any other may be dead too.
+        for (const auto& other : strands_) other->signals.push_back({Kind::lost, strand.identity.id});
+    }
+    pump();
+}
+
+void PeerLink::on_module_error(Network& network, std::string_view reason) {
+    for (;;) {
+        const auto affected = std::find_if(strands_.begin(), strands_.end(),
+                                           [&](const auto& each) { return &each->network == &network; });
+        if (affected == strands_.end()) return;
+        lose(**affected, reason);
+    }
+}
+
+void PeerLink::announce(std::uint64_t rail) {
+    const auto loss =
+        std::find_if(losses_.begin(), losses_.end(), [&](const Loss& each) { return each.rail == rail; });
+    if (loss == losses_.end() || !connected()) return;
+    const auto other = std::find_if(strands_.begin(), strands_.end(),
+                                    [&](const auto& each) { return &each->network != loss->network; });
+    const std::string remedy = other == strands_.end()
+                                   ? "it was connected again"
+                                   : fmt::format("traffic moved to {}", (*other)->network.name());
+    commons_.services.counters.add(Counter::failovers);
+    commons_.services.notify(
+        {NoticeId::link_failed, fmt::format("link {} to {} failed ({}); {}. No data was lost.",
+                                            loss->network->name(), commons_.host_of(peer_), loss->reason, remedy)});
+    losses_.erase(loss);
+}
+
+// Dials wherever a rail is missing, and counts the time spent without any.
+void PeerLink::mend() {
+    dropped_.clear();
+    if (phase_ == Phase::leaving) return end(Parting::gentle);
+    if (phase_ != Phase::active) return;
+    if (commons_.closing && !connected() && settled()) return end(Parting::gentle);
+
+    const Duration now = commons_.services.clock.now();
+    std::string reasons;
+    bool dialling = false;
+    bool held = false;
+    bool refused = false;
+    for (std::size_t module = 0; module < prospects_.size(); ++module) {
+        Network& network = *commons_.networks[module];
+        if (std::any_of(strands_.begin(), strands_.end(), [&](auto& each) { return &each->network == &network; }))
+            continue;
+        Prospects& prospects = prospects_[module];
+        if (connected() && !prospects.has_worked && !prospects.held && now - search_began_ >= longest_search) {
+            network.hang_up(peer_);
+            continue;
+        }
+        Dialling outcome;
+        const transport::Prospect prospect = network.reach(peer_);
+        if (const auto* fatal = std::get_if<transport::Fatal>(&prospect)) return fail(fatal->error.message);
+        if (const auto* refusal = std::get_if<transport::NotByMe>(&prospect))
+            outcome.reason = refusal->reason;
+        else
+            outcome = network.dial(peer_);
+        dialling |= std::holds_alternative<transport::Dialable>(prospect);
+        prospects.held = outcome.state == Dialling::State::held;
+        held |= prospects.held;
+        refused |= outcome.state == Dialling::State::refused;
+        reasons += fmt::format("{}{}: {}", reasons.empty() ? "" : "; ", network.name(), outcome.reason);
+    }
+
+    if (!connected()) {
+        // A long gap means that this process was itself stopped, and has not been trying.
+        if (!held) stranded_for_ += std::min(now - counted_until_, 2 * longest_retry);
+        counted_until_ = now;
+        // The peer has finished first. A stranger at a wrong address refuses too, hence the wait.
+        if (commons_.closing && refused && !held && (bytes_received_ != 0 || stranded_for_ > longest_search))
+            return end(Parting::abrupt);
+        const std::size_t grace = commons_.services.settings.grace_seconds;
+        if (stranded_for_ > std::max<Duration>(std::chrono::seconds(grace), longest_retry))
+            return fail(fmt::format("nothing has reached {} for {} s ({})", commons_.host_of(peer_), grace, reasons));
+    }
+    if (dialling || !connected())
+        mend_timer_.run_within(std::clamp((now - search_began_) / 4, shortest_retry, longest_retry));
+}
+
+bool PeerLink::rest() {
+    if (!connected() || phase_ > Phase::active) return false;
+    ask_for_receipt();
+    if (!settled() || commons_.services.clock.now() - connected_at_ < shortest_life ||
+        !std::all_of(strands_.begin(), strands_.end(), [](const auto& each) { return each->rail->idle(); }))
+        return false;
+    phase_ = Phase::resting;
+    while (connected()) {
+        send(*strands_.back(), Kind::rest, 0);
+        drop(*strands_.back(), Parting::gentle);
+    }
+    for (Network* network : commons_.networks) network->hang_up(peer_);
+    return true;
+}
+
+void PeerLink::close() {
+    if (phase_ > Phase::active) return;
+    if (!connected() && settled()) return end(Parting::gentle);
+    phase_ = Phase::active;
+    pump();
+}
+
+// The peer closes first, so each socket is read to its end and neither side sees a reset.
+void PeerLink::take_leave() {
+    phase_ = Phase::leaving;
+    for (Network* network : commons_.networks) network->hang_up(peer_);
+    for (const auto& strand : strands_) {
+        strand->signals.push_back({Kind::farewell, 0});
+        send_signals(*strand);
+    }
+    mend_timer_.cancel();
+    mend_timer_.run_within(longest_leave);
+}
+
+void PeerLink::end(Parting parting) {
+    phase_ = Phase::ended;
+    while (connected()) drop(*strands_.back(), parting);
+    for (Network* network : commons_.networks) network->hang_up(peer_);
+    log_.discard();
+    stripes_.discard();
+    receipt_timer_.cancel();
+    mend_timer_.cancel();
+}
+
+void PeerLink::fail(const std::string& reason) {
+    end(Parting::abrupt);
+    commons_.inbox->on_peer_error(commons_.owner, peer_, reason);
+}
+
+}  // namespace hawser::route::link

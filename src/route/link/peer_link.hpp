@@ -1,0 +1,168 @@
+// One reliable, ordered endpoint over whichever rails lead to a peer.
+// Its work is in three files: sending.cpp, receiving.cpp and mending.cpp.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/services.hpp"
+#include "route/link/replay.hpp"
+#include "route/link/stripes.hpp"
+#include "route/link/wire.hpp"
+
+namespace hawser::route::link {
+
+// What the links of one process share.
+struct Commons {
+    Services& services;
+    transport::Transport& owner;
+    std::vector<transport::Network*> networks;
+    FunctionRef<std::string(PeerId)> host_of;
+    const transport::Inbox* inbox = nullptr;
+    BlockPool pool{};
+    bool closing = false;
+};
+
+class PeerLink final : public transport::Endpoint, private Task {
+public:
+    PeerLink(Commons& commons, PeerId peer);
+
+    transport::Slot reserve(std::size_t header_bytes, std::size_t payload_bytes) override;
+    void commit(transport::FrameType type) override;
+    bool carries_bulk() const override { return true; }
+    void send_bulk(const transport::Bulk& bulk) override;
+
+    std::size_t unacknowledged_bytes() const { return log_.unacknowledged_bytes(); }
+    bool connected() const { return !strands_.empty(); }
+    bool finished() const { return phase_ == Phase::ended || (phase_ == Phase::resting && !connected()); }
+
+    transport::RailListener* adopt(transport::Network& network, transport::Rail& rail);
+    void on_module_error(transport::Network& network, std::string_view reason);
+    // Dials on every module that has no rail, if the link is in use.
+    void search(Duration delay = {});
+
+    // Closes the rails until they are next needed, if nothing is under way. True if it did.
+    bool rest();
+    // Takes leave of the peer once all that was sent has been acknowledged.
+    void close();
+    // For good, and at once.
+    void end(transport::Parting parting);
+
+private:
+    enum class Phase : std::uint8_t {
+        resting,  // It wants no rails.
+        active,
+        leaving,  // It has said farewell, and waits for the peer to close.
+        ended,
+    };
+
+    struct Signal {
+        Kind kind;
+        std::uint64_t number;
+    };
+
+    // A rail, and what the link knows of it.
+    struct Strand final : transport::RailListener {
+        Strand(PeerLink& owner, transport::Network& through, transport::Rail& over)
+            : link(owner), network(through), rail(&over), identity(over.identity()) {}
+
+        std::byte* place(std::span<const std::byte> head, std::size_t body_bytes) override {
+            return link.place(*this, head, body_bytes);
+        }
+        void on_packet(const transport::Packet& packet) override { link.on_packet(*this, packet); }
+        void on_idle() override { link.pump(); }
+        void on_error(std::string_view reason) override { link.lose(*this, reason); }
+
+        bool parallels(const Strand& other) const {
+            return &other != this && &other.network == &network && other.identity.far_end == identity.far_end;
+        }
+
+        PeerLink& link;
+        transport::Network& network;
+        transport::Rail* rail;  // Null once it is dropped.
+        transport::RailIdentity identity;
+        Flow flow;
+        std::vector<Signal> signals;
+        std::uint32_t pieces_received = 0;
+        bool owes_receipt = false;
+        std::optional<std::uint64_t> placing;  // The piece that the rail is writing in place.
+    };
+
+    // A failed rail. It is announced only when the peer answers, since its death would look the same.
+    struct Loss {
+        std::uint64_t rail;
+        transport::Network* network;
+        std::string reason;
+    };
+
+    // By module.
+    struct Prospects {
+        bool has_worked = false;
+        bool held = false;
+    };
+
+    bool settled() const { return log_.settled() && stripes_.settled(); }
+
+    // In sending.cpp.
+    bool run() override;
+    void pump();
+    void begin_epoch(Strand& strand);
+    void send_signals(Strand& strand);
+    void send_frames();
+    void send_pieces();
+    Head head_for(Strand& strand, Kind kind, std::uint64_t number);
+    void send(Strand& strand, Kind kind, std::uint64_t number, std::span<const std::byte> body = {});
+    void ask_for_receipt();
+    void acknowledge();
+
+    // In receiving.cpp.
+    std::byte* place(Strand& strand, std::span<const std::byte> head, std::size_t body_bytes);
+    void on_packet(Strand& strand, const transport::Packet& packet);
+    bool hear(Strand& strand, const Head& head, const transport::Packet& packet);
+    bool hear_receipts(Strand& strand, const Head& head);
+    bool hear_frames(Strand& strand, std::uint64_t start, std::span<const std::byte> frames);
+    bool hear_piece(Strand& strand, const transport::Packet& packet);
+    void hear_rest(Strand& strand);
+    void hear_farewell();
+    void report_delivered(std::uint64_t token) const;
+
+    // In mending.cpp.
+    void wake();
+    void drop(Strand& strand, transport::Parting parting);
+    void lose(Strand& strand, std::string_view reason);
+    void announce(std::uint64_t rail);
+    void mend();
+    void fail(const std::string& reason);
+    void take_leave();
+
+    Commons& commons_;
+    PeerId peer_;
+    Phase phase_ = Phase::resting;
+
+    ReplayLog log_;
+    FramePrefix reserved_{};
+    std::byte* reserved_at_ = nullptr;
+    Strand* current_ = nullptr;  // Carries the frames of this epoch.
+    bool lending_ = false;       // It still reads from the log.
+    bool asked_ = false;         // A receipt has been asked for, and nothing acknowledged since.
+    bool hearing_ = false;       // What handlers send is gathered until the packet is done.
+    Stripes stripes_;
+
+    std::uint64_t bytes_received_ = 0;
+    std::uint64_t bytes_reported_ = 0;
+    Coverage coverage_;
+    Timer receipt_timer_;
+
+    std::vector<std::unique_ptr<Strand>> strands_;  // Best first.
+    std::vector<Flow*> flows_;                      // Theirs, in the same order.
+    std::vector<std::unique_ptr<Strand>> dropped_;  // One of these may still be in its handler.
+    std::vector<Loss> losses_;
+    std::vector<Prospects> prospects_;
+    Duration search_began_{};
+    Duration connected_at_{};
+    Duration counted_until_{};
+    Duration stranded_for_{};  // Time without a rail since the peer was last heard.
+    Timer mend_timer_;
+};
+
+}  // namespace hawser::route::link

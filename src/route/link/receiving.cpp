@@ -1,0 +1,131 @@
+// What a link makes of the packets that arrive. Each hear function returns false for nonsense.
+#include <algorithm>
+#include <cstring>
+
+#include "route/link/peer_link.hpp"
+
+namespace hawser::route::link {
+namespace {
+
+using namespace std::chrono_literals;
+using transport::Parting;
+
+// Unless a packet going the other way has carried one first.
+constexpr Duration receipt_delay = 20ms;
+constexpr std::uint64_t bytes_per_receipt = 512 << 10;
+
+template <typename T>
+std::optional<T> read_front(std::span<const std::byte> bytes) {
+    if (bytes.size() < sizeof(T)) return std::nullopt;
+    T value;
+    std::memcpy(&value, bytes.data(), sizeof value);
+    return value;
+}
+
+}  // namespace
+
+std::byte* PeerLink::place(Strand& strand, std::span<const std::byte> head, std::size_t body_bytes) {
+    const auto piece = read_front<PieceHead>(head);
+    if (!piece || piece->head.kind != Kind::piece || !commons_.inbox->place) return nullptr;
+    const std::uint64_t serial = piece->head.number;
+    if (coverage_.has(serial)) return nullptr;
+    std::byte* target = commons_.inbox->place(peer_, piece->place, body_bytes);
+    if (target) strand.placing = serial;
+    return target;
+}
+
+void PeerLink::on_packet(Strand& strand, const transport::Packet& packet) {
+    const auto head = read_front<Head>(packet.head);
+    stranded_for_ = {};
+    hearing_ = true;
+    const bool sensible = head && hear_receipts(strand, *head) && hear(strand, *head, packet);
+    hearing_ = false;
+    if (sensible)
+        pump();
+    else
+        fail("it sent a packet that makes no sense");
+}
+
+bool PeerLink::hear_receipts(Strand& strand, const Head& head) {
+    const std::size_t before = log_.unacknowledged_bytes();
+    if (!log_.acknowledge(head.bytes_received)) return false;
+    if (log_.unacknowledged_bytes() != before) asked_ = false;
+    if (!lending_) log_.trim();
+    return !Stripes::is_news(strand.flow, head.pieces_received) ||
+           stripes_.confirm(strand.flow, head.pieces_received, commons_.services.clock.now(),
+                            Stripes::Delivered::to<&PeerLink::report_delivered>(*this));
+}
+
+bool PeerLink::hear(Strand& strand, const Head& head, const transport::Packet& packet) {
+    switch (head.kind) {
+        case Kind::frames: return hear_frames(strand, head.number, packet.body);
+        case Kind::piece: return hear_piece(strand, packet);
+        case Kind::receipt: return true;
+        case Kind::query: strand.owes_receipt = true; return true;
+        case Kind::lost: {
+            strand.signals.push_back({Kind::lost_heard, head.number});
+            const auto failed = std::find_if(strands_.begin(), strands_.end(),
+                                             [&](const auto& each) { return each->identity.id == head.number; });
+            if (failed != strands_.end()) drop(**failed, Parting::abrupt);
+            return true;
+        }
+        case Kind::lost_heard: announce(head.number); return true;
+        case Kind::rest: hear_rest(strand); return true;
+        case Kind::farewell: hear_farewell(); return true;
+    }
+    return false;
+}
+
+// An epoch starts at or before what has arrived, so frames may come twice but never early.
+bool PeerLink::hear_frames(Strand& strand, std::uint64_t start, std::span<const std::byte> frames) {
+    if (start > bytes_received_) return false;
+    if (start < bytes_received_) strand.owes_receipt = true;
+    frames = frames.subspan(std::min<std::uint64_t>(bytes_received_ - start, frames.size()));
+    while (!frames.empty()) {
+        const auto prefix = read_front<FramePrefix>(frames);
+        if (!prefix || prefix->frame_bytes() > frames.size() || prefix->type >= transport::frame_type_count)
+            return false;
+        const auto header = frames.subspan(sizeof(FramePrefix), prefix->header_bytes);
+        const auto payload = frames.subspan(sizeof(FramePrefix) + header.size(), prefix->payload_bytes);
+        frames = frames.subspan(prefix->frame_bytes());
+        bytes_received_ += prefix->frame_bytes();
+        commons_.inbox->handlers[prefix->type]({peer_, header, payload});
+    }
+    if (bytes_received_ - bytes_reported_ >= bytes_per_receipt && current_) current_->owes_receipt = true;
+    if (!receipt_timer_.pending()) receipt_timer_.run_within(receipt_delay);
+    return true;
+}
+
+bool PeerLink::hear_piece(Strand& strand, const transport::Packet& packet) {
+    const auto piece = read_front<PieceHead>(packet.head);
+    if (!piece || piece->head.type >= transport::frame_type_count) return false;
+    const std::uint64_t serial = piece->head.number;
+    ++strand.pieces_received;
+    strand.owes_receipt = true;
+    strand.placing.reset();
+    if (coverage_.has(serial)) return true;
+    coverage_.add(serial);
+    // The buffer may go back to its owner now, so no other rail may still be writing there.
+    for (std::size_t index = strands_.size(); index-- != 0;)
+        if (strands_[index]->placing == serial) drop(*strands_[index], Parting::abrupt);
+    commons_.inbox->handlers[piece->head.type]({peer_, packet.head.subspan(sizeof(Head), sizeof piece->place), packet.body});
+    return true;
+}
+
+void PeerLink::hear_rest(Strand& strand) {
+    drop(strand, Parting::abrupt);
+    if (phase_ != Phase::active || !settled()) return;
+    phase_ = Phase::resting;
+    for (transport::Network* network : commons_.networks) network->hang_up(peer_);
+}
+
+void PeerLink::hear_farewell() {
+    while (connected()) drop(*strands_.back(), Parting::gentle);
+    const std::vector<std::uint64_t> tokens = stripes_.discard();
+    end(Parting::gentle);
+    for (const std::uint64_t token : tokens) report_delivered(token);
+}
+
+void PeerLink::report_delivered(std::uint64_t token) const { commons_.inbox->on_bulk_delivered(peer_, token); }
+
+}  // namespace hawser::route::link

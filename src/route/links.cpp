@@ -1,0 +1,81 @@
+#include "route/links.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <climits>
+
+namespace hawser::route {
+
+using transport::Network;
+
+Links::Links(Services& services, std::string name, std::vector<Network*> networks,
+             FunctionRef<std::string(PeerId)> host_of)
+    : name_(std::move(name)), commons_{services, *this, std::move(networks), host_of} {}
+
+int Links::latency_rank() const {
+    int least = INT_MAX;
+    for (const Network* network : commons_.networks) least = std::min(least, network->latency_rank());
+    return least;
+}
+
+Result<> Links::open(const transport::Inbox& inbox) {
+    commons_.inbox = &inbox;
+    commons_.services.progress.keep_time();
+    for (Network* network : commons_.networks) network->open(*this);
+    return {};
+}
+
+link::PeerLink& Links::link_to(PeerId peer) { return links_.try_emplace(peer, commons_, peer).first->second; }
+
+transport::Reach Links::reach(PeerId peer) {
+    const auto known = links_.find(peer);
+    bool reachable = known != links_.end() && known->second.connected();
+    std::string refusals;
+    for (Network* network : commons_.networks) {
+        const transport::Prospect prospect = network->reach(peer);
+        if (const auto* fatal = std::get_if<transport::Fatal>(&prospect)) return *fatal;
+        if (const auto* refusal = std::get_if<transport::NotByMe>(&prospect))
+            refusals += fmt::format("{}{}: {}", refusals.empty() ? "" : "; ", network->name(), refusal->reason);
+        else
+            reachable = true;
+    }
+    if (!reachable) return transport::NotByMe{refusals};
+    return transport::Reachable{&link_to(peer)};
+}
+
+void Links::close() {
+    commons_.closing = true;
+    for (auto& [peer, link] : links_) link.close();
+}
+
+bool Links::closed() const {
+    return std::all_of(links_.begin(), links_.end(), [](const auto& each) { return each.second.finished(); });
+}
+
+transport::RailListener* Links::on_rail(Network& network, PeerId peer, transport::Rail& rail) {
+    return link_to(peer).adopt(network, rail);
+}
+
+void Links::on_module_error(Network& network, std::string_view reason) {
+    for (auto& [peer, link] : links_) link.on_module_error(network, reason);
+}
+
+void Links::on_module_restored(Network&) {
+    for (auto& [peer, link] : links_) link.search();
+}
+
+// Peers take turns to give up their rails.
+void Links::on_shortage() {
+    constexpr int most_at_once = 4;
+    int rested = 0;
+    auto next = links_.upper_bound(last_rested_);
+    for (std::size_t left = links_.size(); left != 0 && rested < most_at_once; --left, ++next) {
+        if (next == links_.end()) next = links_.begin();
+        if (!next->second.rest()) continue;
+        last_rested_ = next->first;
+        ++rested;
+    }
+}
+
+}  // namespace hawser::route

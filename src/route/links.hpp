@@ -1,0 +1,43 @@
+// Failover: makes one reliable transport out of networks whose rails can fail.
+// It has no descriptor or thread of its own, and takes all of its time from the engine's clock.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "route/link/peer_link.hpp"
+
+namespace hawser::route {
+
+class Links final : public transport::Transport, private transport::NetworkListener {
+public:
+    // The networks must outlive every poll. `host_of` gives what messages call a peer.
+    Links(Services& services, std::string name, std::vector<transport::Network*> networks,
+          FunctionRef<std::string(PeerId)> host_of);
+
+    std::string_view name() const override { return name_; }
+    int latency_rank() const override;
+    Result<> open(const transport::Inbox& inbox) override;
+    transport::Reach reach(PeerId peer) override;
+    void forget(PeerId peer) override { link_to(peer).end(transport::Parting::abrupt); }
+    void close() override;
+    bool closed() const override;
+
+    // Even for a peer that no network can dial, since the peer may dial here.
+    link::PeerLink& link_to(PeerId peer);
+
+private:
+    transport::RailListener* on_rail(transport::Network& network, PeerId peer, transport::Rail& rail) override;
+    void on_module_error(transport::Network& network, std::string_view reason) override;
+    void on_module_restored(transport::Network& network) override;
+    void on_shortage() override;
+
+    std::string name_;
+    link::Commons commons_;
+    std::map<PeerId, link::PeerLink> links_;
+    PeerId last_rested_{};
+};
+
+}  // namespace hawser::route
