@@ -11,6 +11,8 @@ namespace hawser {
 #define HAWSER_COUNTERS(ROW)                                                                    \
     ROW(bytes_sent_self, "Bytes that ranks sent to themselves, headers included")               \
     ROW(bytes_sent_shm, "Bytes sent through shared memory, headers included")                   \
+    ROW(bytes_sent_tcp, "Bytes written to TCP sockets, headers and repeats included")           \
+    ROW(failovers, "Times that a rail failed and its peer was reached again")                   \
     ROW(sends_eager, "Messages sent without waiting for their receive")                         \
     ROW(sends_rendezvous, "Messages whose payload waited for their receive")                    \
     ROW(sends_starved, "Of those, the ones that lacked only credit")                            \

@@ -37,7 +37,46 @@ bool Progress::run_tasks() {
     Bookmark end;
     tasks_.push_back(end);
     bool happened = false;
-    while (end.linked()) happened |= tasks_.pop_front()->run();
+    holds_work_.store(false, std::memory_order_relaxed);
+    while (end.linked()) {
+        Task& task = *tasks_.pop_front();
+        if (standing_in_ && task.runs_user_code())
+            tasks_.push_back(task);
+        else
+            happened |= task.run();
+    }
+    return happened;
+}
+
+bool Progress::Ticker::poll() {
+    const unsigned count = polls.load(std::memory_order_relaxed) + 1;  // Only a hint to other threads.
+    polls.store(count, std::memory_order_relaxed);
+    return count % polls_per_clock_reading == 0 && timers.run_due();
+}
+
+void Progress::keep_time() {
+    remove(ticker_);
+    add(ticker_);
+}
+
+bool Progress::attend() {
+    bool happened = wait_set_.dispatch();
+    happened |= timers_.run_due();
+    happened |= catch_up();
+    return happened;
+}
+
+std::optional<Duration> Progress::patience() const {
+    if (!tasks_.empty()) return Duration{};
+    const auto next = timers_.next();
+    return next ? std::optional(std::max(*next - clock_.now(), Duration{})) : std::nullopt;
+}
+
+bool Progress::stand_in() {
+    if (poller_asleep_) return false;  // Every event wakes that thread.
+    standing_in_ = true;
+    const bool happened = attend();
+    standing_in_ = false;
     return happened;
 }
 
@@ -51,6 +90,7 @@ void Progress::step() {
     if (catch_up()) return;
     const bool now_and_then = ++idle_steps_ % idle_steps_per_system_call == 0;
     if (now_and_then && !poller_asleep_) wait_set_.dispatch();
+    if (now_and_then) timers_.run_due();
     if (now_and_then || crowded_) {
         const Unlocked pause(lock_);
         sched_yield();
@@ -127,15 +167,20 @@ void Progress::poll_until(Condition done) {
 
 void Progress::sleep(Condition done) {
     for (bool woken = false; !woken;) {
+        timers_.run_due();
         const Duration next_look = on_idle_ ? on_idle_() : longest_sleep;
         for (Source* source : sources_) source->arm();
         woken = advanced(done);
         if (!woken) {
             counters_.add(Counter::sleeps);
+            const Duration now = clock_.now();
+            const Duration nap = std::max(
+                Duration{},
+                std::min({timers_.next().value_or(Duration::max()) - now, next_look, longest_sleep}));
             poller_asleep_ = true;
             {
                 const Unlocked pause(lock_);
-                wait_set_.sleep(std::min(next_look, longest_sleep));
+                wait_set_.sleep(nap);
             }
             poller_asleep_ = false;
             woken = wait_set_.dispatch();

@@ -1,6 +1,7 @@
 // The progress loop, and the only way that anything in the engine waits.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <semaphore>
@@ -11,6 +12,7 @@
 #include "base/function_ref.hpp"
 #include "base/list.hpp"
 #include "base/lock.hpp"
+#include "base/timers.hpp"
 #include "base/wait_set.hpp"
 
 namespace hawser {
@@ -33,6 +35,8 @@ public:
     virtual ~Task() = default;
     // True if it got anywhere. It may defer itself again, and may destroy itself.
     virtual bool run() = 0;
+    // Such a task is left for the program's own threads.
+    virtual bool runs_user_code() const { return false; }
 };
 
 class Progress {
@@ -43,6 +47,10 @@ public:
     void remove(Source& source) { std::erase(sources_, &source); }
     WaitSet& wait_set() { return wait_set_; }
 
+    // Timers run when a wait sleeps, and now and then in step(). After keep_time(), polls run them too.
+    Timers& timers() { return timers_; }
+    void keep_time();
+
     // Where ranks outnumber cores, a waiter gives way at once instead of spinning.
     void set_crowded(bool crowded) { crowded_ = crowded; }
     bool crowded() const { return crowded_; }
@@ -50,6 +58,33 @@ public:
     // Runs `task` once in a coming poll, however often it is asked for before then.
     void defer(Task& task) {
         if (!task.linked()) tasks_.push_back(task);
+    }
+
+    // Marks a nonblocking send, whose frames may wait a little for those that follow.
+    class Burst {
+    public:
+        explicit Burst(Progress& progress) : progress_(progress) { progress.in_burst_ = true; }
+        Burst(const Burst&) = delete;
+        Burst& operator=(const Burst&) = delete;
+        ~Burst() { progress_.in_burst_ = false; }
+
+    private:
+        Progress& progress_;
+    };
+    bool in_burst() const { return in_burst_ && reminder_; }
+    // Like defer(), but even a wait or test that has no need to poll runs the task, by end_burst().
+    void defer_past_burst(Task& task) {
+        defer(task);
+        holds_work_.store(true, std::memory_order_relaxed);  // The reminder orders it for its reader.
+    }
+    // The same, and within a millisecond even if the program makes no further call.
+    void defer_briefly(Task& task) {
+        defer_past_burst(task);
+        if (reminder_) reminder_();
+    }
+    void end_burst() {
+        if (holds_work()) [[unlikely]]
+            run_tasks();
     }
 
     // One pass over sources and tasks. True if anything happened.
@@ -98,6 +133,18 @@ public:
         wake_poller();
     }
 
+    // For a loop that waits elsewhere: it calls attend() when the descriptor is readable, or when
+    // patience() has run out. True if anything happened.
+    bool attend();
+    int descriptor() const { return wait_set_.descriptor(); }
+    std::optional<Duration> patience() const;
+
+    // For the helper thread, which may call the first two without the lock.
+    unsigned polls() const { return ticker_.polls.load(std::memory_order_relaxed); }
+    bool holds_work() const { return holds_work_.load(std::memory_order_relaxed); }
+    void set_reminder(FunctionRef<void()> reminder) { reminder_ = reminder; }
+    bool stand_in();
+
 private:
     using Condition = FunctionRef<bool()>;
 
@@ -106,6 +153,15 @@ private:
         explicit Waiter(Condition condition) : done(condition) {}
         Condition done;
         std::binary_semaphore wake{0};
+    };
+
+    struct Ticker final : Source {
+        explicit Ticker(Timers& served) : timers(served) {}
+        bool poll() override;
+        void arm() override {}
+        void disarm() override {}
+        Timers& timers;
+        std::atomic<unsigned> polls{0};
     };
 
     static constexpr int eager_spins = 256;
@@ -121,6 +177,9 @@ private:
     List<Task, Task> tasks_;
     Lock& lock_;
     bool crowded_ = false;
+    bool in_burst_ = false;
+    std::atomic<bool> holds_work_{false};
+    bool standing_in_ = false;
     bool has_poller_ = false;
     bool poller_asleep_ = false;
     unsigned idle_steps_ = 0;
@@ -131,6 +190,9 @@ private:
     Duration spin_time_;
     FunctionRef<Duration()> on_idle_;
     std::uint64_t visits_ = 0;
+    Timers timers_{clock_};
+    Ticker ticker_{timers_};
+    FunctionRef<void()> reminder_;
 };
 
 }  // namespace hawser

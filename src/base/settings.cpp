@@ -18,9 +18,16 @@ constexpr std::string_view launcher_prefix = "HAWSER_JOB_";
 
 constexpr std::array table{
     SettingRow{"transports", &Settings::transports, "",
-               "Transports to use (`shm`) or to leave out (`^shm`). `self` is always there"},
+               "Transports to use (`shm`, `tcp`) or to leave out (`^shm`). `self` is always there"},
+    SettingRow{"interfaces", &Settings::interfaces, "",
+               "Interfaces or subnets to use (`eth0,10.1.0.0/16`) or to leave out (`^docker0`)"},
+    SettingRow{"ports", &Settings::ports, "", "TCP ports to listen on (`40000-40019`), one for each process"},
+    SettingRow{"grace_seconds", &Settings::grace_seconds, "60",
+               "How long a peer may be out of reach on every rail before it counts as failed"},
     SettingRow{"eager_limit", &Settings::eager_limit, "32K",
                "Largest message that is sent before its receive is posted"},
+    SettingRow{"network_eager_limit", &Settings::network_eager_limit, "128K",
+               "The same over a network, where waiting for the receive costs a round trip"},
     SettingRow{"eager_budget", &Settings::eager_budget, "32M",
                "Memory that each rank has for messages that arrive before their receives"},
     SettingRow{"cross_memory", &Settings::cross_memory, "1",

@@ -25,8 +25,12 @@ struct Settings {
     Result<> assign(std::string_view name, std::string_view value);
 
     std::string transports;
+    std::string interfaces;
+    std::string ports;
     std::string collectives;
     std::size_t eager_limit{};
+    std::size_t network_eager_limit{};
+    std::size_t grace_seconds{};
     std::size_t eager_budget{};
     std::size_t spin_microseconds{};
     bool direct_collectives{};

@@ -18,6 +18,9 @@ public:
     Result<> watch(int descriptor, FunctionRef<void()> on_readable);
     void forget(int descriptor);
 
+    // Readable when any watched one is.
+    int descriptor() const { return epoll_.get(); }
+
     // Runs the handlers of what is readable now. True if there were any.
     bool dispatch();
 

@@ -90,6 +90,8 @@ private:
     };
 
     bool run() override;
+    // Letting go of a datatype can call its attributes' delete functions.
+    bool runs_user_code() const override { return dismissed_ || reduction_.runs_user_code(); }
     void advance();
     bool round_over();
     void perform(const Step::Send& step);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "route/links.hpp"
+
 namespace hawser {
 
 Engine::Engine(Settings settings, Lock& lock, const Clock& clock, WaitSet wait_set, job::Job& job)
@@ -21,6 +23,19 @@ Result<> Engine::open() {
     if (job_.descriptor() < 0) return {};
     return progress().wait_set().watch(job_.descriptor(),
                                        FunctionRef<void()>::to<&Engine::hear_launcher>(*this));
+}
+
+Result<> Engine::add_networks(std::string name, std::vector<transport::Network*> networks) {
+    return router_.add(
+        std::make_unique<route::Links>(services_, std::move(name), std::move(networks),
+                                       FunctionRef<std::string(PeerId)>::to<&Engine::host_of>(*this)));
+}
+
+std::string Engine::host_of(PeerId peer) const {
+    const job::Placement& placement = job_.placement();
+    const bool known = index_of(peer) < placement.host_of.size();
+    const std::string name = known ? placement.host_names[placement.host_of[index_of(peer)]] : "";
+    return name.empty() ? "its host" : name;
 }
 
 bool Engine::on_this_host(PeerId peer) const {

@@ -9,16 +9,26 @@
 #include "job/job.hpp"
 #include "p2p/messenger.hpp"
 #include "route/router.hpp"
+#include "transport/network.hpp"
 
 namespace hawser {
 
 class Engine {
 public:
+    // Something that serves the engine, and is destroyed before the rest of it.
+    class Attachment {
+    public:
+        virtual ~Attachment() = default;
+    };
+
     // It starts with no transports: see add_transports().
     Engine(Settings settings, Lock& lock, const Clock& clock, WaitSet wait_set, job::Job& job);
 
     // Makes the scheduler, and starts listening to the launcher.
     Result<> open();
+    // Adds a transport that fails over between these networks, which must outlive every poll.
+    Result<> add_networks(std::string name, std::vector<transport::Network*> networks);
+    void attach(std::unique_ptr<Attachment> attachment) { attachments_.push_back(std::move(attachment)); }
 
     job::Job& job() { return job_; }
     Services& services() { return services_; }
@@ -29,10 +39,11 @@ public:
     coll::Scheduler& scheduler() { return *scheduler_; }
 
     bool on_this_host(PeerId peer) const;
+    void give_up(const Error& error);
 
 private:
     void hear_launcher();
-    void give_up(const Error& error);
+    std::string host_of(PeerId peer) const;
 
     job::Job& job_;
     Services services_;
@@ -40,6 +51,7 @@ private:
     route::Router router_;
     p2p::Messenger messenger_;
     std::unique_ptr<coll::Scheduler> scheduler_;
+    std::vector<std::unique_ptr<Attachment>> attachments_;
 };
 
 }  // namespace hawser

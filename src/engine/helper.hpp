@@ -14,7 +14,8 @@ namespace hawser {
 class Helper {
 public:
     // Both with the engine's lock held.
-    static Result<std::unique_ptr<Helper>> start(Services& services, FunctionRef<void(const Error&)> on_fatal);
+    static Result<std::unique_ptr<Helper>> start(Services& services,
+                                                 FunctionRef<void(const Error&)> on_fatal);
     ~Helper();
 
     Helper(Services& services, FunctionRef<void(const Error&)> on_fatal, Descriptor alarm)

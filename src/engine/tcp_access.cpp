@@ -4,10 +4,11 @@ namespace hawser {
 
 Result<> TcpAccess::open(bool beside_shared_memory) {
     job::Job& job = engine_.job();
-    auto tcp = transport::tcp::Tcp::create(engine_.services(), *this,
-                                           {.credentials = {job.secret(), name(engine_.peers().self())},
-                                            .one_host = std::ssize(job.placement().host_ranks) == job.placement().size,
-                                            .secondary = beside_shared_memory});
+    auto tcp = transport::tcp::Tcp::create(
+        engine_.services(), *this,
+        {.credentials = {job.secret(), name(engine_.peers().self())},
+         .one_host = std::ssize(job.placement().host_ranks) == job.placement().size,
+         .secondary = beside_shared_memory});
     if (!tcp) return tcp.error();
     tcp_ = std::move(*tcp);
     auto cards = job.exchange_cards(tcp_->card());
@@ -15,7 +16,8 @@ Result<> TcpAccess::open(bool beside_shared_memory) {
     cards_ = std::move(*cards);
     if (auto added = engine_.add_networks("tcp", tcp_->modules()); !added) return added;
 
-    auto helper = Helper::start(engine_.services(), FunctionRef<void(const Error&)>::to<&Engine::give_up>(engine_));
+    auto helper =
+        Helper::start(engine_.services(), FunctionRef<void(const Error&)>::to<&Engine::give_up>(engine_));
     if (!helper) return helper.error();
     helper_ = std::move(*helper);
     return {};

@@ -6,13 +6,14 @@
 
 #include "base/text.hpp"
 #include "engine/engine.hpp"
+#include "engine/tcp_access.hpp"
 #include "transport/self/self_transport.hpp"
 #include "transport/shm/shm_transport.hpp"
 
 namespace hawser {
 namespace {
 
-constexpr std::array<std::string_view, 2> known{"self", "shm"};
+constexpr std::array<std::string_view, 3> known{"self", "shm", "tcp"};
 
 // The setting lists transports to use or, after a ^, to leave out.
 Result<bool> selected(std::string_view setting, std::string_view transport) {
@@ -22,7 +23,7 @@ Result<bool> selected(std::string_view setting, std::string_view transport) {
     for (const std::string_view name : names)
         if (std::find(known.begin(), known.end(), name) == known.end())
             return Error{Fault::invalid,
-                         fmt::format("setting transports names '{}'; there are self and shm", name)};
+                         fmt::format("setting transports names '{}'; there are self, shm and tcp", name)};
     return names.empty() || (std::find(names.begin(), names.end(), transport) != names.end()) != excluding;
 }
 
@@ -39,6 +40,13 @@ Result<> add_shared_memory(Engine& engine) {
     return engine.router().add(std::move(*shm));
 }
 
+Result<> add_tcp(Engine& engine, bool beside_shared_memory) {
+    auto access = std::make_unique<TcpAccess>(engine);
+    Result<> opened = access->open(beside_shared_memory);
+    engine.attach(std::move(access));
+    return opened;
+}
+
 }  // namespace
 
 Result<> add_transports(Engine& engine) {
@@ -46,7 +54,12 @@ Result<> add_transports(Engine& engine) {
     if (!use_shm) return use_shm.error();
     auto added = engine.router().add(
         std::make_unique<transport::SelfTransport>(engine.services(), engine.peers().self()));
-    return added && *use_shm ? add_shared_memory(engine) : added;
+    if (added && *use_shm) added = add_shared_memory(engine);
+    const job::Placement& placement = engine.job().placement();
+    const std::ptrdiff_t reached = *use_shm ? std::ssize(placement.host_ranks) : 1;
+    if (!added || reached == placement.size || !*selected(engine.services().settings.transports, "tcp"))
+        return added;
+    return add_tcp(engine, reached > 1);
 }
 
 }  // namespace hawser

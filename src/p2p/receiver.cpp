@@ -14,6 +14,7 @@ Receiver::Receiver(Services& services, route::Router& router, Contexts& contexts
     router.handle<wire::EagerRest, &Receiver::on_eager_rest>(*this);
     router.handle<wire::Offer, &Receiver::on_offer>(*this);
     router.handle<wire::Chunk, &Receiver::on_chunk>(*this);
+    router.on_bulk_arriving(decltype(transport::Inbox::place)::to<&Receiver::place_chunk>(*this));
     router.handle<wire::Placed, &Receiver::on_placed>(*this);
     router.handle<wire::Withdraw, &Receiver::on_withdraw>(*this);
 }

@@ -81,6 +81,8 @@ private:
     // In rendezvous.cpp.
     void on_offer(PeerId peer, const wire::Offer& offer, Payload payload);
     void on_chunk(PeerId peer, const wire::Chunk& chunk, Payload payload);
+    std::byte* place_chunk(PeerId peer, transport::ShortHeader header, std::size_t bytes);
+    ReceiveRequest* chunk_owner(PeerId peer, const wire::Chunk& chunk, std::size_t bytes) const;
     void on_placed(PeerId peer, const wire::Placed& placed, Payload);
     void on_withdraw(PeerId peer, const wire::Withdraw& withdraw, Payload);
     [[gnu::noinline]] void grant(ReceiveRequest& request, PeerId peer, const wire::Offer& offer,

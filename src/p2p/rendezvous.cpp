@@ -53,7 +53,8 @@ void Receiver::grant(ReceiveRequest& request, PeerId peer, const wire::Offer& of
 BulkMethod Receiver::choose_method(ReceiveRequest& request, route::Channel& channel,
                                    const wire::Offer& offer) {
     request.measured_.reset();
-    if (offer.address == 0 || request.buffer_.layout || request.outcome.bytes < smallest_measured)
+    if (channel.remote() || offer.address == 0 || request.buffer_.layout ||
+        request.outcome.bytes < smallest_measured)
         return BulkMethod::cached;
     BulkMethod method = inflow(channel.peer()).chooser.choose(request.outcome.bytes);
     if (method == BulkMethod::direct && !channel.bulk_rail().copies_directly()) method = BulkMethod::cached;
@@ -62,11 +63,25 @@ BulkMethod Receiver::choose_method(ReceiveRequest& request, route::Channel& chan
     return method;
 }
 
-void Receiver::on_chunk(PeerId peer, const wire::Chunk& chunk, Payload payload) {
+// Null unless the range lies within a granted transfer.
+ReceiveRequest* Receiver::chunk_owner(PeerId peer, const wire::Chunk& chunk, std::size_t bytes) const {
     ReceiveRequest* request = granted_.find(peer, chunk.receive);
-    if (!request || chunk.offset > request->outcome.bytes ||
-        payload.size() > request->outcome.bytes - chunk.offset)
-        return router_.reject(peer);
+    const bool within =
+        request && chunk.offset <= request->outcome.bytes && bytes <= request->outcome.bytes - chunk.offset;
+    return within ? request : nullptr;
+}
+
+std::byte* Receiver::place_chunk(PeerId peer, transport::ShortHeader header, std::size_t bytes) {
+    const auto chunk = std::bit_cast<wire::Chunk>(header);
+    const ReceiveRequest* request = chunk_owner(peer, chunk, bytes);
+    return request && !request->buffer_.layout ? request->buffer_.base + chunk.offset : nullptr;
+}
+
+void Receiver::on_chunk(PeerId peer, const wire::Chunk& chunk, Payload payload) {
+    ReceiveRequest* request = chunk_owner(peer, chunk, payload.size());
+    if (!request) return router_.reject(peer);
+    if (!request->buffer_.layout && payload.data() == request->buffer_.base + chunk.offset)
+        return count_arrival(*request, peer, payload.size());  // It was written in place.
     if (request->outcome.bytes >= cache_filling_bytes_ && !request->buffer_.layout)
         copy_uncached(request->buffer_.base + chunk.offset, payload.data(), payload.size());
     else

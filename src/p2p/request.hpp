@@ -89,7 +89,8 @@ private:
         awaiting_grant,
         bulk,
         placed,
-        awaiting_fetch
+        awaiting_fetch,
+        lent,  // To a network, which reads the buffer until the receiver has it all.
     };
 
     route::Posting issue(route::Channel& channel) override;

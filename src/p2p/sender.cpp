@@ -21,15 +21,19 @@ Sender::Sender(Services& services, route::Router& router, std::size_t job_size)
       progress_(services.progress),
       allowance_(router, opening_credit(services.settings, job_size)),
       eager_limit_(services.settings.eager_limit),
-      immediate_limit_(std::min(eager_limit_, transport::indivisible_payload)) {
+      network_eager_limit_(services.settings.network_eager_limit),
+      immediate_limit_(std::min({eager_limit_, network_eager_limit_, transport::indivisible_payload})) {
     router.handle<wire::Grant, &Sender::on_grant>(*this);
     router.handle<wire::Fetched, &Sender::on_fetched>(*this);
     router.handle<wire::Withdrawn, &Sender::on_withdrawn>(*this);
+    router.on_bulk_delivered(FunctionRef<void(PeerId, TransferId)>::to<&Sender::on_bulk_delivered>(*this));
 }
 
 void Sender::start(SendRequest& request, const Address& address, const datatype::Buffer& buffer,
                    SendMode mode) {
-    const bool eager = mode == SendMode::standard && buffer.bytes <= eager_limit_;
+    Channel& channel = router_.channel(address.peer);
+    const bool eager = mode == SendMode::standard &&
+                       buffer.bytes <= (channel.remote() ? network_eager_limit_ : eager_limit_);
     if (eager && allowance_.with(address.peer) < cost_of(buffer.bytes)) [[unlikely]]
         look_for_credit();
     request.begin();
@@ -40,7 +44,7 @@ void Sender::start(SendRequest& request, const Address& address, const datatype:
     request.next_ = 0;
     request.id_ = 0;
     if (!eager) make_offer(request, Starved::no);
-    router_.post(router_.channel(address.peer), request);
+    router_.post(channel, request);
 }
 
 // A rank that only sends has no other cause to read what has come for it. Collectives that this
@@ -129,7 +133,15 @@ void Sender::on_grant(PeerId peer, const wire::Grant& grant, Payload) {
     request->being_fetched_ = grant.begin != 0;
     request->unfetched_ = 0;
     if (grant.begin == grant.end) return carry_on(*request);
-    router_.post_bulk(router_.channel(peer), *request);
+    Channel& channel = router_.channel(peer);
+    if (!channel.remote() || channel.failed()) return router_.post_bulk(channel, *request);
+    request->stage_ = Stage::lent;
+    channel.bulk_rail().send_bulk({static_cast<transport::FrameType>(wire::Chunk::type), grant.receive,
+                                   request->buffer_, grant.begin, grant.end, request->id_});
+}
+
+void Sender::on_bulk_delivered(PeerId peer, TransferId id) {
+    if (SendRequest* request = offers_.find(peer, id)) carry_on(*request);
 }
 
 Posting Sender::issue_bulk(SendRequest& request, Channel& channel) {

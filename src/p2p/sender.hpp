@@ -49,6 +49,7 @@ private:
 
     void on_grant(PeerId peer, const wire::Grant& grant, Payload);
     void on_fetched(PeerId peer, const wire::Fetched& fetched, Payload);
+    void on_bulk_delivered(PeerId peer, TransferId id);
     void on_withdrawn(PeerId peer, const wire::Withdrawn& withdrawn, Payload);
 
     route::Router& router_;
@@ -56,6 +57,7 @@ private:
     Progress& progress_;
     Allowance allowance_;
     std::size_t eager_limit_;
+    std::size_t network_eager_limit_;
     std::size_t immediate_limit_;
     Transfers<SendRequest> offers_;
     bool looking_for_credit_ = false;

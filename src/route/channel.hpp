@@ -16,6 +16,8 @@ public:
 
     PeerId peer() const { return peer_; }
     bool failed() const { return rail_ == nullptr; }
+    // Whether it crosses a network, where bulk goes by Endpoint::send_bulk().
+    bool remote() const { return remote_; }
     // Whether a frame sent now would keep its place in the order, with nothing parked before it.
     bool clear() const { return rail_ && ordered_.empty(); }
 
@@ -62,6 +64,7 @@ private:
     List<Outgoing, Outgoing> bulk_;
     std::vector<Rail> rails_;  // Best first.
     PeerId peer_;
+    bool remote_ = false;
 };
 
 }  // namespace hawser::route

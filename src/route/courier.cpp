@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
-#include <mutex>
 
 #include "route/links.hpp"
 #include "transport/tcp/tcp.hpp"
@@ -30,7 +29,7 @@ public:
         if (!tcp) return tcp.error();
         tcp_ = std::move(*tcp);
         links_ = std::make_unique<Links>(services_, "tcp", tcp_->modules(),
-                       FunctionRef<std::string(PeerId)>::to<&TcpCourier::host_of>(*this));
+                                         FunctionRef<std::string(PeerId)>::to<&TcpCourier::host_of>(*this));
         inbox_.handlers.fill(transport::FrameHandler::to<&TcpCourier::on_part>(*this));
         inbox_.handlers[last] = transport::FrameHandler::to<&TcpCourier::on_last_part>(*this);
         inbox_.on_peer_error = decltype(inbox_.on_peer_error)::to<&TcpCourier::on_peer_error>(*this);
@@ -63,8 +62,9 @@ public:
 
     std::size_t backlog(Name name) const override {
         const auto found = peers_.find(name);
-        return found == peers_.end() ? 0
-                                     : found->second.waiting_bytes + found->second.link->unacknowledged_bytes();
+        return found == peers_.end()
+                   ? 0
+                   : found->second.waiting_bytes + found->second.link->unacknowledged_bytes();
     }
 
     std::optional<Message> receive() override {
@@ -87,7 +87,6 @@ public:
     std::optional<Duration> patience() const override { return services_.progress.patience(); }
 
     void advance() override {
-        const std::lock_guard held(lock_);
         services_.progress.attend();
         bool all_taken = true;
         for (auto& [name, peer] : peers_) all_taken &= flush(peer);

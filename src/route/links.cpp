@@ -36,7 +36,8 @@ transport::Reach Links::reach(PeerId peer) {
         const transport::Prospect prospect = network->reach(peer);
         if (const auto* fatal = std::get_if<transport::Fatal>(&prospect)) return *fatal;
         if (const auto* refusal = std::get_if<transport::NotByMe>(&prospect))
-            refusals += fmt::format("{}{}: {}", refusals.empty() ? "" : "; ", network->name(), refusal->reason);
+            refusals +=
+                fmt::format("{}{}: {}", refusals.empty() ? "" : "; ", network->name(), refusal->reason);
         else
             reachable = true;
     }

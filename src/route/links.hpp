@@ -29,7 +29,8 @@ public:
     link::PeerLink& link_to(PeerId peer);
 
 private:
-    transport::RailListener* on_rail(transport::Network& network, PeerId peer, transport::Rail& rail) override;
+    transport::RailListener* on_rail(transport::Network& network, PeerId peer,
+                                     transport::Rail& rail) override;
     void on_module_error(transport::Network& network, std::string_view reason) override;
     void on_module_restored(transport::Network& network) override;
     void on_shortage() override;

@@ -50,6 +50,7 @@ Channel& Router::connect(PeerId peer) {
             {NoticeId::peer_unreachable, fmt::format("no transport reaches another rank ({}).", refusals)});
     } else {
         channel.rail_ = channel.rails_.front().endpoint;
+        channel.remote_ = channel.rail_->carries_bulk();
     }
     return channel;
 }
@@ -91,6 +92,13 @@ bool Router::run() {
     return happened;
 }
 
+void Router::close() {
+    for (const auto& transport : transports_) transport->close();
+    services_.progress.wait_until([&] {
+        return std::all_of(transports_.begin(), transports_.end(), [](auto& each) { return each->closed(); });
+    });
+}
+
 void Router::fail(PeerId peer, std::string reason) {
     if (!failures_.try_emplace(peer, std::move(reason)).second) return;
     make_channel(peer).rail_ = nullptr;
@@ -107,7 +115,7 @@ void Router::bury(PeerId peer) {
     for (const auto& listener : listeners_) listener(peer);
 }
 
-// Frames are not kept for replay, so losing the rail in use loses the peer. Losing a spare does not.
+// A transport reports only what it could not mend, so losing the one in use loses the peer.
 void Router::on_peer_error(Transport& transport, PeerId peer, std::string_view reason) {
     Channel& affected = channel(peer);
     if (affected.failed()) return;

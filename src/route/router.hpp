@@ -27,6 +27,12 @@ public:
     }
     void on_peer_failed(FunctionRef<void(PeerId)> listener) { listeners_.push_back(listener); }
 
+    // See transport::Inbox.
+    void on_bulk_arriving(decltype(transport::Inbox::place) place) { inbox_.place = place; }
+    void on_bulk_delivered(FunctionRef<void(PeerId, std::uint64_t)> listener) {
+        inbox_.on_bulk_delivered = listener;
+    }
+
     Channel& channel(PeerId peer) {
         if (index_of(peer) < channels_.size() && channels_[index_of(peer)]) [[likely]]
             return *channels_[index_of(peer)];
@@ -54,6 +60,8 @@ public:
     const std::string& failure(PeerId peer) const { return failures_.at(peer); }
 
     bool idle() const { return backlog_.empty(); }
+    // Returns when the peers have all that was sent. Nothing may be sent afterwards.
+    void close();
 
 private:
     template <typename Header>

@@ -13,6 +13,7 @@
 #include "base/copy.hpp"
 #include "base/function_ref.hpp"
 #include "base/result.hpp"
+#include "datatype/buffer.hpp"
 #include "group/peer.hpp"
 
 namespace hawser::transport {
@@ -48,6 +49,17 @@ struct ShortHeader {
 
 using RemoteAddress = std::uint64_t;
 
+// A range of a buffer, to arrive as frames of `type` whose header is the transfer and an offset.
+// Each byte arrives once, but in any order, and not in order with other frames.
+struct Bulk {
+    FrameType type;
+    std::uint64_t transfer;
+    datatype::Buffer buffer;
+    std::size_t begin;
+    std::size_t end;
+    std::uint64_t token;  // For Inbox::on_bulk_delivered.
+};
+
 // One transport's way to one peer. It lives as long as its transport.
 class Endpoint {
 public:
@@ -67,6 +79,11 @@ public:
         commit(type);
         return true;
     }
+
+    // Optional, and never busy. The buffer is read, perhaps more than once, until the bulk is
+    // reported delivered or the peer is forgotten.
+    virtual bool carries_bulk() const { return false; }
+    virtual void send_bulk(const Bulk& /*bulk*/) {}
 
     // Optional: bulk copies between our memory and the peer's, complete when they return. After a
     // failure, which may have copied a part, the caller sends the bytes as frames instead.
@@ -95,6 +112,9 @@ class Transport;
 // Where a transport hands up what it receives, and its failures. Neither comes from within a send.
 struct Inbox {
     std::array<FrameHandler, frame_type_count> handlers;
+    // Where a part of a Bulk may be written as it comes, if anywhere. Its frame's payload is then there.
+    FunctionRef<std::byte*(PeerId, ShortHeader, std::size_t bytes)> place;
+    FunctionRef<void(PeerId, std::uint64_t token)> on_bulk_delivered;
     FunctionRef<void(Transport&, PeerId, std::string_view reason)> on_peer_error;
     FunctionRef<void(Transport&, std::string_view reason)> on_module_error;
 };
@@ -113,6 +133,10 @@ public:
     virtual Reach reach(PeerId peer) = 0;
     // The peer is gone for good: takes back whatever was waiting for it to read.
     virtual void forget(PeerId peer) = 0;
+
+    // Starts to see off what was sent and to take leave of the peers. Poll until it is closed.
+    virtual void close() {}
+    virtual bool closed() const { return true; }
 };
 
 }  // namespace hawser::transport

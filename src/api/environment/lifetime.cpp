@@ -76,6 +76,7 @@ void settle_with_peers(Engine& engine, Comm& world) {
         engine.progress().wait_until([&] { return engine.messenger().settled(); });
         world.collectives().barrier().run();
     }
+    engine.router().close();
 }
 
 void release_objects() {

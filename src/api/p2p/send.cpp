@@ -82,6 +82,7 @@ int with_request(const char* name, const void* buf, Count count, DatatypeHandle 
         const datatype::Buffer buffer = message_buffer(buf, count, datatype);
         const Address address = destination(communicator, dest, tag);
         RequestHandle& result = Call::out(request, "request");
+        const Progress::Burst burst(communicator.messenger().services().progress);
         if (persistence == Persistence::once && complete_at_once(mode, communicator, address, buffer))
             result = runtime.handles.add<Kind::request>(completed_send);
         else

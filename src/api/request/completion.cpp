@@ -25,6 +25,7 @@ void report_empty(Status* status) {
 // Whether `ready` holds, after as much progress as the manner allows.
 template <Manner manner, typename Predicate, typename Describe>
 [[gnu::always_inline]] inline bool advance(Predicate&& ready, Describe&& describe) {
+    Call::engine().progress().end_burst();
     if (ready()) return true;
     if (manner == Manner::wait) {
         Call::engine().messenger().wait_until(ready, describe);

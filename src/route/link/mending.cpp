@@ -31,7 +31,8 @@ PeerLink::PeerLink(Commons& commons, PeerId peer)
     : commons_(commons),
       peer_(peer),
       log_(commons.pool),
-      receipt_timer_(commons.services.progress.timers(), FunctionRef<void()>::to<&PeerLink::acknowledge>(*this)),
+      receipt_timer_(commons.services.progress.timers(),
+                     FunctionRef<void()>::to<&PeerLink::acknowledge>(*this)),
       prospects_(commons.networks.size()),
       mend_timer_(commons.services.progress.timers(), FunctionRef<void()>::to<&PeerLink::mend>(*this)) {}
 
@@ -90,8 +91,8 @@ void PeerLink::drop(Strand& strand, Parting parting) {
         log_.trim();
     }
     std::erase(flows_, &strand.flow);
-    const auto owner =
-        std::find_if(strands_.begin(), strands_.end(), [&](const auto& each) { return each.get() == &strand; });
+    const auto owner = std::find_if(strands_.begin(), strands_.end(),
+                                    [&](const auto& each) { return each.get() == &strand; });
     dropped_.push_back(std::move(*owner));
     strands_.erase(owner);
     search(redial_delay);
@@ -99,8 +100,8 @@ void PeerLink::drop(Strand& strand, Parting parting) {
 
 void PeerLink::lose(Strand& strand, std::string_view reason) {
     if (phase_ == Phase::leaving) return end(Parting::gentle);
-    const bool has_twin =
-        std::any_of(strands_.begin(), strands_.end(), [&](const auto& each) { return each->parallels(strand); });
+    const bool has_twin = std::any_of(strands_.begin(), strands_.end(),
+                                      [&](const auto& each) { return each->parallels(strand); });
     drop(strand, Parting::abrupt);
     if (!has_twin) {
         losses_.push_back({strand.identity.id, &strand.network, std::string(reason)});
@@ -130,8 +131,9 @@ void PeerLink::announce(std::uint64_t rail) {
                                    : fmt::format("traffic moved to {}", (*other)->network.name());
     commons_.services.counters.add(Counter::failovers);
     commons_.services.notify(
-        {NoticeId::link_failed, fmt::format("link {} to {} failed ({}); {}. No data was lost.",
-                                            loss->network->name(), commons_.host_of(peer_), loss->reason, remedy)});
+        {NoticeId::link_failed,
+         fmt::format("link {} to {} failed ({}); {}. No data was lost.", loss->network->name(),
+                     commons_.host_of(peer_), loss->reason, remedy)});
     losses_.erase(loss);
 }
 
@@ -149,10 +151,12 @@ void PeerLink::mend() {
     bool refused = false;
     for (std::size_t module = 0; module < prospects_.size(); ++module) {
         Network& network = *commons_.networks[module];
-        if (std::any_of(strands_.begin(), strands_.end(), [&](auto& each) { return &each->network == &network; }))
+        if (std::any_of(strands_.begin(), strands_.end(),
+                        [&](auto& each) { return &each->network == &network; }))
             continue;
         Prospects& prospects = prospects_[module];
-        if (connected() && !prospects.has_worked && !prospects.held && now - search_began_ >= longest_search) {
+        if (connected() && !prospects.has_worked && !prospects.held &&
+            now - search_began_ >= longest_search) {
             network.hang_up(peer_);
             continue;
         }
@@ -179,7 +183,8 @@ void PeerLink::mend() {
             return end(Parting::abrupt);
         const std::size_t grace = commons_.services.settings.grace_seconds;
         if (stranded_for_ > std::max<Duration>(std::chrono::seconds(grace), longest_retry))
-            return fail(fmt::format("nothing has reached {} for {} s ({})", commons_.host_of(peer_), grace, reasons));
+            return fail(
+                fmt::format("nothing has reached {} for {} s ({})", commons_.host_of(peer_), grace, reasons));
     }
     if (dialling || !connected())
         mend_timer_.run_within(std::clamp((now - search_began_) / 4, shortest_retry, longest_retry));

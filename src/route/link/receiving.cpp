@@ -64,8 +64,9 @@ bool PeerLink::hear(Strand& strand, const Head& head, const transport::Packet& p
         case Kind::query: strand.owes_receipt = true; return true;
         case Kind::lost: {
             strand.signals.push_back({Kind::lost_heard, head.number});
-            const auto failed = std::find_if(strands_.begin(), strands_.end(),
-                                             [&](const auto& each) { return each->identity.id == head.number; });
+            const auto failed = std::find_if(strands_.begin(), strands_.end(), [&](const auto& each) {
+                return each->identity.id == head.number;
+            });
             if (failed != strands_.end()) drop(**failed, Parting::abrupt);
             return true;
         }
@@ -108,7 +109,8 @@ bool PeerLink::hear_piece(Strand& strand, const transport::Packet& packet) {
     // The buffer may go back to its owner now, so no other rail may still be writing there.
     for (std::size_t index = strands_.size(); index-- != 0;)
         if (strands_[index]->placing == serial) drop(*strands_[index], Parting::abrupt);
-    commons_.inbox->handlers[piece->head.type]({peer_, packet.head.subspan(sizeof(Head), sizeof piece->place), packet.body});
+    commons_.inbox->handlers[piece->head.type](
+        {peer_, packet.head.subspan(sizeof(Head), sizeof piece->place), packet.body});
     return true;
 }
 
@@ -126,6 +128,8 @@ void PeerLink::hear_farewell() {
     for (const std::uint64_t token : tokens) report_delivered(token);
 }
 
-void PeerLink::report_delivered(std::uint64_t token) const { commons_.inbox->on_bulk_delivered(peer_, token); }
+void PeerLink::report_delivered(std::uint64_t token) const {
+    commons_.inbox->on_bulk_delivered(peer_, token);
+}
 
 }  // namespace hawser::route::link

@@ -43,8 +43,8 @@ std::byte* ReplayLog::reserve(std::size_t bytes) {
 }
 
 std::span<const std::byte> ReplayLog::take_unsent() {
-    const Page& page = *std::find_if(pages_.rbegin(), pages_.rend(),
-                                     [&](const Page& each) { return each.start <= sent_; });
+    const Page& page =
+        *std::find_if(pages_.rbegin(), pages_.rend(), [&](const Page& each) { return each.start <= sent_; });
     const auto run = std::span(page.block).first(page.used).subspan(sent_ - page.start);
     sent_ += run.size();
     return run;

@@ -21,8 +21,8 @@ transport::Slot PeerLink::reserve(std::size_t header_bytes, std::size_t payload_
     reserved_ = {static_cast<std::uint32_t>(payload_bytes), static_cast<std::uint16_t>(header_bytes), 0};
     reserved_at_ = log_.reserve(reserved_.frame_bytes());
     if (!reserved_at_) {
-        ask_for_receipt();
         pump();
+        ask_for_receipt();
         return {};
     }
     std::byte* header = reserved_at_ + sizeof reserved_;
@@ -51,7 +51,8 @@ void PeerLink::send_bulk(const transport::Bulk& bulk) {
     if (phase_ > Phase::active) return report_delivered(bulk.token);
     stripes_.add(bulk);
     if (phase_ == Phase::resting) wake();
-    if (strands_.size() < prospects_.size() && commons_.services.clock.now() - search_began_ >= search_interval)
+    if (strands_.size() < prospects_.size() &&
+        commons_.services.clock.now() - search_began_ >= search_interval)
         search();
     if (!hearing_) pump();
 }
@@ -89,7 +90,8 @@ void PeerLink::begin_epoch(Strand& strand) {
 
 void PeerLink::send_signals(Strand& strand) {
     auto next = strand.signals.begin();
-    for (; next != strand.signals.end() && strand.rail->idle(); ++next) send(strand, next->kind, next->number);
+    for (; next != strand.signals.end() && strand.rail->idle(); ++next)
+        send(strand, next->kind, next->number);
     strand.signals.erase(strand.signals.begin(), next);
 }
 

@@ -29,8 +29,8 @@ double Flow::seconds_to_carry(std::size_t more) const {
 }
 
 std::size_t Flow::piece_bytes() const {
-    return static_cast<std::size_t>(
-        std::clamp<double>(bytes_per_second() * piece_seconds, smallest_piece, transport::largest_packet_body));
+    return static_cast<std::size_t>(std::clamp<double>(bytes_per_second() * piece_seconds, smallest_piece,
+                                                       transport::largest_packet_body));
 }
 
 bool Flow::has_room() const {

@@ -16,7 +16,8 @@ constexpr std::size_t fixed_bytes = sizeof Card::network_stack + sizeof Card::po
 std::uint64_t identify_network_stack() {
     std::array<char, 256> text{};
     const Descriptor boot(open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC));
-    if (!boot || read(boot.get(), text.data(), text.size() - 1) <= 0) gethostname(text.data(), text.size() - 1);
+    if (!boot || read(boot.get(), text.data(), text.size() - 1) <= 0)
+        gethostname(text.data(), text.size() - 1);
     struct stat space {};
     stat("/proc/self/ns/net", &space);
     return std::hash<std::string_view>{}(text.data()) ^ space.st_ino;

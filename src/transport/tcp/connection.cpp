@@ -70,7 +70,8 @@ void Connection::send(const Packet& packet) {
 void Connection::write() {
     if (write_error_ != 0) return;
     if (unsent_body_.size() > largest_joined_body)
-        return count_written(transfer_pair(SYS_sendmsg, descriptor(), unsent_head_, unsent_body_, MSG_NOSIGNAL));
+        return count_written(
+            transfer_pair(SYS_sendmsg, descriptor(), unsent_head_, unsent_body_, MSG_NOSIGNAL));
     std::array<std::byte, sizeof(HeadRoom) + largest_joined_body> joined;
     copy_bytes(joined.data(), unsent_head_.data(), unsent_head_.size());
     copy_bytes(&joined[unsent_head_.size()], unsent_body_.data(), unsent_body_.size());
@@ -181,7 +182,8 @@ void Connection::check_health() {
     if (getsockopt(descriptor(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0 ||
         ioctl(descriptor(), SIOCOUTQ, &queued) != 0)
         return;
-    const bool silent = queued != 0 && std::max(info.tcpi_retransmits, info.tcpi_probes) >= least_unanswered &&
+    const bool silent = queued != 0 &&
+                        std::max(info.tcpi_retransmits, info.tcpi_probes) >= least_unanswered &&
                         info.tcpi_last_ack_recv >= least_silence_milliseconds;
     if (std::exchange(suspected_, silent) && silent) return fail("packets go unanswered");
     if (queued != 0) health_timer_.run_within(health_period);

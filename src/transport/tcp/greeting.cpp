@@ -80,8 +80,8 @@ void Greeting::say_hello() {
 
 void Greeting::hear_hello() {
     if (!hear(hello_)) return;
-    if (hello_.magic != magic || hello_.listener != credentials_.self || hello_.dialler == credentials_.self ||
-        !handshake().verify(Side::dialer, hello_.proof))
+    if (hello_.magic != magic || hello_.listener != credentials_.self ||
+        hello_.dialler == credentials_.self || !handshake().verify(Side::dialer, hello_.proof))
         return give_up("a stranger");
     const auto nonce = job::random_token();
     if (!nonce) return give_up(nonce.error().message);

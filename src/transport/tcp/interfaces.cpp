@@ -33,7 +33,8 @@ int claimed_megabits(const std::string& name) {
     const Descriptor file(open(fmt::format("/sys/class/net/{}/speed", name).c_str(), O_RDONLY | O_CLOEXEC));
     std::array<char, 16> text{};
     if (!file || ::read(file.get(), text.data(), text.size() - 1) <= 0) return 0;
-    return static_cast<int>(std::clamp<std::int64_t>(parse_integer(trimmed(text.data())).value_or(0), 0, 1 << 30));
+    return static_cast<int>(
+        std::clamp<std::int64_t>(parse_integer(trimmed(text.data())).value_or(0), 0, 1 << 30));
 }
 
 class Selection {
@@ -98,9 +99,12 @@ Result<std::vector<Interface>> find_interfaces(std::string_view setting) {
         }
         auto known = std::find_if(found.begin(), found.end(), [&](auto& each) { return each.name == name; });
         if (known == found.end())
-            known = found.insert(known, {name, if_nametoindex(name.c_str()),
-                                         (entry->ifa_flags & IFF_LOOPBACK) != 0, is_up(entry->ifa_flags),
-                                         claimed_megabits(name), {}});
+            known = found.insert(known, {name,
+                                         if_nametoindex(name.c_str()),
+                                         (entry->ifa_flags & IFF_LOOPBACK) != 0,
+                                         is_up(entry->ifa_flags),
+                                         claimed_megabits(name),
+                                         {}});
         known->addresses.push_back({*address, prefix_bits(entry->ifa_netmask)});
     }
     if (found.empty() && passed_over.empty())

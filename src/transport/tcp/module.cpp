@@ -55,8 +55,8 @@ Dialling Module::dial(PeerId peer) {
 
 void Module::start(PeerId peer, const Race& race, Attempt& attempt) {
     const SocketAddress target(attempt.address, race.port, interface().index);
-    Descriptor socket =
-        make_descriptor([&] { return ::socket(target.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); });
+    Descriptor socket = make_descriptor(
+        [&] { return ::socket(target.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); });
     if (socket && race.same_host) tune_for_loopback(socket.get());
     // Before Linux 5.7 this needs privilege. The routing table then chooses, and is checked below.
     if (socket && !race.same_host)

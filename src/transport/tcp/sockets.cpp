@@ -106,7 +106,9 @@ Descriptor make_descriptor(FunctionRef<int()> make) {
     return Descriptor(make());
 }
 
-bool is_shortage(int error) { return error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM; }
+bool is_shortage(int error) {
+    return error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM;
+}
 
 std::string describe(int error) {
     rlimit limit{};

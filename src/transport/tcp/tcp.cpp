@@ -43,8 +43,10 @@ Result<PortRange> parse_ports(std::string_view setting) {
     if (setting.empty()) return PortRange{};
     const std::size_t dash = setting.find('-');
     const auto first = parse_integer(trimmed(setting.substr(0, dash)));
-    const auto last = dash == std::string_view::npos ? first : parse_integer(trimmed(setting.substr(dash + 1)));
-    if (first && last && *first >= 1 && *first <= *last && *last <= UINT16_MAX) return PortRange{*first, *last};
+    const auto last =
+        dash == std::string_view::npos ? first : parse_integer(trimmed(setting.substr(dash + 1)));
+    if (first && last && *first >= 1 && *first <= *last && *last <= UINT16_MAX)
+        return PortRange{*first, *last};
     return Error{Fault::invalid,
                  fmt::format("setting ports is '{}'; it must be a range such as 40000-40019", setting)};
 }
@@ -73,8 +75,10 @@ Result<Descriptor> listen_at(const Address& address, std::string_view setting) {
         if (port != 0) set_option(door.get(), SOL_SOCKET, SO_REUSEADDR, 1);
         if (place.family() == AF_INET6) set_option(door.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
         if (address.is_loopback()) tune_for_loopback(door.get());
-        if (bind(door.get(), place.get(), place.size()) == 0 && listen(door.get(), INT32_MAX) == 0) return door;
-        if (errno != EADDRINUSE || port == 0) return system_error(fmt::format("cannot listen on port {}", port));
+        if (bind(door.get(), place.get(), place.size()) == 0 && listen(door.get(), INT32_MAX) == 0)
+            return door;
+        if (errno != EADDRINUSE || port == 0)
+            return system_error(fmt::format("cannot listen on port {}", port));
     }
     return Error{Fault::system, fmt::format("every port of {} (setting ports) is in use; each process on a "
                                             "host needs one",
@@ -87,7 +91,8 @@ Result<std::unique_ptr<Tcp>> Tcp::create(Services& services, Directory& director
     Descriptor watch = watch_interfaces();  // First, so that no change falls between.
     auto interfaces = find_interfaces(services.settings.interfaces);
     if (!interfaces) return interfaces.error();
-    if (Interface& first = interfaces->front(); first.loopback && (options.one_host || interfaces->size() == 1)) {
+    if (Interface& first = interfaces->front();
+        first.loopback && (options.one_host || interfaces->size() == 1)) {
         first.addresses.resize(1);
         interfaces->resize(1);
         watch = {};
@@ -101,8 +106,13 @@ Result<std::unique_ptr<Tcp>> Tcp::create(Services& services, Directory& director
 
 Tcp::Tcp(Services& services, Directory& directory, const Options& options, std::vector<Interface> interfaces,
          Descriptor epoll)
-    : commons_{services, directory, options.credentials,
-               std::move(interfaces), {}, {}, {services, std::move(epoll), options.secondary}},
+    : commons_{services,
+               directory,
+               options.credentials,
+               std::move(interfaces),
+               {},
+               {},
+               {services, std::move(epoll), options.secondary}},
       tidy_timer_(services.progress.timers(), FunctionRef<void()>::to<&Tcp::tidy>(*this)) {
     for (std::uint32_t index = 0; index < commons_.interfaces.size(); ++index)
         modules_.push_back(std::make_unique<Module>(commons_, index));
@@ -114,7 +124,8 @@ Result<> Tcp::open(Descriptor watch) {
     commons_.card = Card::own(commons_.interfaces, SocketAddress(door->get()).port());
     Sockets& sockets = commons_.sockets;
     door_ = &sockets.adopt<Bell>(std::move(*door), FunctionRef<void()>::to<&Tcp::accept_callers>(*this));
-    if (watch) watch_ = &sockets.adopt<Bell>(std::move(watch), FunctionRef<void()>::to<&Tcp::hear_kernel>(*this));
+    if (watch)
+        watch_ = &sockets.adopt<Bell>(std::move(watch), FunctionRef<void()>::to<&Tcp::hear_kernel>(*this));
     for (Socket* socket : {door_, watch_})
         if (socket && !sockets.watch(*socket, true, false)) return system_error("epoll_ctl");
     return sockets.open();

@@ -17,7 +17,8 @@ public:
     };
 
     // Every module must be opened before the next poll.
-    static Result<std::unique_ptr<Tcp>> create(Services& services, Directory& directory, const Options& options);
+    static Result<std::unique_ptr<Tcp>> create(Services& services, Directory& directory,
+                                               const Options& options);
     Tcp(Services& services, Directory& directory, const Options& options, std::vector<Interface> interfaces,
         Descriptor epoll);
 
