@@ -38,6 +38,8 @@ constexpr std::array table{
                "Whether collectives within a host meet in shared memory"},
     SettingRow{"collectives", &Settings::collectives, "",
                "Algorithms to force, as `collective:algorithm` pairs with commas between"},
+    SettingRow{"reproducible", &Settings::reproducible, "0",
+               "Whether reductions give the same bits however ranks are placed on hosts"},
     SettingRow{"stats", &Settings::stats, "0", "Print the job's counters on stderr when it ends"},
 };
 

@@ -34,6 +34,7 @@ struct Settings {
     std::size_t eager_budget{};
     std::size_t spin_microseconds{};
     bool direct_collectives{};
+    bool reproducible{};
     bool cross_memory{};
     bool stats{};
 };

@@ -84,6 +84,21 @@ constexpr std::array<DirectRule, family_count> direct_rules{{
     /* allreduce */      {any,           16},
 }};
 constexpr std::size_t direct_total_bytes = 256 * kibibyte;  // Where a team has more members than that.
+
+// Ahead of those too, across hosts. The rules then choose for each of the two levels.
+enum class HostsFirst : std::uint8_t { never, always, unless_reproducible };
+constexpr std::array<HostsFirst, family_count> host_rules{
+    /* barrier */        HostsFirst::always,
+    /* bcast */          HostsFirst::always,
+    /* gather */         HostsFirst::never,
+    /* scatter */        HostsFirst::never,
+    /* allgather */      HostsFirst::always,
+    /* alltoall */       HostsFirst::never,
+    /* reduce */         HostsFirst::unless_reproducible,
+    /* allreduce */      HostsFirst::unless_reproducible,
+    /* reduce_scatter */ HostsFirst::never,
+    /* scan */           HostsFirst::never,
+};
 // clang-format on
 
 constexpr auto first_rules = [] {
@@ -101,8 +116,9 @@ Error refusal(std::string_view problem, std::span<const std::string_view> known)
 
 }  // namespace
 
-Result<Choice> Choice::parse(std::string_view setting) {
+Result<Choice> Choice::parse(std::string_view setting, bool reproducible) {
     Choice choice;
+    choice.reproducible_ = reproducible;
     for (const std::string_view pair : split(setting, ','))
         if (auto forced = choice.force(pair); !forced) return forced.error();
     return choice;
@@ -146,6 +162,13 @@ bool Choice::meets_directly(Family family, int members, std::size_t bytes) const
     if (members == 2) return bytes <= rule.most_bytes_for_one_reader;
     return static_cast<std::size_t>(members) <= rule.most_members_for_any_bytes ||
            bytes <= direct_total_bytes / members;
+}
+
+bool Choice::goes_hosts_first(Family family) const {
+    const auto index = static_cast<std::size_t>(family);
+    if (forced_[index]) return false;
+    return host_rules[index] == HostsFirst::always ||
+           (host_rules[index] == HostsFirst::unless_reproducible && !reproducible_);
 }
 
 }  // namespace hawser::coll

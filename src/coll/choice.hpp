@@ -43,18 +43,21 @@ enum class Algorithm : std::uint8_t {
 
 class Choice {
 public:
-    // From the `collectives` setting.
-    static Result<Choice> parse(std::string_view setting);
+    // From the `collectives` and `reproducible` settings.
+    static Result<Choice> parse(std::string_view setting, bool reproducible);
 
     // Every member must pass the same values. The table in choice.cpp says what `bytes` counts.
     Algorithm operator()(Family family, int members, std::size_t bytes) const;
     // Whether a team that can meet in shared memory does so. `bytes` is one member's part.
     bool meets_directly(Family family, int members, std::size_t bytes) const;
+    // Whether a team that has several ranks on some of several hosts works within each host first.
+    bool goes_hosts_first(Family family) const;
 
 private:
     Result<> force(std::string_view pair);
 
     std::array<std::optional<Algorithm>, family_count> forced_;
+    bool reproducible_ = false;
 };
 
 }  // namespace hawser::coll

@@ -33,6 +33,8 @@ void Collectives::convene() {
     meeting_ = direct::Meeting::convene(*this);
 }
 
+void Collectives::survey_hosts() { hosts_ = std::make_unique<Hosts>(local_, scheduler_.host_of()); }
+
 // Each sequence has a range of its own, so no amount of wrapping reaches a persistent operation's
 // tag, nor lets blocking calls catch up with a nonblocking one that stays unfinished.
 int Collectives::next_tag(Form form, Scope scope) {

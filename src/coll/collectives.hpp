@@ -8,6 +8,7 @@
 #include <span>
 
 #include "coll/collective.hpp"
+#include "coll/hosts.hpp"
 #include "coll/scheduler.hpp"
 #include "datatype/buffer.hpp"
 #include "group/team.hpp"
@@ -62,6 +63,13 @@ public:
         return meeting_.get();
     }
 
+    // Null in a job on one host, and for an intercommunicator.
+    const Hosts* hosts() {
+        if (!hosts_ && !scheduler_.host_of().empty() && !remote_) [[unlikely]]
+            survey_hosts();
+        return hosts_.get();
+    }
+
     Scheduler& scheduler() const { return scheduler_; }
     const Team& local() const { return local_; }
     const Team* remote() const { return remote_; }
@@ -74,8 +82,10 @@ public:
 
 private:
     [[gnu::noinline]] void convene();
+    [[gnu::noinline]] void survey_hosts();
 
     std::unique_ptr<direct::Meeting> meeting_;
+    std::unique_ptr<const Hosts> hosts_;
     std::uint64_t calls_ = 0;
     std::uint64_t convene_at_;
     Scheduler& scheduler_;

@@ -1,6 +1,7 @@
 #include "coll/planner.hpp"
 
 #include "coll/algorithms/elements.hpp"
+#include "coll/algorithms/hosts_first.hpp"
 
 namespace hawser::coll {
 
@@ -11,40 +12,22 @@ namespace {
 // The rank of each group that speaks for it to the other.
 constexpr int leader = 0;
 
-std::size_t total_bytes(Blocks blocks, Lengths lengths, int count) {
-    if (lengths == Lengths::equal) return count * blocks(0).bytes;
-    std::size_t bytes = 0;
-    for (int rank = 0; rank < count; ++rank) bytes += blocks(rank).bytes;
-    return bytes;
-}
-
-std::size_t vector_bytes(const Steps& steps, const Operands& operands) {
-    return operands.count * steps.schedule().reduction().type().size();
-}
-
-void bcast_within(const Steps& steps, const Buffer& data, int root) {
-    if (steps.choose(Family::bcast, data.bytes) == Algorithm::binomial)
-        bcast_binomial(steps, data, root);
-    else
-        bcast_scatter_allgather(steps, data, root);
-}
-
-void allgather_within(const Steps& steps, const Buffer& mine, Blocks all, Lengths lengths) {
-    const std::size_t bytes = total_bytes(all, lengths, steps.size());
-    if (steps.choose(Family::allgather, bytes) == Algorithm::ring)
-        allgather_ring(steps, mine, all);
-    else
-        allgather_bruck(steps, mine, all, bytes);
-}
-
-void reduce_within(const Steps& steps, const Operands& operands, int root) {
-    if (steps.choose(Family::reduce, vector_bytes(steps, operands)) == Algorithm::binomial)
-        reduce_binomial(steps, operands, root);
-    else
-        reduce_halving_gather(steps, operands, root);
-}
-
 }  // namespace
+
+// Null unless the operation is to work within each host first. A reduction must have been set.
+const Islands* Planner::islands(Family family) const {
+    if (!hosts_ || !schedule().choice().goes_hosts_first(family)) return nullptr;
+    const std::optional<Islands>& islands =
+        schedule().reduction().commutative() ? hosts_->whole : hosts_->runs;
+    return islands ? &*islands : nullptr;
+}
+
+void Planner::allgather_locally(const Buffer& mine, Blocks all, Lengths lengths) const {
+    if (const Islands* hosts = islands(Family::allgather))
+        allgather_hosts_first(local_, *hosts, mine, all);
+    else
+        allgather_as_chosen(local_, mine, all, lengths);
+}
 
 // Once the steps so far are over, the two leaders swap their buffers.
 void Planner::swap_with_remote(const Buffer& ours, const Buffer& theirs) const {
@@ -75,12 +58,15 @@ Buffer Planner::reduce_to_leader(const Operands& operands) const {
     const Range whole{0, operands.count};
     if (local_.size() == 1) return elements.buffer(operands.input, whole);
     std::byte* result = local_.rank() == leader ? elements.scratch(operands.count) : nullptr;
-    reduce_within(local_, {operands.input, result, operands.count}, leader);
+    reduce_as_chosen(local_, {operands.input, result, operands.count}, leader);
     return elements.buffer(result, whole);
 }
 
 Collective Planner::barrier() {
-    barrier_dissemination(local_);
+    if (const Islands* hosts = islands(Family::barrier))
+        barrier_hosts_first(local_, *hosts);
+    else
+        barrier_dissemination(local_);
     if (remote_) {
         const Buffer token{local_.scratch(1), 1};
         swap_with_remote(Buffer::raw(&barrier_token, 1), token);
@@ -90,14 +76,16 @@ Collective Planner::barrier() {
 }
 
 Collective Planner::bcast(const Buffer& data, int root) {
-    if (!remote_) {
-        bcast_within(local_, data, root);
+    if (const Islands* hosts = islands(Family::bcast)) {
+        bcast_hosts_first(local_, *hosts, data, root);
+    } else if (!remote_) {
+        bcast_as_chosen(local_, data, root);
     } else if (root == root_is_me) {
         bridge().send(leader, data);
     } else if (root != root_is_beside_me) {
         if (local_.rank() == leader) bridge().receive(root, data);
         local_.wait();
-        bcast_within(local_, data, leader);
+        bcast_as_chosen(local_, data, leader);
     }
     return planned();
 }
@@ -146,7 +134,7 @@ Collective Planner::scatter(Blocks all, const Buffer& mine, Lengths lengths, int
 
 Collective Planner::allgather(const Buffer& mine, Blocks all, Lengths lengths) {
     if (!remote_) {
-        allgather_within(local_, mine, all, lengths);
+        allgather_locally(mine, all, lengths);
         return planned();
     }
     // Going through the leaders takes few messages, but needs lengths that both groups know.
@@ -167,11 +155,11 @@ Collective Planner::allgather(const Buffer& mine, Blocks all, Lengths lengths) {
 }
 
 Collective Planner::allgather_both(const Buffer& mine, PackedBlocks local, PackedBlocks remote) {
-    allgather_within(local_, mine, local, Lengths::equal);
+    allgather_locally(mine, local, Lengths::equal);
     if (remote_) {
         const Buffer theirs = remote.range(0, remote_->size());
         swap_with_remote(local.range(0, local_.size()), theirs);
-        bcast_within(local_, theirs, leader);
+        bcast_as_chosen(local_, theirs, leader);
     }
     return planned();
 }
@@ -214,8 +202,10 @@ Collective Planner::exchange(const Neighbours& neighbours, Blocks sent, Blocks r
 
 Collective Planner::reduce(const Operands& operands, datatype::Reduction reduction, int root) {
     schedule().set_reduction(std::move(reduction));
-    if (!remote_) {
-        reduce_within(local_, operands, root);
+    if (const Islands* hosts = islands(Family::reduce)) {
+        reduce_hosts_first(local_, *hosts, operands, root);
+    } else if (!remote_) {
+        reduce_as_chosen(local_, operands, root);
     } else if (root == root_is_me) {
         bridge().receive(leader, Elements(local_).buffer(operands.result, {0, operands.count}));
     } else if (root != root_is_beside_me) {
@@ -231,14 +221,13 @@ Collective Planner::allreduce(const Operands& operands, datatype::Reduction redu
     if (remote_) {
         const Buffer result = Elements(local_).buffer(operands.result, {0, operands.count});
         swap_with_remote(reduce_to_leader(operands), result);
-        bcast_within(local_, result, leader);
+        bcast_as_chosen(local_, result, leader);
         return planned();
     }
-    switch (local_.choose(Family::allreduce, vector_bytes(local_, operands))) {
-        case Algorithm::halving_doubling: allreduce_halving_doubling(local_, operands); break;
-        case Algorithm::pairwise_ring: allreduce_pairwise_ring(local_, operands); break;
-        default: allreduce_recursive_doubling(local_, operands);
-    }
+    if (const Islands* hosts = islands(Family::allreduce))
+        allreduce_hosts_first(local_, *hosts, operands);
+    else
+        allreduce_as_chosen(local_, operands);
     return planned();
 }
 

@@ -4,13 +4,10 @@
 #include <cstdint>
 #include <span>
 
-#include "coll/algorithms/algorithms.hpp"
+#include "coll/algorithms/chosen.hpp"
 #include "coll/collectives.hpp"
 
 namespace hawser::coll {
-
-// Whether all of an operation's blocks have the same length, which every member then knows.
-enum class Lengths : bool { equal, varied };
 
 struct Neighbours {
     std::span<const int> sources;  // A negative rank is nobody.
@@ -25,6 +22,7 @@ public:
     Planner(Collectives& collectives, Form form, Scope scope = Scope::whole)
         : collective_(collectives.scheduler().take()),
           remote_(scope == Scope::whole ? collectives.remote() : nullptr),
+          hosts_(collectives.hosts()),
           tag_(collectives.next_tag(form, scope)),
           local_(collective_.schedule(), collectives.local(), Lane::collective, tag_) {}
     // For an operation that is not the whole communicator's.
@@ -54,12 +52,15 @@ private:
     Steps bridge() const { return {schedule(), *remote_, Lane::bridge, tag_}; }
     Collective planned() { return std::move(collective_); }
 
+    const Islands* islands(Family family) const;
+    void allgather_locally(const datatype::Buffer& mine, Blocks all, Lengths lengths) const;
     void swap_with_remote(const datatype::Buffer& ours, const datatype::Buffer& theirs) const;
     void exchange_with_remote(Blocks sent, Blocks received) const;
     datatype::Buffer reduce_to_leader(const Operands& operands) const;
 
     Collective collective_;
     const Team* remote_ = nullptr;
+    const Hosts* hosts_ = nullptr;
     int tag_ = 0;
     Steps local_;
 };

@@ -1,4 +1,5 @@
-// The one order in which reduce, allreduce and reduce-scatter combine their operands.
+// The one order in which reduce, allreduce and reduce-scatter combine their operands. Across hosts,
+// reduce and allreduce follow it twice unless `reproducible` is set: see algorithms/hosts_first.hpp.
 #pragma once
 
 #include <bit>

@@ -6,7 +6,8 @@
 namespace hawser::coll {
 
 Result<std::unique_ptr<Scheduler>> Scheduler::create(p2p::Messenger& messenger) {
-    const Result<Choice> choice = Choice::parse(messenger.services().settings.collectives);
+    const Settings& settings = messenger.services().settings;
+    const Result<Choice> choice = Choice::parse(settings.collectives, settings.reproducible);
     if (!choice) return choice.error();
     return std::make_unique<Scheduler>(messenger, *choice);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "base/result.hpp"
@@ -35,6 +36,10 @@ public:
     transport::shm::ShmTransport* shared_memory() const { return shared_memory_; }
     void set_shared_memory(transport::shm::ShmTransport& transport) { shared_memory_ = &transport; }
 
+    // Each peer's host, by any numbering. Empty where all are on one.
+    std::span<const int> host_of() const { return host_of_; }
+    void set_hosts(std::span<const int> host_of) { host_of_ = host_of; }
+
     // Lends an empty schedule.
     Schedule& take();
     void give_back(Schedule& schedule);
@@ -45,6 +50,7 @@ private:
     p2p::Messenger& messenger_;
     const Choice choice_;
     transport::shm::ShmTransport* shared_memory_ = nullptr;
+    std::span<const int> host_of_;
     ScratchPool scratch_pool_;
     std::vector<std::unique_ptr<Schedule>> idle_;
 };

@@ -20,6 +20,7 @@ Result<> Engine::open() {
     Result<std::unique_ptr<coll::Scheduler>> scheduler = coll::Scheduler::create(messenger_);
     if (!scheduler) return scheduler.error();
     scheduler_ = std::move(*scheduler);
+    if (job_.placement().host_names.size() > 1) scheduler_->set_hosts(job_.placement().host_of);
     if (job_.descriptor() < 0) return {};
     return progress().wait_set().watch(job_.descriptor(),
                                        FunctionRef<void()>::to<&Engine::hear_launcher>(*this));

@@ -17,7 +17,7 @@ void Awaited::add(const Pattern& pattern, const Group* senders) {
     if (pattern.peer != PeerId::none) return add(pattern.peer, Want::message);
     if (!senders) return;
     Need& need = needs_.emplace_back();
-    for (int rank = 0; rank < senders->size(); ++rank) need.push_back({(*senders)[rank], Want::message});
+    for (int rank = 0; rank < senders->size(); ++rank) need.emplace_back((*senders)[rank], Want::message);
 }
 
 void Awaited::add(const ReceiveRequest& request, const Group* senders) {

@@ -1,8 +1,8 @@
 // What a wait needs other ranks' programs to do before it can end.
 #pragma once
 
-#include <compare>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "p2p/request.hpp"
@@ -21,11 +21,7 @@ enum class Want : std::uint8_t {
 // without any program's help, such as a transfer under way, is none.
 class Awaited {
 public:
-    struct Helper {
-        friend auto operator<=>(const Helper&, const Helper&) = default;
-        PeerId peer;
-        Want want;
-    };
+    using Helper = std::pair<PeerId, Want>;
     using Need = std::vector<Helper>;  // Any one of them can meet it.
 
     friend bool operator==(const Awaited&, const Awaited&) = default;

@@ -85,9 +85,9 @@ void StallProbe::answer() {
     // A helper may have moved on to another stall, so each question has them all pinged anew.
     const bool anew = std::exchange(newly_asked_, false);
     for (const Awaited::Need& need : findings_.awaited->needs())
-        for (const Awaited::Helper& helper : need)
-            if ((anew || !findings_.helpers.contains(helper.peer)) && pinged_.insert(helper.peer).second)
-                tell(helper.peer, {.kind = Kind::ping, .stall = stall_});
+        for (const auto& [helper, want] : need)
+            if ((anew || !findings_.helpers.contains(helper)) && pinged_.insert(helper).second)
+                tell(helper, {.kind = Kind::ping, .stall = stall_});
 
     const WaitReport report = own_report();
     if (report.needs.empty()) return;

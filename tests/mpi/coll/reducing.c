@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "model.h"
@@ -103,27 +104,52 @@ static double mixed_magnitude(int rank, int index) {
     return ldexp((int)item.scale / 3.0, (int)(item.shift >> 8) % 40);
 }
 
-/* The order that docs/collectives.md promises. */
-static double tree_sum(int index) {
-    double values[MOST_RANKS] = {0};
-    int leaves = 1, rank = 0;
-    while (2 * leaves <= world_size) leaves *= 2;
+/* The order that docs/collectives.md promises. It overwrites the operands. */
+static double tree_sum(double* values, int count) {
+    int leaves = 1, next = 0;
+    while (2 * leaves <= count) leaves *= 2;
     for (int leaf = 0; leaf < leaves; leaf++) {
-        values[leaf] = mixed_magnitude(rank++, index);
-        if (leaf < world_size - leaves) values[leaf] += mixed_magnitude(rank++, index);
+        values[leaf] = values[next++];
+        if (leaf < count - leaves) values[leaf] += values[next++];
     }
     for (; leaves > 1; leaves /= 2)
         for (int i = 0; i < leaves / 2; i++) values[i] = values[2 * i] + values[2 * i + 1];
     return values[0];
 }
 
-static void check_sums(double* sums, int first, int count) {
-    for (int i = 0; i < count; i++) CHECK(sums[i] == tree_sum(first + i));
+/* `leaders` has the lowest rank on each rank's host. */
+static double promised_sum(const int* leaders, int index) {
+    double of_hosts[MOST_RANKS] = {0}, of_ranks[MOST_RANKS] = {0};
+    int hosts = 0;
+    for (int leader = 0; leader < world_size; leader++) {
+        int ranks = 0;
+        for (int rank = leader; rank < world_size; rank++)
+            if (leaders[rank] == leader) of_ranks[ranks++] = mixed_magnitude(rank, index);
+        if (ranks > 0) of_hosts[hosts++] = tree_sum(of_ranks, ranks);
+    }
+    return tree_sum(of_hosts, hosts);
+}
+
+static void check_sums(double* sums, const int* leaders, int first, int count) {
+    for (int i = 0; i < count; i++) CHECK(sums[i] == promised_sum(leaders, first + i));
     memset(sums, 0, count * sizeof *sums);
+}
+
+static void find_leaders(int* leaders) {
+    MPI_Comm host;
+    int leader = world_rank;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Bcast(&leader, 1, MPI_INT, 0, host);
+    MPI_Allgather(&leader, 1, MPI_INT, leaders, 1, MPI_INT, MPI_COMM_WORLD);
+    MPI_Comm_free(&host);
 }
 
 TEST(reduce_gives_the_same_bits_whatever_the_count_root_and_form) {
     const int totals[] = {1, 300, 12000};
+    const int one_host[MOST_RANKS] = {0};
+    int leaders[MOST_RANKS] = {0};
+    const char* reproducible = getenv("HAWSER_REPRODUCIBLE");
+    if (!reproducible || strcmp(reproducible, "1") != 0) find_leaders(leaders);
     for (int turn = 0; turn < 3; turn++) {
         int each = totals[turn] / world_size + 1, count = each * world_size;
         double *input = scratch(count * sizeof(double)), *sums = scratch(count * sizeof(double));
@@ -131,12 +157,12 @@ TEST(reduce_gives_the_same_bits_whatever_the_count_root_and_form) {
         EACH_FORM(form) {
             int root = (int)shared_random(world_size);
             COLLECTIVE(form, Allreduce, allreduce, input, sums, count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-            check_sums(sums, 0, count);
+            check_sums(sums, leaders, 0, count);
             COLLECTIVE(form, Reduce, reduce, input, sums, count, MPI_DOUBLE, MPI_SUM, root, MPI_COMM_WORLD);
-            check_sums(sums, 0, world_rank == root ? count : 0);
+            check_sums(sums, leaders, 0, world_rank == root ? count : 0);
             COLLECTIVE(form, Reduce_scatter_block, reduce_scatter_block, input, sums, each, MPI_DOUBLE,
                        MPI_SUM, MPI_COMM_WORLD);
-            check_sums(sums, each * world_rank, each);
+            check_sums(sums, one_host, each * world_rank, each);
         }
     }
 }

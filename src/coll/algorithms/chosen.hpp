@@ -1,0 +1,20 @@
+// Each of these runs the algorithm that the table chooses for so many ranks and bytes.
+#pragma once
+
+#include "coll/algorithms/algorithms.hpp"
+
+namespace hawser::coll {
+
+// Whether all of an operation's blocks have the same length, which every member then knows.
+enum class Lengths : bool { equal, varied };
+
+void bcast_as_chosen(const Steps& steps, const datatype::Buffer& data, int root);
+void allgather_as_chosen(const Steps& steps, const datatype::Buffer& mine, Blocks all, Lengths lengths);
+void reduce_as_chosen(const Steps& steps, const Operands& operands, int root);
+void allreduce_as_chosen(const Steps& steps, const Operands& operands);
+
+inline std::size_t vector_bytes(const Steps& steps, const Operands& operands) {
+    return operands.count * steps.schedule().reduction().type().size();
+}
+
+}  // namespace hawser::coll
