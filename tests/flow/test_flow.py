@@ -15,7 +15,7 @@ def scenes(tmp_path_factory):
     return compiled(Path(__file__).with_name("scenes.c"), tmp_path_factory.mktemp("flow"))
 
 
-@pytest.fixture(params=["shm"])
+@pytest.fixture(params=["shm", "tcp"])
 def play(request, scenes):
     """Runs a scene, and returns the counters and whatever it printed, with the number of notices."""
     def run(ranks, scene, manner, count, size, pause=0, **settings):
