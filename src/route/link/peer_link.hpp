@@ -70,7 +70,7 @@ private:
             return link.place(*this, head, body_bytes);
         }
         void on_packet(const transport::Packet& packet) override { link.on_packet(*this, packet); }
-        void on_idle() override { link.pump(); }
+        void on_idle() override { link.on_idle(*this); }
         void on_error(std::string_view reason) override { link.lose(*this, reason); }
 
         bool parallels(const Strand& other) const {
@@ -84,6 +84,8 @@ private:
         Flow flow;
         std::vector<Signal> signals;
         std::uint32_t pieces_received = 0;
+        std::uint32_t pieces_claimed = 0;  // By the peer's latest receipt.
+        bool lends_piece = false;          // The rail may still read the last one that it was given.
         bool owes_receipt = false;
         std::optional<std::uint64_t> placing;  // The piece that the rail is writing in place.
     };
@@ -118,8 +120,10 @@ private:
     // In receiving.cpp.
     std::byte* place(Strand& strand, std::span<const std::byte> head, std::size_t body_bytes);
     void on_packet(Strand& strand, const transport::Packet& packet);
+    void on_idle(Strand& strand);
     bool hear(Strand& strand, const Head& head, const transport::Packet& packet);
     bool hear_receipts(Strand& strand, const Head& head);
+    bool confirm_pieces(Strand& strand);
     bool hear_frames(Strand& strand, std::uint64_t start, std::span<const std::byte> frames);
     bool hear_piece(Strand& strand, const transport::Packet& packet);
     void hear_rest(Strand& strand);

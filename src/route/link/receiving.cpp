@@ -46,13 +46,27 @@ void PeerLink::on_packet(Strand& strand, const transport::Packet& packet) {
         fail("it sent a packet that makes no sense");
 }
 
+void PeerLink::on_idle(Strand& strand) {
+    // The count was checked when it came.
+    if (std::exchange(strand.lends_piece, false)) confirm_pieces(strand);
+    pump();
+}
+
 bool PeerLink::hear_receipts(Strand& strand, const Head& head) {
     const std::size_t before = log_.unacknowledged_bytes();
     if (!log_.acknowledge(head.bytes_received)) return false;
     if (log_.unacknowledged_bytes() != before) asked_ = false;
     if (!lending_) log_.trim();
-    return !Stripes::is_news(strand.flow, head.pieces_received) ||
-           stripes_.confirm(strand.flow, head.pieces_received, commons_.services.clock.now(),
+    strand.pieces_claimed = head.pieces_received;
+    return confirm_pieces(strand);
+}
+
+// A receipt can overtake the rail's own word that it has finished with the sender's buffer.
+bool PeerLink::confirm_pieces(Strand& strand) {
+    const bool early = strand.lends_piece && strand.pieces_claimed == Stripes::pieces_sent(strand.flow);
+    const std::uint32_t count = strand.pieces_claimed - (early ? 1 : 0);
+    return !Stripes::is_news(strand.flow, count) ||
+           stripes_.confirm(strand.flow, count, commons_.services.clock.now(),
                             Stripes::Delivered::to<&PeerLink::report_delivered>(*this));
 }
 

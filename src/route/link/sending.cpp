@@ -115,6 +115,7 @@ void PeerLink::send_pieces() {
         PieceHead head{head_for(strand, Kind::piece, piece.serial), {bulk.transfer, piece.offset}};
         head.head.type = bulk.type;
         strand.rail->send({std::as_bytes(std::span(&head, 1)), Stripes::contents(strand.flow, piece)});
+        strand.lends_piece = !strand.rail->idle();
     }
 }
 

@@ -66,6 +66,9 @@ public:
     // Valid until the flow's next piece.
     static std::span<const std::byte> contents(Flow& flow, const Piece& piece);
 
+    static std::uint32_t pieces_sent(const Flow& flow) {
+        return flow.confirmed_ + static_cast<std::uint32_t>(flow.in_flight_.size());
+    }
     static bool is_news(const Flow& flow, std::uint32_t received) { return received != flow.confirmed_; }
     // False if the peer claims more pieces than were sent.
     [[nodiscard]] bool confirm(Flow& flow, std::uint32_t received, Duration now, Delivered delivered);
