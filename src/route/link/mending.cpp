@@ -31,6 +31,7 @@ PeerLink::PeerLink(Commons& commons, PeerId peer)
     : commons_(commons),
       peer_(peer),
       log_(commons.pool),
+      probe_timer_(commons.services.progress.timers(), FunctionRef<void()>::to<&PeerLink::probe>(*this)),
       receipt_timer_(commons.services.progress.timers(),
                      FunctionRef<void()>::to<&PeerLink::acknowledge>(*this)),
       prospects_(commons.networks.size()),
@@ -230,6 +231,7 @@ void PeerLink::end(Parting parting) {
     for (Network* network : commons_.networks) network->hang_up(peer_);
     log_.discard();
     stripes_.discard();
+    probe_timer_.cancel();
     receipt_timer_.cancel();
     mend_timer_.cancel();
 }

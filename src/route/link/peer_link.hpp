@@ -116,6 +116,8 @@ private:
     void send(Strand& strand, Kind kind, std::uint64_t number, std::span<const std::byte> body = {});
     void ask_for_receipt();
     void acknowledge();
+    void expect_receipt();
+    void probe();
 
     // In receiving.cpp.
     std::byte* place(Strand& strand, std::span<const std::byte> head, std::size_t body_bytes);
@@ -151,6 +153,7 @@ private:
     bool asked_ = false;         // A receipt has been asked for, and nothing acknowledged since.
     bool hearing_ = false;       // What handlers send is gathered until the packet is done.
     Stripes stripes_;
+    Timer probe_timer_;
 
     std::uint64_t bytes_received_ = 0;
     std::uint64_t bytes_reported_ = 0;

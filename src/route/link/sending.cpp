@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 constexpr std::size_t largest_gathering = 32 << 10;
 // Bulk is a reason to look again for rails that have never worked.
 constexpr Duration search_interval = 5s;
+constexpr Duration probe_interval = 500ms;
 
 }  // namespace
 
@@ -100,6 +101,7 @@ void PeerLink::send_frames() {
         const std::uint64_t start = log_.sent();
         send(*current_, Kind::frames, start, log_.take_unsent());
         lending_ = !current_->rail->idle();
+        expect_receipt();
     }
 }
 
@@ -116,6 +118,7 @@ void PeerLink::send_pieces() {
         head.head.type = bulk.type;
         strand.rail->send({std::as_bytes(std::span(&head, 1)), Stripes::contents(strand.flow, piece)});
         strand.lends_piece = !strand.rail->idle();
+        expect_receipt();
     }
 }
 
@@ -136,6 +139,19 @@ void PeerLink::ask_for_receipt() {
     if (asked_ || !current_ || log_.settled() || log_.unsent_bytes() != 0 || !current_->rail->idle()) return;
     asked_ = true;
     send(*current_, Kind::query, 0);
+}
+
+void PeerLink::expect_receipt() {
+    if (!probe_timer_.pending()) probe_timer_.run_within(probe_interval);
+}
+
+// A receipt may have gone down with a rail that the peer closed, and only sending finds that out.
+// No answer proves nothing: the peer may be stopped.
+void PeerLink::probe() {
+    if (settled() || !connected()) return;
+    for (const auto& strand : strands_)
+        if (strand->rail->idle()) send(*strand, Kind::query, 0);
+    expect_receipt();
 }
 
 void PeerLink::acknowledge() {
