@@ -50,7 +50,10 @@ void PeerLink::search(Duration delay) {
 
 transport::RailListener* PeerLink::adopt(Network& network, transport::Rail& rail) {
     if (phase_ > Phase::active) {
-        rail.close(Parting::abrupt);
+        // The peer has missed the farewell, and would dial for as long as this process lives.
+        const Head farewell{Kind::farewell, 0, 0, 0, bytes_received_, 0};
+        if (!failed_ && rail.idle()) rail.send({std::as_bytes(std::span(&farewell, 1)), {}});
+        rail.close(failed_ ? Parting::abrupt : Parting::gentle);
         return nullptr;
     }
     network.hang_up(peer_);
@@ -96,7 +99,8 @@ void PeerLink::drop(Strand& strand, Parting parting) {
                                     [&](const auto& each) { return each.get() == &strand; });
     dropped_.push_back(std::move(*owner));
     strands_.erase(owner);
-    search(redial_delay);
+    // A peer that has given up on this process takes each call only to close it.
+    search(std::clamp(stranded_for_ / 4, redial_delay, longest_retry));
 }
 
 void PeerLink::lose(Strand& strand, std::string_view reason) {
@@ -105,7 +109,9 @@ void PeerLink::lose(Strand& strand, std::string_view reason) {
                                       [&](const auto& each) { return each->parallels(strand); });
     drop(strand, Parting::abrupt);
     if (!has_twin) {
-        losses_.push_back({strand.identity.id, &strand.network, std::string(reason)});
+        if (std::none_of(losses_.begin(), losses_.end(),
+                         [&](auto& each) { return each.network == &strand.network; }))
+            losses_.push_back({strand.identity.id, &strand.network, std::string(reason)});
         // On every rail, since the peer may be sending into the dead one, and any other may be dead too.
         for (const auto& other : strands_) other->signals.push_back({Kind::lost, strand.identity.id});
     }
@@ -188,7 +194,8 @@ void PeerLink::mend() {
                 fmt::format("nothing has reached {} for {} s ({})", commons_.host_of(peer_), grace, reasons));
     }
     if (dialling || !connected())
-        mend_timer_.run_within(std::clamp((now - search_began_) / 4, shortest_retry, longest_retry));
+        mend_timer_.run_within(
+            std::clamp(std::max(now - search_began_, stranded_for_) / 4, shortest_retry, longest_retry));
 }
 
 bool PeerLink::rest() {
@@ -227,6 +234,7 @@ void PeerLink::take_leave() {
 
 void PeerLink::end(Parting parting) {
     phase_ = Phase::ended;
+    failed_ |= parting == Parting::abrupt;
     while (connected()) drop(*strands_.back(), parting);
     for (Network* network : commons_.networks) network->hang_up(peer_);
     log_.discard();

@@ -144,6 +144,7 @@ private:
     Commons& commons_;
     PeerId peer_;
     Phase phase_ = Phase::resting;
+    bool failed_ = false;  // It ended without all having been delivered.
 
     ReplayLog log_;
     FramePrefix reserved_{};
