@@ -28,7 +28,9 @@ std::byte* PeerLink::place(Strand& strand, std::span<const std::byte> head, std:
     const auto piece = read_front<PieceHead>(head);
     if (!piece || piece->head.kind != Kind::piece || !commons_.inbox->place) return nullptr;
     const std::uint64_t serial = piece->head.number;
-    if (coverage_.has(serial)) return nullptr;
+    // A second rail writing there would have to be closed if the first, which is failing, won the race.
+    const auto places_it = [&](const auto& other) { return other->placing == serial; };
+    if (coverage_.has(serial) || std::any_of(strands_.begin(), strands_.end(), places_it)) return nullptr;
     std::byte* target = commons_.inbox->place(peer_, piece->place, body_bytes);
     if (target) strand.placing = serial;
     return target;
@@ -119,6 +121,14 @@ bool PeerLink::hear_piece(Strand& strand, const transport::Packet& packet) {
     strand.owes_receipt = true;
     strand.placing.reset();
     if (coverage_.has(serial)) return true;
+    // Of twins, the peer keeps the one that the first process dialled, and has sent the piece again there.
+    const auto supersedes = [&](const auto& other) {
+        return other->placing == serial && other->parallels(strand) && other->identity.dialled_by_first;
+    };
+    if (std::any_of(strands_.begin(), strands_.end(), supersedes)) {
+        drop(strand, Parting::abrupt);
+        return true;
+    }
     coverage_.add(serial);
     // The buffer may go back to its owner now, so no other rail may still be writing there.
     for (std::size_t index = strands_.size(); index-- != 0;)
