@@ -13,6 +13,8 @@ namespace hawser {
 class WaitSet {
 public:
     static Result<WaitSet> create();
+    // With no descriptors, for an engine that is only ever polled. It can neither watch nor sleep.
+    WaitSet() = default;
 
     // `on_readable` runs from dispatch() for as long as the descriptor has something to read.
     Result<> watch(int descriptor, FunctionRef<void()> on_readable);
