@@ -149,10 +149,11 @@ private:
     ReplayLog log_;
     FramePrefix reserved_{};
     std::byte* reserved_at_ = nullptr;
-    Strand* current_ = nullptr;  // Carries the frames of this epoch.
-    bool lending_ = false;       // It still reads from the log.
-    bool asked_ = false;         // A receipt has been asked for, and nothing acknowledged since.
-    bool hearing_ = false;       // What handlers send is gathered until the packet is done.
+    Strand* current_ = nullptr;     // Carries the frames of this epoch.
+    bool lending_ = false;          // It still reads from the log.
+    bool asked_ = false;            // A receipt has been asked for, and nothing acknowledged since.
+    bool hearing_ = false;          // What handlers send is gathered until the packet is done.
+    std::size_t burst_frames_ = 0;  // Of nonblocking sends, since this task last ran.
     Stripes stripes_;
     Timer probe_timer_;
 

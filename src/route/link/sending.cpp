@@ -9,6 +9,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// To hold back a second frame that is also the last would save no system call, and cost a timer.
+constexpr std::size_t frames_before_gathering = 2;
 // Beyond this, gathering saves less than it costs by keeping the receiver idle.
 constexpr std::size_t largest_gathering = 32 << 10;
 // Bulk is a reason to look again for rails that have never worked.
@@ -40,8 +42,8 @@ void PeerLink::commit(transport::FrameType type) {
 
     Progress& progress = commons_.services.progress;
     if (progress.in_burst()) {
-        // The first frame of a burst goes at once, and leaves this task behind to mark the burst.
-        if (linked() && log_.unsent_bytes() < largest_gathering) return progress.defer_briefly(*this);
+        if (++burst_frames_ > frames_before_gathering && log_.unsent_bytes() < largest_gathering)
+            return progress.defer_briefly(*this);
         progress.defer_past_burst(*this);
     }
     pump();
@@ -59,6 +61,7 @@ void PeerLink::send_bulk(const transport::Bulk& bulk) {
 }
 
 bool PeerLink::run() {
+    burst_frames_ = 0;
     const bool had_unsent = log_.unsent_bytes() != 0;
     pump();
     return had_unsent;

@@ -54,7 +54,10 @@ Connection::Connection(Descriptor socket, const RailIdentity& identity, Services
       services_(services),
       sockets_(sockets),
       space_(space),
-      health_timer_(services.progress.timers(), FunctionRef<void()>::to<&Connection::check_health>(*this)) {}
+      health_timer_(services.progress.timers(), FunctionRef<void()>::to<&Connection::check_health>(*this)) {
+    // From here on, that would take a closed window for a dead path.
+    set_option(descriptor(), IPPROTO_TCP, TCP_USER_TIMEOUT, 0);
+}
 
 void Connection::send(const Packet& packet) {
     const Prefix prefix{static_cast<std::uint32_t>(packet.head.size()),

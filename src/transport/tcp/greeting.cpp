@@ -19,6 +19,7 @@ constexpr std::uint64_t magic = 0x3130'7265'7377'6168;
 // The kernel answers keep-alive probes for a stopped process, so they find only dead hosts and paths.
 void configure(int socket) {
     set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, 3000);  // No handshake can fill a window.
     set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 10);
     set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 1);
