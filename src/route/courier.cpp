@@ -75,6 +75,7 @@ public:
     }
 
     std::vector<Loss> take_losses() override { return std::exchange(losses_, {}); }
+    std::string obstacles(Name name) override { return find(name).link->obstacles(); }
     std::vector<Notice> take_notices() override { return std::exchange(notices_, {}); }
 
     void forget(Name name) override {

@@ -53,6 +53,8 @@ public:
 
     // Peers that no rail has reached for the grace period, each once. One that closed is not lost.
     virtual std::vector<Loss> take_losses() = 0;
+    // Why no rail has reached the peer so far, for one who cannot wait out the grace period.
+    virtual std::string obstacles(Name peer) = 0;
     virtual std::vector<Notice> take_notices() = 0;
     // Stops trying to reach a peer that is known to be gone.
     virtual void forget(Name peer) = 0;

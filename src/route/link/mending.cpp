@@ -182,6 +182,7 @@ void PeerLink::mend() {
     }
 
     if (!connected()) {
+        obstacles_ = reasons;
         // A long gap means that this process was itself stopped, and has not been trying.
         if (!held) stranded_for_ += std::min(now - counted_until_, 2 * longest_retry);
         counted_until_ = now;

@@ -40,6 +40,8 @@ public:
     void on_module_error(transport::Network& network, std::string_view reason);
     // Dials on every module that has no rail, if the link is in use.
     void search(Duration delay = {});
+    // What each module said when there was last no rail.
+    const std::string& obstacles() const { return obstacles_; }
 
     // Closes the rails until they are next needed, if nothing is under way. True if it did.
     bool rest();
@@ -170,6 +172,7 @@ private:
     Duration search_began_{};
     Duration connected_at_{};
     Duration counted_until_{};
+    std::string obstacles_;
     Duration stranded_for_{};  // Time without a rail since the peer was last heard.
     Timer mend_timer_;
 };
