@@ -40,8 +40,9 @@ std::string describe_hosts(const std::vector<std::string>& hosts) {
 
 std::string describe_notice(const Notice& notice, const std::set<int>& ranks,
                             const std::vector<std::string>& hosts) {
-    return fmt::format("hawser: {}\n  Seen by {} on {}. {}\n", notice.text, describe_ranks(ranks),
-                       describe_hosts(hosts), notice_table[static_cast<std::size_t>(notice.id)].advice);
+    return fmt::format("hawser: {}\n  Seen by {} on {}. {}\n", notice.text,
+                       ranks.empty() ? "mpirun" : describe_ranks(ranks), describe_hosts(hosts),
+                       notice_table[static_cast<std::size_t>(notice.id)].advice);
 }
 
 bool counters_wanted() {

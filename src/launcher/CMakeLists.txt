@@ -5,10 +5,12 @@ target_link_options(hawser_redirect PRIVATE -nostdlib -fno-sanitize=all -Wl,--no
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(mpirun ${sources})
-target_link_libraries(mpirun PRIVATE hawser_job PkgConfig::hwloc)
+target_link_libraries(mpirun PRIVATE hawser_route PkgConfig::hwloc)
 foreach(target mpirun hawser_redirect)
   target_compile_definitions(${target} PRIVATE HAWSER_REDIRECT_FILE="$<TARGET_FILE_NAME:hawser_redirect>")
 endforeach()
 add_dependencies(mpirun hawser_redirect)
-add_custom_command(TARGET mpirun POST_BUILD
-  COMMAND ${CMAKE_COMMAND} -E create_symlink mpirun $<TARGET_FILE_DIR:mpirun>/mpiexec)
+foreach(alias mpiexec mpirun_rsh)
+  add_custom_command(TARGET mpirun POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink mpirun $<TARGET_FILE_DIR:mpirun>/${alias})
+endforeach()

@@ -1,5 +1,12 @@
 #include "launcher/environment.hpp"
 
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <utility>
+
 namespace hawser::launcher {
 
 std::optional<std::string> find_variable(const std::vector<std::string>& environment, std::string_view name) {
@@ -13,6 +20,41 @@ void set_variable(std::vector<std::string>& environment, std::string_view name, 
     const std::string prefix = std::string(name) + '=';
     std::erase_if(environment, [&](const std::string& entry) { return entry.starts_with(prefix); });
     environment.push_back(prefix + std::string(value));
+}
+
+std::vector<std::string> own_environment() {
+    std::vector<std::string> environment;
+    for (char** entry = environ; *entry; ++entry) environment.emplace_back(*entry);
+    return environment;
+}
+
+std::vector<std::string> host_variables() {
+    return {"HOSTNAME",   "HOST",           "DISPLAY", "KRB5CCNAME",      "SSH_AUTH_SOCK",
+            "SSH_CLIENT", "SSH_CONNECTION", "SSH_TTY", "XDG_RUNTIME_DIR", "XDG_SESSION_ID"};
+}
+
+void take_host_variables(std::vector<std::string>& environment, const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+        const char* value = std::getenv(name.c_str());
+        set_variable(environment, name, value ? value : "");
+        if (!value) environment.pop_back();
+    }
+}
+
+Result<Settings> settings_in(std::vector<std::string> environment) {
+    std::vector<char*> entries = pointers_to(environment);
+    char** const own = std::exchange(environ, entries.data());
+    std::vector<Notice> notices;
+    auto settings = Settings::from_environment(notices);
+    environ = own;
+    return settings;
+}
+
+Result<std::string> own_path() {
+    std::array<char, PATH_MAX> path;
+    const ssize_t length = readlink("/proc/self/exe", path.data(), path.size());
+    if (length < 0) return system_error("cannot find Hawser's folder through /proc/self/exe");
+    return std::string(path.data(), length);
 }
 
 std::vector<char*> pointers_to(std::vector<std::string>& words) {

@@ -6,10 +6,25 @@
 #include <string_view>
 #include <vector>
 
+#include "base/settings.hpp"
+
 namespace hawser::launcher {
 
 std::optional<std::string> find_variable(const std::vector<std::string>& environment, std::string_view name);
 void set_variable(std::vector<std::string>& environment, std::string_view name, std::string_view value);
+
+std::vector<std::string> own_environment();
+
+// The variables that describe a host or a login, and so do not travel to other hosts.
+std::vector<std::string> host_variables();
+// Gives those variables the values that they have in this process, or none.
+void take_host_variables(std::vector<std::string>& environment, const std::vector<std::string>& names);
+
+// Reads the settings as a rank with this environment will. Notices are left to the ranks.
+Result<Settings> settings_in(std::vector<std::string> environment);
+
+// The absolute path of this program's file.
+Result<std::string> own_path();
 
 // The null-terminated form that exec takes. It points into `words`.
 std::vector<char*> pointers_to(std::vector<std::string>& words);

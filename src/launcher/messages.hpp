@@ -38,25 +38,32 @@ struct Application {
     static auto fields(auto& self) { return std::tie(self.command, self.environment, self.directory); }
 };
 
+// Where a rank runs, and what. See tree/invitation.hpp for nodes.
 struct Assignment {
-    int rank = 0;
+    int node = 0;
     std::uint32_t application = 0;
-    static auto fields(auto& self) { return std::tie(self.rank, self.application); }
+    static auto fields(auto& self) { return std::tie(self.node, self.application); }
 };
 
-// The coordinator's first message.
+// The coordinator's first message, once every node has arrived.
 struct Launch {
     std::uint64_t job_id = 0;
     job::Token secret{};
-    int size = 0;
     Binding binding = Binding::shares;
     bool redirect = true;
     Console console;
     std::vector<Application> applications;
-    std::vector<Assignment> ranks;  // This host's, ascending.
+    std::vector<Assignment> ranks;
+    std::vector<std::string> names;           // By node.
+    std::string directory;                    // mpirun's, for the other hosts.
+    std::vector<std::string> host_variables;  // Those that each host takes from its own login.
+    int node = 0;                             // The receiver's.
+
+    int size() const { return static_cast<int>(ranks.size()); }
     static auto fields(auto& self) {
-        return std::tie(self.job_id, self.secret, self.size, self.binding, self.redirect, self.console,
-                        self.applications, self.ranks);
+        return std::tie(self.job_id, self.secret, self.binding, self.redirect, self.console,
+                        self.applications, self.ranks, self.names, self.directory, self.host_variables,
+                        self.node);
     }
 };
 
@@ -123,7 +130,20 @@ struct Failure {
 // The agent's last message: nothing of the job is left on its host.
 struct Done {};
 
-using FromAgent = std::variant<RankEvent, InputTaken, Failure, Done>;
+// These two come from the tree's nodes themselves.
+struct Arrived {
+    int node = 0;
+    std::string identity;
+    static auto fields(auto& self) { return std::tie(self.node, self.identity); }
+};
+
+struct NodeNotice {
+    int node = 0;
+    job::Notify what;
+    static auto fields(auto& self) { return std::tie(self.node, self.what); }
+};
+
+using FromAgent = std::variant<RankEvent, InputTaken, Failure, Done, Arrived, NodeNotice>;
 
 inline constexpr std::size_t largest_frame = 256 << 20;
 using ChannelToAgent = job::Channel<ToAgent, FromAgent>;

@@ -22,6 +22,11 @@ public:
     // Calls the handler in this turn if the deadline has passed by the end of it.
     void at(SteadyClock::time_point deadline, std::function<void()> handler);
 
+    // Calls the handler at the end of this turn, before the timers.
+    void afterwards(std::function<void()> handler) {
+        timers_.emplace(timers_.begin(), SteadyClock::time_point{}, std::move(handler));
+    }
+
     // Returns how long it slept.
     Duration wait();
 

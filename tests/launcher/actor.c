@@ -32,6 +32,12 @@ static void send_to_self(int bytes) {
     free(buffer);
 }
 
+static void meet_everyone(void) {
+    int* numbers = calloc(size, sizeof(int) << 12);
+    MPI_Alltoall(MPI_IN_PLACE, 0, MPI_INT, numbers, 1 << 12, MPI_INT, MPI_COMM_WORLD);
+    free(numbers);
+}
+
 static void crash(void) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     raise(SIGSEGV);
@@ -48,6 +54,7 @@ static void act(const char* verb, const char* text) {
     if (strcmp(verb, "report") == 0) report();
     if (strcmp(verb, "application") == 0) report_application();
     if (strcmp(verb, "barrier") == 0) MPI_Barrier(MPI_COMM_WORLD);
+    if (strcmp(verb, "alltoall") == 0) meet_everyone();
     if (strcmp(verb, "send") == 0) send_to_self(number);
     if (strcmp(verb, "finalize") == 0) MPI_Finalize();
     if (strcmp(verb, "abort") == 0) MPI_Abort(MPI_COMM_WORLD, number);

@@ -58,24 +58,39 @@ public:
 
 private:
     std::optional<Failure> start_ranks() {
-        if (const auto room = make_room_for_descriptors(launch_.ranks.size()); !room)
+        const std::vector<int>& ranks = server_.ranks();
+        if (ranks.empty()) return std::nullopt;
+        if (const auto room = make_room_for_descriptors(ranks.size()); !room)
             return Failure{1, room.error().message};
         if (const auto listening = server_.listen(); !listening) return Failure{1, listening.error().message};
         // Every program is found before any starts.
-        std::vector<Program> programs(launch_.applications.size());
-        for (std::size_t i = 0; i < programs.size(); ++i) {
-            if (auto failure = find_program(launch_.applications[i], programs[i])) return failure;
-            server_.advertise(programs[i].environment);
-            if (!launch_.redirect) continue;
-            if (const auto added = add_redirect(programs[i]); !added)
-                return Failure{1, added.error().message};
+        std::map<std::uint32_t, Program> programs;
+        for (const int rank : ranks) {
+            const std::uint32_t application = launch_.ranks[rank].application;
+            if (programs.contains(application)) continue;
+            if (auto failure = prepare(launch_.applications[application], programs[application]))
+                return failure;
         }
-        const auto cpus = bind_ranks(launch_.binding, launch_.ranks.size());
+        const auto cpus = bind_ranks(launch_.binding, ranks.size());
         if (!cpus) return Failure{1, cpus.error().message};
-        for (std::size_t i = 0; i < launch_.ranks.size(); ++i) {
-            const auto [rank, application] = launch_.ranks[i];
-            if (auto failure = start_rank(rank, programs[application], (*cpus)[i])) return failure;
+        for (std::size_t i = 0; i < ranks.size(); ++i)
+            if (auto failure =
+                    start_rank(ranks[i], programs[launch_.ranks[ranks[i]].application], (*cpus)[i]))
+                return failure;
+        return std::nullopt;
+    }
+
+    std::optional<Failure> prepare(Application application, Program& program) {
+        if (launch_.node != 0) {
+            take_host_variables(application.environment, launch_.host_variables);
+            if (chdir(launch_.directory.c_str()) != 0 && !application.directory.starts_with('/'))
+                return Failure{1,
+                               system_error(fmt::format("cannot work in '{}'", launch_.directory)).message};
         }
+        if (auto failure = find_program(application, program)) return failure;
+        server_.advertise(program.environment);
+        if (!launch_.redirect) return std::nullopt;
+        if (const auto added = add_redirect(program); !added) return Failure{1, added.error().message};
         return std::nullopt;
     }
 

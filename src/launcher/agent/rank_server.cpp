@@ -9,7 +9,6 @@
 
 #include "job/abstract_address.hpp"
 #include "job/cores.hpp"
-#include "job/report.hpp"
 #include "launcher/environment.hpp"
 
 namespace hawser::launcher {
@@ -28,12 +27,18 @@ bool is_alive(pid_t process) { return process > 0 && (kill(process, 0) == 0 || e
 
 RankServer::RankServer(ChannelToCoordinator& coordinator, const Launch& launch)
     : coordinator_(coordinator), launch_(launch) {
-    placement_.size = launch.size;
+    placement_.size = launch.size();
     placement_.usable_cores = job::usable_cores();
-    placement_.host_of.assign(launch.size, 0);
-    placement_.host_names = {job::own_host_name()};
     placement_.host_ranks.clear();
-    for (const auto [rank, application] : launch.ranks) {
+    placement_.host_of.clear();
+    placement_.host_names.clear();
+    std::map<int, int> hosts;  // By node. Some nodes have no ranks.
+    for (int rank = 0; rank < launch.size(); ++rank) {
+        const auto [node, application] = launch.ranks[rank];
+        const auto [host, is_new] = hosts.try_emplace(node, hosts.size());
+        if (is_new) placement_.host_names.push_back(launch.names[node]);
+        placement_.host_of.push_back(host->second);
+        if (node != launch.node) continue;
         placement_.host_ranks.push_back(rank);
         seats_[rank].application = static_cast<int>(application);
     }
@@ -52,7 +57,7 @@ Result<> RankServer::listen() {
 void RankServer::advertise(std::vector<std::string>& environment) const {
     set_variable(environment, job::socket_variable, name_);
     set_variable(environment, job::secret_variable, job::to_hex(launch_.secret));
-    set_variable(environment, job::size_variable, std::to_string(launch_.size));
+    set_variable(environment, job::size_variable, std::to_string(launch_.size()));
 }
 
 void RankServer::watch(Poller& poller) {

@@ -22,6 +22,8 @@ public:
 
     RankServer(ChannelToCoordinator& coordinator, const Launch& launch);
 
+    const std::vector<int>& ranks() const { return placement_.host_ranks; }
+
     Result<> listen();
     // Adds the variables that lead a process here, but for its rank.
     void advertise(std::vector<std::string>& environment) const;

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <array>
-#include <climits>
 #include <cstdlib>
 
 #include "base/text.hpp"
@@ -18,10 +16,9 @@ namespace {
 constexpr std::size_t longest_audit_path = 254;
 
 Result<std::string> find_library() {
-    std::array<char, PATH_MAX> self;
-    const ssize_t length = readlink("/proc/self/exe", self.data(), self.size());
-    if (length < 0) return system_error("cannot find Hawser's folder through /proc/self/exe");
-    std::string_view prefix(self.data(), length);
+    const auto self = own_path();
+    if (!self) return self.error();
+    std::string_view prefix = *self;
     for (int level = 0; level < 2; ++level) prefix = prefix.substr(0, prefix.rfind('/'));
     std::string library = fmt::format("{}/lib/{}", prefix, HAWSER_REDIRECT_FILE);
     if (access(library.c_str(), R_OK) != 0) return system_error("cannot read " + library);

@@ -9,6 +9,7 @@
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
+#include "launcher/coordinator/habits.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -36,11 +37,69 @@ struct Parser {
     std::string_view value;
 };
 
-Result<> read_ranks(Parser& parser) {
-    const auto count = parse_integer(parser.value);
+Result<> read_count(Parser& parser, std::string_view text, int& field) {
+    const auto count = parse_integer(text);
     if (!count || *count < 1 || *count > job::most_ranks)
-        return parser.expected(fmt::format("a number of ranks from 1 to {}", job::most_ranks));
-    parser.segment().ranks = static_cast<int>(*count);
+        return parser.expected(fmt::format("a number from 1 to {}", job::most_ranks));
+    field = static_cast<int>(*count);
+    return {};
+}
+
+Result<> read_ranks(Parser& parser) { return read_count(parser, parser.value, parser.segment().ranks); }
+
+Result<> read_hosts(Parser& parser) {
+    const auto hosts = parse_hosts(parser.value);
+    if (!hosts) return hosts.error();
+    parser.segment().hosts.insert(parser.segment().hosts.end(), hosts->begin(), hosts->end());
+    return {};
+}
+
+Result<> read_host_file_name(Parser& parser) {
+    if (parser.value.empty()) return parser.expected("a file");
+    parser.line.host_file = parser.value;
+    return {};
+}
+
+Result<> read_mapping(Parser& parser) {
+    constexpr std::array<std::string_view, 10> within_host{
+        "slot", "core", "hwthread", "socket", "package", "numa", "l1cache", "l2cache", "l3cache", "board"};
+    const std::string policy = lower_case(parser.value);
+    const auto words = split(policy, ':');
+    std::size_t used = 1;
+    if (words.size() >= 3 && words[0] == "ppr" && words[2] == "node") {
+        if (auto read = read_count(parser, words[1], parser.line.ranks_per_host); !read) return read;
+        used = 3;
+    } else if (words.empty() ||
+               (words[0] != "node" && std::count(within_host.begin(), within_host.end(), words[0]) == 0)) {
+        return parser.expected("slot, core, socket, node or ppr:COUNT:node");
+    }
+    parser.line.by_host = words[0] == "node";
+    for (; used < words.size(); ++used)
+        if (words[used] != "oversubscribe")
+            parser.line.ignored.push_back(fmt::format("{} :{}", parser.option, words[used]));
+    return {};
+}
+
+Result<> read_parameter(Parser& parser) {
+    const std::string_view name = parser.value;
+    if (!parser.next_value()) return parser.expected("a parameter's name and its value");
+    parser.line.parameters.emplace_back(name, parser.value);
+    return {};
+}
+
+Result<> read_launch_agent(Parser& parser) {
+    if (trimmed(parser.value).empty()) return parser.expected("a program");
+    parser.line.reach.launch_agent = launch_agent_from(parser.value);
+    return {};
+}
+
+Result<> read_interfaces(Parser& parser) {
+    parser.line.variables.emplace_back(setting_variable("interfaces"), parser.value);
+    return {};
+}
+
+Result<> read_ignored(Parser& parser) {
+    parser.line.ignored.emplace_back(parser.option);
     return {};
 }
 
@@ -62,9 +121,10 @@ Result<> read_variable(Parser& parser, Variables& variables) {
 }
 
 Result<> read_export(Parser& parser) {
-    // A name alone asks for nothing more: ranks get the whole environment.
-    if (!parser.value.empty() && parser.value.find('=') == std::string_view::npos) return {};
-    return read_variable(parser, parser.line.variables);
+    if (parser.value.empty() || parser.value.find('=') != std::string_view::npos)
+        return read_variable(parser, parser.line.variables);
+    parser.line.exported.emplace_back(parser.value);
+    return {};
 }
 
 Result<> read_setting(Parser& parser) {
@@ -100,6 +160,14 @@ Result<> read_seconds(Parser& parser, Duration& duration) {
     return {};
 }
 
+Result<> read_launch_timeout(Parser& parser) {
+    Duration timeout{};
+    if (!read_seconds(parser, timeout) || timeout == Duration{})
+        return parser.expected("a number of seconds above 0");
+    parser.line.reach.timeout_milliseconds = std::chrono::ceil<std::chrono::milliseconds>(timeout).count();
+    return {};
+}
+
 template <bool CommandLine::*flag, bool value>
 Result<> read_flag(Parser& parser) {
     parser.line.*flag = value;
@@ -117,12 +185,26 @@ Result<> read_help(Parser& parser);
 struct Option {
     std::string_view names;  // Each may be typed with one dash or two.
     std::string_view value;  // Empty if it takes none.
-    std::string_view help;
+    std::string_view help;   // Empty for another MPI's option, which --help leaves out.
     Result<> (*read)(Parser&);
 };
 
 constexpr std::array options{
-    Option{"-n, -np", "COUNT", "Ranks of this program (default 1)", read_ranks},
+    Option{"-n, -np", "COUNT", "Ranks of this program (default: the hosts' slots, or 1)", read_ranks},
+    Option{"-H, --host, -hosts", "HOST[:SLOTS],...", "Where this program's ranks run", read_hosts},
+    Option{"-f, --hostfile, -machinefile", "FILE", "A host on each line (default: $PBS_NODEFILE)",
+           read_host_file_name},
+    Option{"-ppn, -N, -npernode", "COUNT", "Ranks on each host",
+           [](Parser& parser) { return read_count(parser, parser.value, parser.line.ranks_per_host); }},
+    Option{"--map-by", "POLICY", "slot (fill each host), node (take hosts in turn) or ppr:COUNT:node",
+           read_mapping},
+    Option{"--launch-agent", "COMMAND", "What starts a command on another host (default ssh)",
+           read_launch_agent},
+    Option{"--launch-timeout", "SECONDS", "Time that a host has to answer (default 9)", read_launch_timeout},
+    Option{"--fan-out", "COUNT", "Hosts that one host logs in to (default 16)",
+           [](Parser& parser) { return read_count(parser, parser.value, parser.line.reach.fan_out); }},
+    Option{"--mca, -gmca, -omca, -prtemca, -pmixmca", "NAME VALUE", "An Open MPI parameter, translated",
+           read_parameter},
     Option{"-wdir, -wd", "DIRECTORY", "Where this program runs", read_directory},
     Option{"-env", "NAME VALUE", "Set a variable for this program",
            [](Parser& parser) { return read_variable(parser, parser.segment().variables); }},
@@ -142,6 +224,23 @@ constexpr std::array options{
            read_flag<&CommandLine::redirect, false>},
     Option{"--oversubscribe", "", "Accepted, and never needed", read_nothing},
     Option{"--allow-run-as-root", "", "Accepted, and never needed", read_nothing},
+    Option{"-l, -prepend-rank", "", "", read_flag<&CommandLine::tag_output, true>},
+    Option{"-bynode, -rr", "", "", read_flag<&CommandLine::by_host, true>},
+    Option{"-pernode", "", "",
+           [](Parser& parser) { return read_count(parser, "1", parser.line.ranks_per_host); }},
+    Option{"-perhost", "COUNT", "",
+           [](Parser& parser) { return read_count(parser, parser.value, parser.line.ranks_per_host); }},
+    Option{"-launcher-exec, -bootstrap-exec", "COMMAND", "", read_launch_agent},
+    Option{"-iface", "INTERFACE", "", read_interfaces},
+    Option{"-ssh, -export, -export-all, -genvall, -envall, -byslot", "", "", read_nothing},
+    Option{"-genvlist, -envlist, -prefix", "VALUE", "", read_nothing},
+    Option{"-report-bindings, -display-map, -display-allocation, -use-hwthread-cpus, -bind-to-core, -bycore, "
+           "-bysocket, -nooversubscribe, -print-rank-map, -print-all-exitcodes, -disable-x, -rsh",
+           "", "", read_ignored},
+    Option{"-rank-by, -cpus-per-proc, -cpus-per-rank, -tune, -am, -display, -launcher, -bootstrap, -rmk, "
+           "-membind, "
+           "-topolib, -binding",
+           "VALUE", "", read_ignored},
     Option{"-h, --help", "", "Print this", read_help},
     Option{"-V, --version", "", "Print the version", read_version},
 };
@@ -150,7 +249,9 @@ Result<> read_help(Parser& parser) {
     std::string& text = parser.line.reply;
     text = "Usage: mpirun [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...\n\n";
     for (const Option& option : options)
-        text += fmt::format("  {:22} {}\n", fmt::format("{} {}", option.names, option.value), option.help);
+        if (!option.help.empty())
+            text += fmt::format("  {}\n      {}\n", trimmed(fmt::format("{} {}", option.names, option.value)),
+                                option.help);
     return {};
 }
 
@@ -183,13 +284,31 @@ Result<> read_option(Parser& parser, std::string_view word) {
     return option.read(parser);
 }
 
-Result<> read_segment(Parser& parser) {
+// Between mpirun_rsh's options and its program: a host for each rank unless there is a file, then variables.
+Result<> read_rsh_words(Parser& parser) {
+    Segment& segment = parser.segment();
+    if (parser.line.host_file.empty() && segment.hosts.empty()) {
+        if (std::ssize(parser.rest) <= segment.ranks || segment.ranks == 0)
+            return bad(
+                "mpirun_rsh needs -np COUNT, and -hostfile FILE or that many hosts, before the program");
+        for (int rank = 0; rank < segment.ranks && parser.next_value(); ++rank)
+            if (auto read = read_hosts(parser); !read) return read;
+    }
+    while (!parser.rest.empty() && parser.rest.front().find('=') < parser.rest.front().find('/') &&
+           parser.next_value())
+        if (auto read = read_variable(parser, parser.line.variables); !read) return read;
+    return {};
+}
+
+Result<> read_segment(Parser& parser, bool as_rsh) {
     parser.line.segments.emplace_back();
     while (!parser.rest.empty() && parser.rest.front().starts_with('-')) {
         parser.next_value();
         if (parser.value == "--") break;
         if (auto read = read_option(parser, parser.value); !read || !parser.line.reply.empty()) return read;
     }
+    if (as_rsh)
+        if (auto read = read_rsh_words(parser); !read) return read;
     while (!parser.rest.empty() && parser.rest.front() != ":" && parser.next_value())
         parser.segment().command.emplace_back(parser.value);
     if (parser.segment().command.empty())
@@ -201,7 +320,14 @@ Result<> read_segment(Parser& parser) {
 
 }  // namespace
 
-Result<CommandLine> parse_command_line(const std::vector<std::string_view>& words) {
+std::vector<std::string> launch_agent_from(std::string_view text) {
+    if (trimmed(text) == "ssh") return {};
+    if (access(std::string(text).c_str(), X_OK) == 0) return {std::string(text)};
+    const auto words = split(text, ' ');
+    return {words.begin(), words.end()};
+}
+
+Result<CommandLine> parse_command_line(std::string_view name, const std::vector<std::string_view>& words) {
     Parser parser{words, {}, {}, {}};
     // MPICH's and Open MPI's launchers both read this.
     if (const char* seconds = std::getenv("MPIEXEC_TIMEOUT"); seconds && *seconds) {
@@ -210,9 +336,14 @@ Result<CommandLine> parse_command_line(const std::vector<std::string_view>& word
         if (const auto read = read_seconds(parser, parser.line.timeout); !read) return read.error();
     }
     do {
-        if (const auto read = read_segment(parser); !read) return read.error();
+        if (const auto read = read_segment(parser, name.ends_with("mpirun_rsh")); !read) return read.error();
     } while (parser.line.reply.empty() && parser.next_value());
-    return std::move(parser.line);
+    CommandLine& line = parser.line;
+    translate_parameters(line);
+    std::string ignored;
+    for (const std::string& each : line.ignored) ignored += (ignored.empty() ? "" : ", ") + each;
+    if (!ignored.empty()) line.remarks.push_back("ignoring what only tunes another MPI: " + ignored);
+    return std::move(line);
 }
 
 }  // namespace hawser::launcher

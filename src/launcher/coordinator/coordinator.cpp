@@ -12,6 +12,7 @@
 #include "launcher/coordinator/outlet.hpp"
 #include "launcher/coordinator/verdict.hpp"
 #include "launcher/signals.hpp"
+#include "launcher/tree/branches.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -20,29 +21,36 @@ namespace {
 // a stalled reader to take the last output of a job that was told to end.
 constexpr auto short_wait = std::chrono::seconds(1);
 constexpr std::size_t largest_backlog = 1 << 20;
-constexpr int messages_per_turn = 16;
 constexpr int timeout_status = 124;
 
 class Coordinator {
 public:
-    Coordinator(ChannelToAgent agent, const Launch& launch, const CommandLine& command_line,
-                SignalQueue signals)
-        : agent_(std::move(agent)),
-          launch_(launch),
+    Coordinator(ChannelToAgent& agent, Plan& plan, const CommandLine& command_line, SignalQueue signals)
+        : hosts_(agent, plan.root,
+                 [this](const FromAgent& news) {
+                     std::visit([this](const auto& each) { this->hear(each); }, news);
+                 }),
+          launch_(plan.launch),
           command_line_(command_line),
           signals_(std::move(signals)),
-          inlet_(launch.console.terminal_input, [this](std::string bytes) { give_input(std::move(bytes)); }),
-          notices_(launch.size),
-          verdict_(launch.size) {
+          inlet_(launch_.console.terminal_input, [this](std::string bytes) { give_input(std::move(bytes)); }),
+          notices_(launch_),
+          verdict_(launch_) {
         outlets_.emplace_back(STDOUT_FILENO, command_line.tag_output);
-        if (!launch.console.merged) outlets_.emplace_back(STDERR_FILENO, command_line.tag_output);
+        if (!launch_.console.merged) outlets_.emplace_back(STDERR_FILENO, command_line.tag_output);
         if (command_line.timeout != Duration{}) time_out_at_ = SteadyClock::now() + command_line.timeout;
     }
 
     Outcome run() {
-        agent_.send(launch_);
-        while (!agent_done_ && !agent_.ended()) turn();
-        if (!agent_done_) verdict_.fail({1, "the agent that ran the ranks has died, so the job was ended"});
+        for (const std::string& remark : command_line_.remarks) print(fmt::format("hawser: {}\n", remark));
+        if (launch_.names.size() == 1)
+            launch();
+        else if (const auto opened = hosts_.open_links())
+            hosts_.grow();
+        else
+            verdict_.fail({1, opened.error().message});
+        while (launched_ ? !hosts_.done() : !verdict_.must_end()) turn();
+        hosts_.dismiss();
 
         for (Outlet& each : outlets_) each.lines().close_all();
         print(notices_.take_all());
@@ -55,22 +63,28 @@ public:
     }
 
 private:
+    void launch() {
+        launched_ = true;
+        hosts_.send(launch_);
+    }
+
     void turn() {
         Poller poller;
         print(notices_.take_due(poller));
         watch_console(poller);
+        if (!launched_ && verdict_.must_end()) return;
         end_if_failed(poller);
         if (const bool behind = backlog() > largest_backlog; behind != paused_)
-            agent_.send(PauseOutput{paused_ = behind});
-        inlet_.watch(poller);
-        poller.watch(agent_.descriptor(), agent_.events(), [this] { hear_agent(); });
+            hosts_.send(PauseOutput{paused_ = behind});
+        if (launched_) inlet_.watch(poller);
+        hosts_.watch(poller);
         const Duration slept = poller.wait();
         if (!paused_)
             for (Outlet& each : outlets_) each.lines().pass(slept);
     }
 
     void finish_output() {
-        agent_done_ = true;
+        hosts_done_ = true;
         for (bool stalled = false; !stalled;) {
             Poller poller;
             watch_console(poller);
@@ -111,26 +125,31 @@ private:
         // Ranks that outlast the signal must not wait for the dead. Before it, they would only add
         // errors of their own to the first one.
         if (ending_)
-            for (const int rank : std::exchange(unannounced_deaths_, {})) agent_.send(job::Death{rank});
+            for (const int rank : std::exchange(unannounced_deaths_, {})) hosts_.send(job::Death{rank});
     }
 
     void end(int signal, Duration grace) {
         ending_ = true;
-        agent_.send(End{signal, std::chrono::ceil<std::chrono::milliseconds>(grace).count()});
+        hosts_.send(End{signal, std::chrono::ceil<std::chrono::milliseconds>(grace).count()});
     }
 
     void forward(ReceivedSignal signal) {
-        if (signal.number == SIGUSR1 || signal.number == SIGUSR2) return agent_.send(Signal{signal.number});
+        if (!launched_ && signal.number == SIGTSTP) return suffer_signal(SIGTSTP);
+        if (!launched_ && (signal.number == SIGUSR1 || signal.number == SIGUSR2)) return;
+        if (signal.number == SIGUSR1 || signal.number == SIGUSR2) return hosts_.send(Signal{signal.number});
         if (signal.number == SIGTSTP) {
-            agent_.send(Signal{SIGTSTP});
-            agent_.finish_sending();
+            hosts_.send(Signal{SIGTSTP});
+            hosts_.flush();
             suffer_signal(SIGTSTP);
-            return agent_.send(Signal{SIGCONT});
+            return hosts_.send(Signal{SIGCONT});
         }
         impatient_ = true;
         verdict_.interrupted(signal.number);
-        if (agent_done_) verdict_.fail({128 + signal.number, ""});  // Output may be lost.
+        if (hosts_done_) verdict_.fail({128 + signal.number, ""});  // Output may be lost.
         const bool again = signal.number == SIGINT && signal.from_terminal && ++keyboard_interrupts_ > 1;
+        if (!launched_)
+            return verdict_.fail(
+                {128 + signal.number, "the job was ended by " + describe_signal(signal.number)});
         end(signal.number, again ? Duration{} : command_line_.grace);
     }
 
@@ -139,23 +158,26 @@ private:
         if (console.terminal_input && bytes.ends_with('\n'))
             for (std::size_t i = 0; i < outlets_.size(); ++i)
                 if (console.terminal_output[i]) outlets_[i].lines().note_new_line();
-        agent_.send(Input{std::move(bytes)});
-    }
-
-    void hear_agent() {
-        agent_.flush();
-        for (int i = 0; i < messages_per_turn; ++i) {
-            const auto message = agent_.receive();
-            if (!message) return;
-            std::visit([this](const auto& news) { hear(news); }, *message);
-        }
+        hosts_.send(Input{std::move(bytes)});
     }
 
     void hear(const InputTaken&) { inlet_.note_taken(); }
     void hear(const Failure& failure) { verdict_.fail(failure); }
-    void hear(const Done&) { agent_done_ = true; }
+    void hear(const Done&) {}
+    void hear(const NodeNotice& news) { notices_.post_from_node(news.node, news.what.notice); }
+
+    // No rank starts until every host has answered. Names that led to one host become its first node.
+    void hear(const Arrived& arrival) {
+        identities_[arrival.node] = arrival.identity;
+        if (identities_.size() < launch_.names.size() || verdict_.must_end()) return;
+        std::map<std::string, int> first_nodes;
+        for (const auto& [node, identity] : identities_) first_nodes.try_emplace(identity, node);
+        for (Assignment& rank : launch_.ranks) rank.node = first_nodes[identities_[rank.node]];
+        launch();
+    }
+
     void hear(const RankEvent& event) {
-        if (event.rank >= 0 && event.rank < launch_.size)
+        if (event.rank >= 0 && event.rank < launch_.size())
             std::visit([&](const auto& what) { hear(event.rank, what); }, event.what);
     }
 
@@ -166,10 +188,10 @@ private:
 
     void hear(int rank, const job::Card& card) {
         cards_[rank] = card.bytes;
-        if (std::ssize(cards_) < launch_.size) return;
+        if (std::ssize(cards_) < launch_.size()) return;
         job::Cards all;
         for (auto& [owner, bytes] : std::exchange(cards_, {})) all.by_rank.push_back(std::move(bytes));
-        agent_.send(all);
+        hosts_.send(all);
     }
 
     void hear(int rank, const Disconnected&) {
@@ -198,34 +220,36 @@ private:
 
     std::size_t backlog() const { return std::max(outlets_.front().backlog(), outlets_.back().backlog()); }
 
-    ChannelToAgent agent_;
-    const Launch& launch_;
+    Branches hosts_;
+    Launch& launch_;
     const CommandLine& command_line_;
     SignalQueue signals_;
     Inlet inlet_;
     std::vector<Outlet> outlets_;  // Output, then error unless it is the same file.
     NoticeBoard notices_;
     Verdict verdict_;
+    std::map<int, std::string> identities_;  // By node.
     std::map<int, std::string> cards_;
     std::optional<Counters> totals_;
     std::vector<int> unannounced_deaths_;
     std::optional<SteadyClock::time_point> time_out_at_;
     std::optional<SteadyClock::time_point> status_due_;
     int keyboard_interrupts_ = 0;
+    bool launched_ = false;
     bool paused_ = false;
     bool ending_ = false;
     bool impatient_ = false;  // The user wants mpirun gone, even if its reader has stalled.
-    bool agent_done_ = false;
+    bool hosts_done_ = false;
 };
 
 }  // namespace
 
-Result<Outcome> coordinate(ChannelToAgent agent, const Launch& launch, const CommandLine& command_line) {
+Result<Outcome> coordinate(ChannelToAgent& agent, Plan& plan, const CommandLine& command_line) {
     // Blocked, these become errors of the write or read that would have raised them.
     block_signals({SIGPIPE, SIGXFSZ, SIGTTIN});
     auto signals = SignalQueue::open({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP});
     if (!signals) return signals.error();
-    return Coordinator(std::move(agent), launch, command_line, std::move(*signals)).run();
+    return Coordinator(agent, plan, command_line, std::move(*signals)).run();
 }
 
 }  // namespace hawser::launcher

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "launcher/coordinator/command_line.hpp"
-#include "launcher/messages.hpp"
+#include "launcher/coordinator/plan.hpp"
 
 namespace hawser::launcher {
 
@@ -10,7 +9,7 @@ struct Outcome {
     bool interrupted_from_terminal = false;
 };
 
-// Runs the job through its agent, until that has ended and everything is printed.
-Result<Outcome> coordinate(ChannelToAgent agent, const Launch& launch, const CommandLine& command_line);
+// Runs the job through this host's agent and the tree, until those have ended and everything is printed.
+Result<Outcome> coordinate(ChannelToAgent& agent, Plan& plan, const CommandLine& command_line);
 
 }  // namespace hawser::launcher

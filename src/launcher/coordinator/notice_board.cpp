@@ -10,10 +10,15 @@ constexpr auto gathering_time = std::chrono::seconds(1);
 }  // namespace
 
 void NoticeBoard::post(int rank, const Notice& notice) {
+    post_from_node(launch_.ranks[rank].node, notice);
+    seen_by_[{notice.id, notice.text}].ranks.insert(rank);
+}
+
+void NoticeBoard::post_from_node(int node, const Notice& notice) {
     if (static_cast<std::size_t>(notice.id) >= notice_table.size()) return;
-    std::set<int>& ranks = seen_by_[{notice.id, notice.text}];
-    if (ranks.empty()) pending_.push_back({notice, SteadyClock::now() + gathering_time});
-    ranks.insert(rank);
+    std::set<int>& nodes = seen_by_[{notice.id, notice.text}].nodes;
+    if (nodes.empty()) pending_.push_back({notice, SteadyClock::now() + gathering_time});
+    nodes.insert(node);
 }
 
 std::string NoticeBoard::take_due(Poller& poller) {
@@ -21,7 +26,7 @@ std::string NoticeBoard::take_due(Poller& poller) {
     while (!pending_.empty()) {
         const auto& [notice, due] = pending_.front();
         if (const auto left = due - SteadyClock::now();
-            left > Duration{} && seen_by_[{notice.id, notice.text}].size() < ranks_) {
+            left > Duration{} && seen_by_[{notice.id, notice.text}].ranks.size() < launch_.ranks.size()) {
             poller.wake_after(left);
             break;
         }
@@ -39,7 +44,11 @@ std::string NoticeBoard::take_all() {
 std::string NoticeBoard::take_first() {
     const Notice notice = std::move(pending_.front().notice);
     pending_.pop_front();
-    return job::describe_notice(notice, seen_by_[{notice.id, notice.text}], {job::own_host_name()});
+    const Witnesses& seen = seen_by_[{notice.id, notice.text}];
+    std::vector<std::string> hosts;
+    hosts.reserve(seen.nodes.size());
+    for (const int node : seen.nodes) hosts.push_back(launch_.names[node]);
+    return job::describe_notice(notice, seen.ranks, hosts);
 }
 
 }  // namespace hawser::launcher

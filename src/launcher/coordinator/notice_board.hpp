@@ -6,16 +6,18 @@
 #include <set>
 #include <string>
 
-#include "base/notices.hpp"
+#include "launcher/messages.hpp"
 #include "launcher/poller.hpp"
 
 namespace hawser::launcher {
 
 class NoticeBoard {
 public:
-    explicit NoticeBoard(std::size_t ranks) : ranks_(ranks) {}
+    explicit NoticeBoard(const Launch& launch) : launch_(launch) {}
 
     void post(int rank, const Notice& notice);
+    // From the launcher's own links on that node.
+    void post_from_node(int node, const Notice& notice);
     // The lines that are due now. The poller wakes for the next.
     std::string take_due(Poller& poller);
     std::string take_all();
@@ -26,10 +28,15 @@ private:
         SteadyClock::time_point due;
     };
 
+    struct Witnesses {
+        std::set<int> ranks;
+        std::set<int> nodes;
+    };
+
     std::string take_first();
 
-    std::size_t ranks_;
-    std::map<std::pair<NoticeId, std::string>, std::set<int>> seen_by_;
+    const Launch& launch_;
+    std::map<std::pair<NoticeId, std::string>, Witnesses> seen_by_;
     std::deque<Pending> pending_;
 };
 

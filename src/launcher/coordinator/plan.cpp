@@ -1,10 +1,12 @@
 #include "launcher/coordinator/plan.hpp"
 
-#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
-#include "base/settings.hpp"
+#include <cstdlib>
+#include <memory>
+
+#include "launcher/coordinator/mapping.hpp"
 #include "launcher/environment.hpp"
 
 namespace hawser::launcher {
@@ -26,42 +28,63 @@ Console describe_console() {
 }
 
 std::vector<std::string> environment_of(const Segment& segment, const CommandLine& command_line) {
-    std::vector<std::string> environment;
-    for (char** entry = environ; *entry; ++entry) environment.emplace_back(*entry);
+    std::vector<std::string> environment = own_environment();
     for (const auto& [name, value] : command_line.variables) set_variable(environment, name, value);
     for (const auto& [name, value] : segment.variables) set_variable(environment, name, value);
     return environment;
 }
 
-// Reads the settings as a rank with this environment will. Notices are left to the ranks.
-Result<Settings> settings_in(std::vector<std::string>& environment) {
-    std::vector<char*> entries = pointers_to(environment);
-    char** const own = std::exchange(environ, entries.data());
-    std::vector<Notice> notices;
-    auto settings = Settings::from_environment(notices);
-    environ = own;
-    return settings;
+// The shell's name for it, if that is right: an automounter's real path may not exist on other hosts.
+Result<std::string> working_directory() {
+    const std::unique_ptr<char, decltype(&std::free)> name(get_current_dir_name(), std::free);
+    if (!name) return system_error("cannot find the working directory");
+    return std::string(name.get());
+}
+
+Result<> plan_tree(Plan& plan, const CommandLine& command_line) {
+    const auto path = own_path();
+    if (!path) return path.error();
+    const auto directory = working_directory();
+    if (!directory) return directory.error();
+    plan.root.own_path = *path;
+    plan.root.directory = plan.launch.directory = *directory;
+    plan.root.environment = environment_of({}, command_line);
+    auto& unsent = plan.launch.host_variables = host_variables();
+    for (const std::string& name : command_line.exported) std::erase(unsent, name);
+    for (const auto& [name, value] : command_line.variables) std::erase(unsent, name);
+    for (const Segment& segment : command_line.segments)
+        for (const auto& [name, value] : segment.variables) std::erase(unsent, name);
+    return {};
 }
 
 }  // namespace
 
-Result<Launch> plan_launch(const CommandLine& command_line) {
+Result<Plan> plan_launch(const CommandLine& command_line) {
     const auto secret = job::random_token();
     if (!secret) return secret.error();
     const auto job_id = job::random_job_id();
     if (!job_id) return job_id.error();
-    Launch launch{*job_id, *secret, 0, command_line.binding, command_line.redirect, describe_console(),
-                  {},      {}};
+    auto mapping = map_ranks(command_line);
+    if (!mapping) return mapping.error();
+    Plan plan;
+    Launch& launch = plan.launch;
+    launch.job_id = *job_id;
+    launch.secret = plan.root.secret = *secret;
+    launch.binding = command_line.binding;
+    launch.redirect = command_line.redirect;
+    launch.console = describe_console();
+    launch.ranks = std::move(mapping->ranks);
+    launch.names = plan.root.names = mapping->names;
     for (const Segment& segment : command_line.segments) {
-        if (segment.ranks > job::most_ranks - launch.size)
-            return Error{Fault::invalid, fmt::format("a job has at most {} ranks", job::most_ranks)};
         Application application{segment.command, environment_of(segment, command_line), segment.directory};
         if (const auto settings = settings_in(application.environment); !settings) return settings.error();
-        for (int i = 0; i < segment.ranks; ++i)
-            launch.ranks.push_back({launch.size++, static_cast<std::uint32_t>(launch.applications.size())});
         launch.applications.push_back(std::move(application));
     }
-    return launch;
+    plan.root.reach = command_line.reach;
+    plan.root.end = static_cast<int>(launch.names.size());
+    if (plan.root.end > 1)
+        if (const auto planned = plan_tree(plan, command_line); !planned) return planned.error();
+    return plan;
 }
 
 }  // namespace hawser::launcher

@@ -5,7 +5,12 @@
 
 namespace hawser::launcher {
 
+struct Plan {
+    Launch launch;
+    Invitation root;
+};
+
 // Numbers the ranks, gives each program its environment, and checks the settings in it.
-Result<Launch> plan_launch(const CommandLine& command_line);
+Result<Plan> plan_launch(const CommandLine& command_line);
 
 }  // namespace hawser::launcher

@@ -10,11 +10,16 @@ namespace {
 
 constexpr int signal_status = 128;
 
-Failure unfinished_exit(int rank) {
-    return {1, fmt::format("rank {} exited without calling MPI_Finalize", rank)};
+}  // namespace
+
+std::string Verdict::name(int rank) const {
+    if (launch_.names.size() == 1) return fmt::format("rank {}", rank);
+    return fmt::format("rank {} on {}", rank, launch_.names[launch_.ranks[rank].node]);
 }
 
-}  // namespace
+Failure Verdict::unfinished_exit(int rank) const {
+    return {1, name(rank) + " exited without calling MPI_Finalize"};
+}
 
 void Verdict::record(Failure failure) {
     if (!first_) first_ = std::move(failure);
@@ -37,7 +42,7 @@ void Verdict::joined(int rank) {
 }
 
 void Verdict::aborted(int rank, const job::Abort& abort) {
-    fail({job::abort_exit_status(abort.status), fmt::format("rank {} {}", rank, abort.reason)});
+    fail({job::abort_exit_status(abort.status), fmt::format("{} {}", name(rank), abort.reason)});
 }
 
 void Verdict::disconnected(int rank) {
@@ -54,10 +59,10 @@ void Verdict::exited(int rank, const Exited& how) {
     }
     const Rank& state = ranks_[rank];
     if (how.signal != 0)
-        record(unless_interrupted({signal_status + how.signal, fmt::format("rank {} was killed by {}", rank,
+        record(unless_interrupted({signal_status + how.signal, fmt::format("{} was killed by {}", name(rank),
                                                                            describe_signal(how.signal))}));
     else if (how.code != 0)
-        record({how.code, fmt::format("rank {} exited with status {}{}", rank, how.code,
+        record({how.code, fmt::format("{} exited with status {}{}", name(rank), how.code,
                                       state.unfinished ? " before MPI_Finalize" : "")});
     else if (state.unfinished)
         record(unless_interrupted(unfinished_exit(rank)));
@@ -72,8 +77,9 @@ void Verdict::exited(int rank, const Exited& how) {
 void Verdict::check_for_absentee() {
     if (!least_joined_ || ranks_[*least_joined_].rounds >= ranks_[most_joined_].rounds) return;
     fail(unless_interrupted(
-        {1, fmt::format("rank {} exited without calling MPI_Init{}, which rank {} has called", *least_joined_,
-                        ranks_[*least_joined_].rounds > 0 ? " again" : "", most_joined_)}));
+        {1,
+         fmt::format("{} exited without calling MPI_Init{}, which rank {} has called", name(*least_joined_),
+                     ranks_[*least_joined_].rounds > 0 ? " again" : "", most_joined_)}));
 }
 
 }  // namespace hawser::launcher

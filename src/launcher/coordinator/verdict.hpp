@@ -10,7 +10,7 @@ namespace hawser::launcher {
 
 class Verdict {
 public:
-    explicit Verdict(int size) : ranks_(size) {}
+    explicit Verdict(const Launch& launch) : launch_(launch), ranks_(launch.size()) {}
 
     void joined(int rank);
     void finished(int rank) { ranks_[rank].unfinished = false; }
@@ -35,10 +35,14 @@ private:
         bool unfinished = false;
     };
 
+    // "rank 3", or "rank 3 on node07" in a job that has other hosts.
+    std::string name(int rank) const;
+    Failure unfinished_exit(int rank) const;
     void record(Failure failure);
     Failure unless_interrupted(Failure failure) const;
     void check_for_absentee();
 
+    const Launch& launch_;
     std::vector<Rank> ranks_;
     int most_joined_ = 0;              // The rank that has joined most often.
     std::optional<int> least_joined_;  // Of those that have exited.

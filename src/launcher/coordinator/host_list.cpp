@@ -1,0 +1,159 @@
+#include "launcher/coordinator/host_list.hpp"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/descriptor.hpp"
+#include "base/text.hpp"
+#include "job/protocol.hpp"
+
+namespace hawser::launcher {
+namespace {
+
+constexpr std::size_t largest_file = 16 << 20;
+constexpr std::size_t longest_name = 255;
+constexpr auto none = std::string_view::npos;
+
+Error bad(std::string_view word, std::string_view problem) {
+    std::string shown(word.substr(0, 60));
+    std::replace_if(
+        shown.begin(), shown.end(), [](unsigned char letter) { return std::isprint(letter) == 0; }, '?');
+    return {Fault::invalid, fmt::format("'{}' {}", shown, problem)};
+}
+
+Result<> read_count(std::string_view text, int& count) {
+    const auto number = parse_integer(text);
+    if (!number || *number < 0 || *number > job::most_ranks)
+        return bad(text, fmt::format("is not a number of slots from 0 to {}", job::most_ranks));
+    count = static_cast<int>(*number);
+    return {};
+}
+
+bool is_ipv6_address(std::string_view text) {
+    in6_addr address{};
+    return inet_pton(AF_INET6, std::string(text.substr(0, text.find('%'))).c_str(), &address) == 1;
+}
+
+// The name becomes an argument of ssh, so it must not look like an option or hold shell syntax.
+Result<> check_name(std::string_view name) {
+    if (name.starts_with('-') || name.find("@-") != none)
+        return bad(name, "is not a host name: it starts with a dash");
+    const auto fits = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 ||
+               std::string_view("._-@:%").find(static_cast<char>(letter)) != none;
+    };
+    if (name.empty() || name.size() > longest_name || !std::all_of(name.begin(), name.end(), fits))
+        return bad(name, "is not a host name");
+    return {};
+}
+
+// NAME, NAME:SLOTS, or mpirun_rsh's NAME:SLOTS:ADAPTER.
+Result<HostEntry> read_host(std::string_view word) {
+    std::string_view name = is_ipv6_address(word) ? word : word.substr(0, word.find(':'));
+    std::string_view rest = word.substr(name.size());
+    if (const std::size_t close = word.find(']'); word.starts_with('[') && close != none) {
+        name = word.substr(1, close - 1);
+        rest = word.substr(close + 1);
+    }
+    if (!rest.empty() && !rest.starts_with(':')) return bad(word, "is not a host name");
+    if (const auto checked = check_name(name); !checked) return checked.error();
+    HostEntry entry{std::string(name)};
+    if (!rest.empty())
+        if (const auto read = read_count(rest.substr(1, rest.find(':', 1) - 1), entry.slots); !read)
+            return read.error();
+    return entry;
+}
+
+// Blanks around = mean nothing.
+std::string with_plain_blanks(std::string_view line) {
+    std::string plain;
+    for (const char letter : line) {
+        const bool blank = letter == ' ' || letter == '\t';
+        if (letter == '=' && plain.ends_with(' ')) plain.pop_back();
+        if (!blank || !(plain.ends_with(' ') || plain.ends_with('='))) plain += blank ? ' ' : letter;
+    }
+    return plain;
+}
+
+Result<HostEntry> read_line(std::string_view line) {
+    const std::string plain = with_plain_blanks(line);
+    const auto words = split(plain, ' ');
+    auto entry = read_host(words.front());
+    bool counted = false;
+    for (std::size_t i = 1; entry && i < words.size(); ++i) {
+        const std::size_t equals = words[i].find('=');
+        const std::string key = equals == none ? "" : lower_case(words[i].substr(0, equals));
+        const std::string_view value = words[i].substr(equals + 1);
+        Result<> read;
+        if (key == "slots" || key == "cpu" || key == "count" || (i == 1 && parse_integer(words[i]))) {
+            read = read_count(value, entry->slots);
+            counted = true;
+        } else if (key == "max_slots" || key == "max-slots") {
+            read = read_count(value, entry->most_slots);
+            if (!counted) entry->slots = entry->most_slots;
+        } else if (key == "user" || key == "username") {
+            read = check_name(entry->name = fmt::format("{}@{}", value, entry->name));
+        } else if (key != "ifhn" && key != "binding") {
+            read = bad(words[i], "is not understood; a line is HOST, HOST:COUNT or HOST slots=COUNT");
+        }
+        if (!read) return read.error();
+    }
+    return entry;
+}
+
+Result<std::string> read_text(const std::string& path) {
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    std::string text;
+    std::array<char, 64 << 10> block;
+    ssize_t got = -1;
+    while (file && text.size() <= largest_file && (got = read(file.get(), block.data(), block.size())) > 0)
+        text.append(block.data(), got);
+    if (got < 0) return Error{Fault::invalid, system_error("cannot read host file " + path).message};
+    if (text.size() > largest_file)
+        return Error{Fault::invalid,
+                     fmt::format("host file {} is over the limit of {} MiB", path, largest_file >> 20)};
+    // Windows writes UTF-16 unasked. Host names are ASCII, which is that without its zero bytes.
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) std::erase(text.erase(0, 2), '\0');
+    if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+    return text;
+}
+
+}  // namespace
+
+Result<HostList> parse_hosts(std::string_view text) {
+    HostList hosts;
+    for (const std::string_view word : split(text, ',')) {
+        auto entry = read_host(word);
+        if (!entry) return entry.error();
+        hosts.push_back(std::move(*entry));
+    }
+    if (hosts.empty()) return bad(text, "names no host");
+    return hosts;
+}
+
+Result<HostList> read_host_file(const std::string& path) {
+    const auto text = read_text(path);
+    if (!text) return text.error();
+    HostList hosts;
+    std::string_view rest = *text;
+    for (int number = 1; !rest.empty(); ++number) {
+        std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+        rest.remove_prefix(line.size());
+        rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest.size()));
+        line = trimmed(line.substr(0, line.find('#')));
+        if (line.empty()) continue;
+        auto entry = read_line(line);
+        if (!entry)
+            return Error{Fault::invalid,
+                         fmt::format("host file {}, line {}: {}", path, number, entry.error().message)};
+        hosts.push_back(std::move(*entry));
+    }
+    if (hosts.empty()) return Error{Fault::invalid, fmt::format("host file {} names no host", path)};
+    return hosts;
+}
+
+}  // namespace hawser::launcher

@@ -1,0 +1,30 @@
+// The hosts that a user names, on the command line or in a file.
+#pragma once
+
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.hpp"
+
+namespace hawser::launcher {
+
+struct HostEntry {
+    static constexpr int unlimited = std::numeric_limits<int>::max();
+
+    std::string name;
+    int slots = 1;
+    int most_slots = unlimited;
+};
+
+// In the order given. A host may have several entries.
+using HostList = std::vector<HostEntry>;
+
+// "a,b:4,[::1]:2".
+Result<HostList> parse_hosts(std::string_view text);
+
+// Open MPI's "a slots=4", MPICH's "a:4", or PBS's line for each slot.
+Result<HostList> read_host_file(const std::string& path);
+
+}  // namespace hawser::launcher

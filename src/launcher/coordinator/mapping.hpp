@@ -1,0 +1,15 @@
+// Which rank runs where.
+#pragma once
+
+#include "launcher/coordinator/command_line.hpp"
+
+namespace hawser::launcher {
+
+struct Mapping {
+    std::vector<std::string> names;  // By node: this host, then only those that have ranks.
+    std::vector<Assignment> ranks;
+};
+
+Result<Mapping> map_ranks(const CommandLine& command_line);
+
+}  // namespace hawser::launcher

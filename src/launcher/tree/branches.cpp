@@ -1,0 +1,199 @@
+#include "launcher/tree/branches.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "launcher/tree/identity.hpp"
+
+namespace hawser::launcher {
+namespace {
+
+constexpr int messages_per_turn = 16;
+constexpr auto parting_time = std::chrono::milliseconds(500);
+
+// The agent has been forked already, so the ranks keep the user's limit.
+void raise_descriptor_limit() {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+Branches::Branches(ChannelToAgent& agent, const Invitation& invitation, Hearer hear)
+    : agent_(agent), invitation_(invitation), hear_(std::move(hear)) {}
+
+Result<> Branches::open_links(Links::Listener parent) {
+    raise_descriptor_limit();
+    auto signals = SignalQueue::open({SIGCHLD});
+    if (!signals) return signals.error();
+    child_signals_ = std::move(*signals);
+    auto links = Links::open(invitation_);
+    if (!links) return links.error();
+    links_ = std::move(*links);
+    parent_ = std::move(parent);
+    listener_.message = [this](int node, LinkMessage message) { hear_link(node, std::move(message)); };
+    listener_.notice = [this](const Notice& notice) { hear_(NodeNotice{invitation_.node, {notice}}); };
+    listener_.loss = [this](int node, const std::string& reason) {
+        if (node == invitation_.parent) parent_.loss(node, reason);
+        if (Child* child = child_at(node)) lose(*child, reason);
+    };
+    return {};
+}
+
+void Branches::grow() {
+    hear_(Arrived{invitation_.node, host_identity()});
+    const std::int64_t first = invitation_.node + 1;
+    const std::int64_t below = invitation_.end - first;
+    const std::int64_t count = std::min<std::int64_t>(below, invitation_.reach.fan_out);
+    for (std::int64_t i = 0; i < count; ++i)
+        start_child(static_cast<int>(first + i * below / count),
+                    static_cast<int>(first + (i + 1) * below / count));
+    arrivals_due_ = SteadyClock::now() + std::chrono::milliseconds(invitation_.reach.timeout_milliseconds);
+}
+
+void Branches::start_child(int node, int end) {
+    Invitation theirs = invitation_;
+    theirs.node = node;
+    theirs.end = end;
+    theirs.parent = invitation_.node;
+    theirs.parent_card = links_->card();
+    Child& child = children_.emplace_back(Child{node, end, nullptr});
+    if (const auto named = links_->introduce(node, {}, invitation_.names[node]); !named)
+        return lose(child, named.error().message);
+    auto login = Login::start(theirs);
+    if (!login) return lose(child, login.error().message);
+    child.login = std::move(*login);
+}
+
+Branches::Child* Branches::child_at(int node) {
+    const auto found =
+        std::find_if(children_.begin(), children_.end(), [&](auto& child) { return child.node == node; });
+    return found == children_.end() ? nullptr : &*found;
+}
+
+void Branches::send(const ToAgent& order) {
+    const bool is_input = std::holds_alternative<Input>(order);
+    for (const Child& child : children_)
+        if (child.arrived && !child.done &&
+            (!is_input || (child.node <= input_node_ && input_node_ < child.end)))
+            links_->send(child.node, order);
+    if (const auto* launch = std::get_if<Launch>(&order)) {
+        input_node_ = launch->ranks.front().node;
+        Launch own = *launch;
+        own.node = invitation_.node;
+        agent_.send(own);
+    } else if (!agent_done_ && (!is_input || input_node_ == invitation_.node)) {
+        agent_.send(order);
+    }
+}
+
+void Branches::flush() {
+    agent_.finish_sending();
+    if (links_) links_->flush();
+}
+
+void Branches::watch(Poller& poller) {
+    if (!agent_done_) poller.watch(agent_.descriptor(), agent_.events(), [this] { hear_agent(); });
+    if (!links_) return;
+    for (Child& child : children_) {
+        if (child.login) child.login->watch(poller);
+        if (child.arrived || child.done) continue;
+        poller.at(arrivals_due_, [this, &child] {
+            if (child.arrived || child.done) return;
+            const std::string words = child.login->last_words();
+            lose(child, fmt::format("no answer within the --launch-timeout of {} s{}{}",
+                                    static_cast<double>(invitation_.reach.timeout_milliseconds) / 1000,
+                                    words.empty() ? "" : ": ", words));
+        });
+    }
+    poller.watch(child_signals_->descriptor(), POLLIN, [this] {
+        child_signals_->next();
+        for (Child& child : children_) check_login(child);
+    });
+    links_->watch(poller, listener_);
+}
+
+void Branches::hear_agent() {
+    agent_.flush();
+    // Only where there are several hosts is it worth saying which.
+    const bool alone = invitation_.names.size() == 1;
+    const std::string& name = invitation_.names[invitation_.node];
+    for (int i = 0; i < messages_per_turn && !agent_done_; ++i) {
+        auto message = agent_.receive();
+        if (!message) break;
+        if (auto* failure = std::get_if<Failure>(&*message); failure && !alone)
+            failure->text = fmt::format("on {}, {}", name, failure->text);
+        agent_done_ = std::holds_alternative<Done>(*message);
+        if (!agent_done_) hear_(*message);
+    }
+    if (agent_done_ || !agent_.ended()) return;
+    agent_done_ = true;
+    hear_(Failure{1, fmt::format("the agent that ran the ranks{} has died, so the job was ended",
+                                 alone ? "" : " on " + name)});
+}
+
+void Branches::hear_link(int node, LinkMessage message) {
+    if (node == invitation_.parent) return parent_.message(node, std::move(message));
+    Child* child = child_at(node);
+    const auto* news = std::get_if<FromAgent>(&message);
+    if (!child || !news || child->done) return;
+    if (!std::exchange(child->arrived, true)) links_->send(node, Pong{});
+    child->done = std::holds_alternative<Done>(*news);
+    if (!child->done) hear_(*news);
+}
+
+void Branches::check_login(Child& child) {
+    const auto status = child.done || child.doubted ? std::nullopt : child.login->status();
+    if (!status) return;
+    if (child.arrived) {
+        // It may only have lost its rail, or been killed here.
+        child.doubted = true;
+        return links_->doubt(child.node);
+    }
+    const std::string words = child.login->last_words();
+    lose(child, words.empty() ? fmt::format("the launch agent ended with status {}", *status) : words);
+}
+
+void Branches::lose(Child& child, const std::string& reason) {
+    links_->forget(child.node);
+    child.login.reset();
+    if (std::exchange(child.done, true)) return;
+    const std::string& name = invitation_.names[child.node];
+    hear_(Failure{1, child.arrived
+                         ? fmt::format("the agent on {} is lost, so the job was ended: {}", name, reason)
+                         : fmt::format("cannot start on {}: {}", name, reason)});
+}
+
+bool Branches::done() const {
+    return agent_done_ &&
+           std::all_of(children_.begin(), children_.end(), [](auto& child) { return child.done; });
+}
+
+void Branches::dismiss() {
+    if (!links_) return;
+    for (Child& child : children_) {
+        if (child.arrived && child.login) {
+            links_->send(child.node, Dismiss{});
+        } else {
+            links_->forget(child.node);
+            child.login.reset();
+        }
+    }
+    links_->close();
+    // A login whose rail is cut never ends by itself.
+    const auto deadline = SteadyClock::now() + parting_time;
+    for (Child& child : children_)
+        while (child.login && !child.login->status() && SteadyClock::now() < deadline) {
+            Poller poller;
+            poller.watch(child_signals_->descriptor(), POLLIN, [this] { child_signals_->next(); });
+            poller.wake_after(deadline - SteadyClock::now());
+            poller.wait();
+        }
+    children_.clear();
+}
+
+}  // namespace hawser::launcher

@@ -1,0 +1,68 @@
+// All that hangs from one node of the tree: its own host's agent, and the relays that it starts.
+// Orders go to them all, and what they say comes out as if from one agent.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "launcher/signals.hpp"
+#include "launcher/tree/links.hpp"
+#include "launcher/tree/login.hpp"
+
+namespace hawser::launcher {
+
+class Branches {
+public:
+    using Hearer = std::function<void(const FromAgent&)>;
+
+    // `hear` gets no Done: ask `done`.
+    Branches(ChannelToAgent& agent, const Invitation& invitation, Hearer hear);
+    Branches(const Branches&) = delete;
+    Branches& operator=(const Branches&) = delete;
+
+    // Only a job with other hosts opens links. `parent` hears what concerns no child.
+    Result<> open_links(Links::Listener parent = {});
+    Links& links() { return *links_; }
+    // Logs in to the children. Each of the subtree's nodes, this one too, will say Arrived.
+    void grow();
+
+    void send(const ToAgent& order);
+    // Blocks until the orders have left, before this process stops.
+    void flush();
+    void watch(Poller& poller);
+
+    // Nothing of the job is left in the subtree.
+    bool done() const;
+    void dismiss();
+
+private:
+    struct Child {
+        int node;
+        int end;
+        std::unique_ptr<Login> login;
+        bool arrived = false;
+        bool doubted = false;
+        bool done = false;
+    };
+
+    void start_child(int node, int end);
+    Child* child_at(int node);
+    void hear_agent();
+    void hear_link(int node, LinkMessage message);
+    void check_login(Child& child);
+    void lose(Child& child, const std::string& reason);
+
+    ChannelToAgent& agent_;
+    const Invitation& invitation_;
+    Hearer hear_;
+    std::optional<Links> links_;
+    Links::Listener parent_;
+    Links::Listener listener_;
+    std::optional<SignalQueue> child_signals_;
+    std::vector<Child> children_;
+    SteadyClock::time_point arrivals_due_;
+    int input_node_ = 0;
+    bool agent_done_ = false;
+};
+
+}  // namespace hawser::launcher

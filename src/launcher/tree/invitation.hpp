@@ -1,0 +1,45 @@
+// The hosts of a job form a tree, whose nodes are numbered depth first from mpirun's own, 0.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "job/proof.hpp"
+
+namespace hawser::launcher {
+
+// What makes mpirun a relay, which runs a host for the mpirun that started it there.
+inline constexpr const char* relay_option = "--serve-this-host";
+
+// How nodes start their children.
+struct Reach {
+    std::vector<std::string> launch_agent;  // Empty for ssh.
+    int fan_out = 16;
+    std::int64_t timeout_milliseconds = 9000;
+    static auto fields(auto& self) {
+        return std::tie(self.launch_agent, self.fan_out, self.timeout_milliseconds);
+    }
+};
+
+// All that a node knows before it has a link. A relay reads it from its standard input.
+struct Invitation {
+    std::string version = HAWSER_VERSION;
+    job::Token secret{};
+    Reach reach;
+    std::string own_path;
+    std::string directory;
+    std::vector<std::string> environment;
+    std::vector<std::string> names;  // By node.
+    int node = 0;
+    int end = 1;  // The nodes from `node` up to here are this one's subtree.
+    int parent = -1;
+    std::vector<std::byte> parent_card;
+    static auto fields(auto& self) {
+        return std::tie(self.version, self.secret, self.reach, self.own_path, self.directory,
+                        self.environment, self.names, self.node, self.end, self.parent, self.parent_card);
+    }
+};
+
+}  // namespace hawser::launcher

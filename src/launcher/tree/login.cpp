@@ -1,0 +1,119 @@
+#include "launcher/tree/login.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cerrno>
+#include <csignal>
+
+#include "base/text.hpp"
+#include "launcher/agent/spawn.hpp"
+#include "launcher/environment.hpp"
+
+namespace hawser::launcher {
+namespace {
+
+constexpr std::size_t longest_words = 2000;
+
+// The one form of quoting that sh, csh and fish share.
+std::string quoted_for_shell(const std::string& word) {
+    constexpr std::string_view harmless = "/._+-";
+    const auto plain = [&](unsigned char letter) {
+        return std::isalnum(letter) != 0 ||
+               harmless.find(static_cast<char>(letter)) != std::string_view::npos;
+    };
+    if (std::all_of(word.begin(), word.end(), plain)) return word;
+    std::string quoted = "'";
+    for (const char letter : word)
+        quoted += letter == '\'' || letter == '!' || letter == '\\' ? fmt::format("'\\{}'", letter)
+                                                                    : std::string(1, letter);
+    return quoted + "'";
+}
+
+std::vector<std::string> command_for(const Invitation& invitation) {
+    std::vector<std::string> command = invitation.reach.launch_agent;
+    // ssh gives up first, so that its own reason is the one shown.
+    const auto seconds = std::max<std::int64_t>(1, invitation.reach.timeout_milliseconds / 1000 - 2);
+    if (command.empty())
+        command = {"ssh", "-x", "-T", "-o", "BatchMode=yes", "-o", fmt::format("ConnectTimeout={}", seconds)};
+    command.insert(command.end(),
+                   {invitation.names[invitation.node], quoted_for_shell(invitation.own_path), relay_option});
+    return command;
+}
+
+Result<std::array<Descriptor, 2>> open_pipe(std::size_t our_end) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return system_error("cannot make a pipe (see `ulimit -n`)");
+    fcntl(ends[our_end], F_SETFL, O_NONBLOCK);
+    return std::array{Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Login>> Login::start(const Invitation& invitation) {
+    Application application{command_for(invitation), invitation.environment, {}};
+    take_host_variables(application.environment, host_variables());
+    Program program;
+    if (const auto failure = find_program(application, program)) return Error{Fault::system, failure->text};
+    auto input = open_pipe(1);
+    if (!input) return input.error();
+    auto errors = open_pipe(0);
+    if (!errors) return errors.error();
+    // Whatever the remote shell prints on its way in goes nowhere.
+    Descriptor output(open("/dev/null", O_WRONLY | O_CLOEXEC));
+    const auto process =
+        spawn(program, {std::move((*input)[0]), std::move(output), std::move((*errors)[1])}, {});
+    if (!process) return process.error();
+    return std::make_unique<Login>(*process, std::move((*input)[1]), std::move((*errors)[0]),
+                                   job::encode(job::encode(invitation)));
+}
+
+Login::~Login() {
+    kill(-process_, SIGKILL);
+    kill(process_, SIGKILL);
+    waitpid(process_, nullptr, 0);
+}
+
+void Login::watch(Poller& poller) {
+    if (!unwritten_.empty()) poller.watch(input_.get(), POLLOUT, [this] { write_input(); });
+    if (errors_) poller.watch(errors_.get(), POLLIN, [this] { read_errors(); });
+}
+
+void Login::write_input() {
+    const ssize_t written = write(input_.get(), unwritten_.data(), unwritten_.size());
+    if (written >= 0)
+        unwritten_.erase(0, written);
+    else if (errno != EAGAIN)
+        unwritten_.clear();
+}
+
+bool Login::read_errors() {
+    std::array<char, 64 << 10> block;
+    const ssize_t got = read(errors_.get(), block.data(), block.size());
+    if (got == 0) errors_ = {};
+    if (got <= 0) return false;
+    said_.append(block.data(), got);
+    said_.erase(0, said_.size() - std::min(said_.size(), longest_words));
+    return true;
+}
+
+std::optional<int> Login::status() const {
+    // Left unreaped, so that its id stays ours to signal.
+    siginfo_t child{};
+    if (waitid(P_PID, process_, &child, WEXITED | WNOHANG | WNOWAIT) != 0 || child.si_pid == 0)
+        return std::nullopt;
+    return child.si_code == CLD_EXITED ? child.si_status : 128 + child.si_status;
+}
+
+std::string Login::last_words() {
+    if (errors_) read_errors();
+    std::string line;
+    for (const std::string_view piece : split(said_, '\n'))
+        line += fmt::format("{}{}", line.empty() ? "" : " / ", piece);
+    return line;
+}
+
+}  // namespace hawser::launcher

@@ -1,0 +1,46 @@
+// The ssh, or the user's launch agent, that starts a relay on another host.
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <string>
+
+#include "base/descriptor.hpp"
+#include "launcher/poller.hpp"
+#include "launcher/tree/invitation.hpp"
+
+namespace hawser::launcher {
+
+class Login {
+public:
+    static Result<std::unique_ptr<Login>> start(const Invitation& invitation);
+
+    Login(pid_t process, Descriptor input, Descriptor errors, std::string unwritten)
+        : process_(process),
+          input_(std::move(input)),
+          errors_(std::move(errors)),
+          unwritten_(std::move(unwritten)) {}
+    Login(const Login&) = delete;
+    Login& operator=(const Login&) = delete;
+    // Kills the process and its group. A real ssh takes nothing on the other host with it.
+    ~Login();
+
+    void watch(Poller& poller);
+    // Its exit status, as a shell gives it, once it has ended. SIGCHLD tells when to ask.
+    std::optional<int> status() const;
+    // The end of what it wrote to standard error, as one line.
+    std::string last_words();
+
+private:
+    void write_input();
+    bool read_errors();
+
+    pid_t process_;
+    Descriptor input_;  // Stays open: its end tells the relay that this process may have died.
+    Descriptor errors_;
+    std::string unwritten_;
+    std::string said_;
+};
+
+}  // namespace hawser::launcher
