@@ -24,3 +24,5 @@ foreach(name ${folders})
     target_link_libraries(mpi_${name} mpi_abi Threads::Threads m)
   endif()
 endforeach()
+
+add_subdirectory(simulator)

@@ -1,0 +1,87 @@
+// One simulated process: a real engine, its stand-in for a launcher, and when it gets to run.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "coll/collectives.hpp"
+#include "engine/engine.hpp"
+#include "module.hpp"
+
+namespace hawser::route {
+class Links;
+}
+
+namespace hawser::simulator {
+
+// Thrown in place of ending the job.
+struct Aborted {
+    int status;
+    std::string reason;
+};
+
+class Rank final : private job::Job {
+public:
+    static constexpr int team_count = 2;
+
+    Rank(Fabric& fabric, job::Placement placement, const Settings& settings);
+
+    int number() const { return placement_.rank; }
+    Engine& engine() { return engine_; }
+    // All of the ranks, each time in another context.
+    const Team& team(int index) const { return teams_[index]; }
+    coll::Collectives& collectives() { return *collectives_; }
+    const std::vector<Notice>& notices() const { return notices_; }
+
+    // Runs a step of the rank's program. Steps keep their order through a stop.
+    void act(Duration delay, Timeline::Event step);
+    // It does not poll for this long, as under a debugger. Its host still answers.
+    void stop_for(Duration time);
+    // It polls soon. Like a rank that sleeps, it does so only for an event or a timer.
+    void wake();
+
+    // Goes through the stages of MPI_Finalize, and then the process is gone.
+    void finalise();
+    bool exited() const { return stage_ == Stage::exited; }
+
+private:
+    enum class Stage { running, settling, meeting, closing, exited };
+
+    const job::Placement& placement() const override { return placement_; }
+    const job::Token& secret() const override { return secret_; }
+    Result<std::vector<std::string>> exchange_cards(std::string_view own) override;
+    int shared_memory() const override { return -1; }
+    int descriptor() const override { return -1; }
+    std::vector<int> collect_deaths() override { return {}; }
+    void notify(const Notice& notice) override;
+    [[noreturn]] void abort(int status, std::string_view reason) override;
+    void finish(const Counters&) override {}
+
+    void add_transports(Fabric& fabric);
+    std::string host_of(PeerId peer) const;
+    void run();
+    bool leave_further();
+
+    Timeline& timeline_;
+    job::Placement placement_;
+    job::Token secret_{};
+    std::vector<Notice> notices_;
+    Lock lock_;
+    Engine engine_;
+    std::deque<Module> modules_;
+    route::Links* links_ = nullptr;
+    std::vector<p2p::Context> contexts_;
+    std::vector<Team> teams_;
+    std::optional<coll::Collectives> collectives_;
+    coll::Collective last_barrier_;
+    Stage stage_ = Stage::running;
+
+    std::vector<Timeline::Event> steps_;
+    Duration stopped_until_{};
+    bool waking_ = false;
+    std::optional<Duration> alarm_;
+};
+
+}  // namespace hawser::simulator
