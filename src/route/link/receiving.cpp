@@ -121,11 +121,14 @@ bool PeerLink::hear_piece(Strand& strand, const transport::Packet& packet) {
     strand.owes_receipt = true;
     strand.placing.reset();
     if (coverage_.has(serial)) return true;
-    // Of twins, the peer keeps the one that the first process dialled, and has sent the piece again there.
+    // Of twins, the peer keeps the one that the first process dialled. A good rail is not closed for
+    // the sake of a piece that comes on the other.
+    const auto places_it = [&](const auto& other) { return other->placing == serial; };
     const auto supersedes = [&](const auto& other) {
-        return other->placing == serial && other->parallels(strand) && other->identity.dialled_by_first;
+        return other->parallels(strand) && other->identity.dialled_by_first;
     };
-    if (std::any_of(strands_.begin(), strands_.end(), supersedes)) {
+    if (std::any_of(strands_.begin(), strands_.end(), places_it) &&
+        std::any_of(strands_.begin(), strands_.end(), supersedes)) {
         drop(strand, Parting::abrupt);
         return true;
     }
