@@ -9,10 +9,11 @@ namespace hawser::route {
 using transport::Transport;
 
 Router::Router(Services& services, const PeerTable& peers, FunctionRef<void(const Error&)> on_fatal)
-    : services_(services), peers_(peers), on_fatal_(on_fatal) {
+    : services_(services), peers_(peers) {
     inbox_.handlers.fill(transport::FrameHandler::to<&Router::on_unknown_frame>(*this));
     inbox_.on_peer_error = decltype(inbox_.on_peer_error)::to<&Router::on_peer_error>(*this);
     inbox_.on_module_error = decltype(inbox_.on_module_error)::to<&Router::on_module_error>(*this);
+    inbox_.on_fatal = on_fatal;
 }
 
 Result<> Router::add(std::unique_ptr<Transport> transport) {
@@ -42,7 +43,7 @@ Channel& Router::connect(PeerId peer) {
             refusals +=
                 fmt::format("{}{}: {}", refusals.empty() ? "" : "; ", transport->name(), refusal->reason);
         else
-            on_fatal_(std::get<transport::Fatal>(reach).error);
+            inbox_.on_fatal(std::get<transport::Fatal>(reach).error);
     }
     if (channel.rails_.empty()) {
         fail(peer, fmt::format("no transport reaches it ({})", refusals));

@@ -103,7 +103,6 @@ private:
 
     Services& services_;
     const PeerTable& peers_;
-    FunctionRef<void(const Error&)> on_fatal_;
     transport::Inbox inbox_;
     std::vector<std::unique_ptr<transport::Transport>> transports_;  // Best first.
     std::vector<std::unique_ptr<Channel>> channels_;                 // By peer, each made on first use.

@@ -117,6 +117,8 @@ struct Inbox {
     FunctionRef<void(PeerId, std::uint64_t token)> on_bulk_delivered;
     FunctionRef<void(Transport&, PeerId, std::string_view reason)> on_peer_error;
     FunctionRef<void(Transport&, std::string_view reason)> on_module_error;
+    // For a Fatal that comes after reach() has returned. Where it is not set, only the peer is lost.
+    FunctionRef<void(const Error&)> on_fatal;
 };
 
 // One device or interface.

@@ -169,7 +169,10 @@ void PeerLink::mend() {
         }
         Dialling outcome;
         const transport::Prospect prospect = network.reach(peer_);
-        if (const auto* fatal = std::get_if<transport::Fatal>(&prospect)) return fail(fatal->error.message);
+        if (const auto* fatal = std::get_if<transport::Fatal>(&prospect)) {
+            if (commons_.inbox->on_fatal) commons_.inbox->on_fatal(fatal->error);
+            return fail(fatal->error.message);
+        }
         if (const auto* refusal = std::get_if<transport::NotByMe>(&prospect))
             outcome.reason = refusal->reason;
         else
