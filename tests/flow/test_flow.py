@@ -66,8 +66,11 @@ def test_the_last_of_many_sends_can_be_received_first(play, size):
 @pytest.mark.slow
 @pytest.mark.parametrize("count", [250_000, 1_000_000])
 def test_a_million_sends_are_received_in_reverse(play, count):
-    """The time for each message is shown, to compare; quadratic time would pass the timeout."""
-    figures = play(2, "reverse", "-", count, 64)
+    """The time for each message is shown, to compare; quadratic time would pass the timeout.
+
+    These come with their envelopes. Longer ones would each add a round trip, which takes minutes over TCP.
+    """
+    figures = play(2, "reverse", "-", count, 8)
     print(count, "messages:", figures["nanoseconds_each"], "ns each")
     assert within_budget(figures)
 
