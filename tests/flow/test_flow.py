@@ -20,7 +20,7 @@ def play(request, scenes):
     """Runs a scene, and returns the counters and whatever it printed, with the number of notices."""
     def run(ranks, scene, manner, count, size, pause=0, **settings):
         settings |= {"transports": request.param, "stats": 1}
-        done = mpirun(ranks, scenes, scene, manner, count, size, pause,
+        done = mpirun(ranks, scenes, scene, manner, count, size, pause, timeout=300,
                       env={f"HAWSER_{name.upper()}": str(value) for name, value in settings.items()})
         figures = re.findall(r"^(\w+) (\d+)$", done.stdout + done.stderr, re.MULTILINE)
         assert done.stderr.count("hawser:") == done.stderr.count(NOTICE), done.stderr
@@ -68,7 +68,7 @@ def test_the_last_of_many_sends_can_be_received_first(play, size):
 def test_a_million_sends_are_received_in_reverse(play, count):
     """The time for each message is shown, to compare; quadratic time would pass the timeout.
 
-    These come with their envelopes. Longer ones would each add a round trip, which takes minutes over TCP.
+    These come with their envelopes. Longer ones would each add a round trip.
     """
     figures = play(2, "reverse", "-", count, 8)
     print(count, "messages:", figures["nanoseconds_each"], "ns each")
