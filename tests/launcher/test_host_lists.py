@@ -60,5 +60,6 @@ def test_meaningless_flag_gets_one_line_and_the_job_runs(words, remark):
 
 
 def test_mpirun_rsh_takes_a_host_for_each_rank():
-    result = run(BUILD / "bin/mpirun_rsh", *NO_LOGIN, "-np", 2, "localhost", "localhost", "A=/b", "printenv", "A")
+    result = run(BUILD / "bin/mpirun_rsh", *NO_LOGIN, "-np", 2, "localhost", "localhost",
+                 "A=/b", "printenv", "A")
     assert result.stdout == "/b\n/b\n"

@@ -66,8 +66,9 @@ def test_arguments_environment_directory_and_own_path_travel(net, tmp_path):
     shutil.copy(MPIRUN, prefix / "bin")
     agent = script(prefix / "agent", 'echo Welcome; echo "to $1" >&2; echo "$*" >>"$LOG"; exec ssh "$@"')
     words = ["a b", "", "$HOME", "'\"*", "x\ny"]
-    result = net.run(prefix / "bin/mpirun", "--launch-agent", agent, "--host", "h1", "-x", "A=1 1", "-genv", "B",
-                     "$2", "sh", "-c", 'printf "<%s>" "$A" "$B" "$C" "$(pwd)" "$@" $HAWSER_JOB_SECRET', "sh",
+    result = net.run(prefix / "bin/mpirun", "--launch-agent", agent, "--host", "h1",
+                     "-x", "A=1 1", "-genv", "B", "$2",
+                     "sh", "-c", 'printf "<%s>" "$A" "$B" "$C" "$(pwd)" "$@" $HAWSER_JOB_SECRET', "sh",
                      *words, env={"C": "'", "LOG": str(tmp_path / "log")}, cwd=prefix)
     shown, _, secret = result.stdout.rpartition("<")
     assert (shown, result.stderr) == ("".join(f"<{word}>" for word in ["1 1", "$2", "'", prefix, *words]), "")
@@ -117,6 +118,14 @@ def test_rank_that_never_joins_does_not_hang_the_exchange_of_cards(net, actor):
 
 def test_timeout_ends_every_host(net):
     net.mpirun("--host", "h1,h2", "--timeout", 0.5, "sh", "-c", FAMILY + "wait", status=124)
+
+
+def test_signal_to_mpirun_reaches_every_host(net):
+    rank = "trap 'echo saved; exit 0' TERM; echo up; while :; do sleep 0.05 & wait; done"
+    with net.started("sh", "-c", 'echo $$; exec "$@"', "sh", MPIRUN, "--host", "h1,h2", "--fan-out", 1,
+                     "--grace", 60, "sh", "-c", rank) as job:
+        net.run("kill", read_until(job.stdout.fileno(), "up\n", 2).split()[0])
+        assert job.communicate(timeout=60) == ("saved\n" * 2, "")
 
 
 def test_notice_is_printed_once_with_ranks_and_hosts(net, actor):
