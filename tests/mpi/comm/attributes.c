@@ -107,11 +107,20 @@ TEST(a_delete_callback_may_communicate_and_free_things) {
     CHECK(inner == MPI_COMM_NULL && calls == 1);
 }
 
+static int job_is_on_one_host(void) {
+    MPI_Comm host;
+    int size = 0;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_size(host, &size);
+    MPI_Comm_free(&host);
+    return size == world_size;
+}
+
 TEST(predefined_attributes_describe_the_job) {
     const int expected[][2] = {{MPI_TAG_UB, INT_MAX},
                                {MPI_HOST, MPI_PROC_NULL},
                                {MPI_IO, MPI_ANY_SOURCE},
-                               {MPI_WTIME_IS_GLOBAL, 1},
+                               {MPI_WTIME_IS_GLOBAL, job_is_on_one_host()},
                                {MPI_APPNUM, 0},
                                {MPI_UNIVERSE_SIZE, world_size},
                                {MPI_LASTUSEDCODE, MPI_ERR_LASTCODE}};
