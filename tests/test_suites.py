@@ -14,6 +14,7 @@ SETTINGS = {
     "no_cross_memory": {"HAWSER_CROSS_MEMORY": "0"},
     "always_asleep": {"HAWSER_SPIN_MICROSECONDS": "0"},
 }
+OVER_TCP = {"HAWSER_TRANSPORTS": "tcp", "HAWSER_INTERFACES": "lo"}
 
 
 def check(done, ranks):
@@ -39,6 +40,12 @@ def test_suite(suite, ranks):
 @pytest.mark.parametrize("suite", ["p2p", "coll"])
 def test_suite_with_settings(suite, settings, ranks):
     check(mpirun(ranks, BUILD / f"tests/mpi_{suite}", env=SETTINGS[settings], timeout=300), ranks)
+
+
+@pytest.mark.parametrize("ranks", [2, pytest.param(3, marks=pytest.mark.slow), 5])
+@pytest.mark.parametrize("suite", SUITES)
+def test_suite_over_tcp(suite, ranks):
+    check(mpirun(ranks, BUILD / f"tests/mpi_{suite}", env=OVER_TCP, timeout=300), ranks)
 
 
 @pytest.mark.parametrize("suite", SUITES)
