@@ -115,20 +115,26 @@ TEST_WITH_RANKS(comparison_sees_order_and_membership, 2) {
 }
 
 TEST(split_type_joins_the_ranks_of_one_host) {
+    const int colour = first_rank_of_host();
+    MPI_Comm model;
+    MPI_Comm_split(MPI_COMM_WORLD, world_rank % 2 ? MPI_UNDEFINED : colour, -world_rank, &model);
     MPI_Comm host;
     MPI_Info info;
     MPI_Comm_split_type(MPI_COMM_WORLD, world_rank % 2 ? MPI_UNDEFINED : MPI_COMM_TYPE_SHARED, -world_rank,
                         MPI_INFO_NULL, &host);
     CHECK_EQ(host == MPI_COMM_NULL, world_rank % 2);
     if (host != MPI_COMM_NULL) {
-        CHECK_EQ(size_of(host), (world_size + 1) / 2);
-        CHECK_EQ(rank_in(host), size_of(host) - 1 - world_rank / 2);
+        CHECK_EQ(compared(host, model), MPI_CONGRUENT);
+        MPI_Comm_free(&model);
         MPI_Comm_free(&host);
     }
     MPI_Info_create(&info);
     MPI_Info_set(info, "mpi_hw_resource_type", "mpi_shared_memory");
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_RESOURCE_GUIDED, 0, info, &host);
-    check_like_world(host);
+    MPI_Comm_split(MPI_COMM_WORLD, colour, 0, &model);
+    CHECK_EQ(compared(host, model), MPI_CONGRUENT);
+    if (size_of(host) == world_size) check_like_world(host);
+    MPI_Comm_free(&model);
     check_hint(host, "mpi_hw_resource_type", "mpi_shared_memory");
     MPI_Comm_free(&host);
     MPI_Info_free(&info);

@@ -72,3 +72,16 @@ MPI_Comm even_odd_intercomm(void) {
     MPI_Comm_free(&half);
     return inter;
 }
+
+int first_rank_of_host(void) {
+    int first = -1;
+    for (int rank = 0; rank < world_size; rank++) {
+        char own[MPI_MAX_PROCESSOR_NAME] = "", theirs[MPI_MAX_PROCESSOR_NAME];
+        int length;
+        MPI_Get_processor_name(own, &length);
+        memcpy(theirs, own, sizeof own);
+        MPI_Bcast(theirs, sizeof theirs, MPI_CHAR, rank, MPI_COMM_WORLD);
+        if (first < 0 && strcmp(own, theirs) == 0) first = rank;
+    }
+    return first;
+}

@@ -18,3 +18,6 @@ void check_peers(MPI_Comm comm, int count, const int* world_ranks);
 MPI_Comm even_odd_intercomm(void);
 
 #endif
+
+// The lowest rank that has this one's processor name.
+int first_rank_of_host(void);

@@ -73,9 +73,18 @@ TEST_WITH_RANKS(splitting_an_intercommunicator_needs_a_colour_on_both_sides, 2) 
     }
     const int last = world_size - 1 - ((world_size - 1) % 2 != other_side());
     MPI_Comm_split_type(inter, MPI_COMM_TYPE_SHARED, -world_rank, MPI_INFO_NULL, &part);
-    check_peers(part, append_ranks(others, 0, last, -2), others);
-    CHECK_EQ(compared(part, inter), world_size > 2 ? MPI_SIMILAR : MPI_CONGRUENT);
-    MPI_Comm_free(&part);
+    int* hosts = ints(world_size);
+    const int host = first_rank_of_host();
+    MPI_Allgather(&host, 1, MPI_INT, hosts, 1, MPI_INT, MPI_COMM_WORLD);
+    int count = 0, neighbours = 0;
+    for (int rank = last; rank >= 0; rank -= 2)
+        if (hosts[rank] == host) others[count++] = rank;
+    for (int rank = 0; rank < world_size; rank++) neighbours += hosts[rank] == host;
+    CHECK_EQ(part == MPI_COMM_NULL, count == 0);
+    if (count > 0) check_peers(part, count, others);
+    if (neighbours == world_size)
+        CHECK_EQ(compared(part, inter), world_size > 2 ? MPI_SIMILAR : MPI_CONGRUENT);
+    if (count > 0) MPI_Comm_free(&part);
     MPI_Comm_free(&inter);
 }
 
