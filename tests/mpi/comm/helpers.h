@@ -17,7 +17,7 @@ void check_peers(MPI_Comm comm, int count, const int* world_ranks);
 /* Between the even and the odd ranks of the world. */
 MPI_Comm even_odd_intercomm(void);
 
-#endif
-
-// The lowest rank that has this one's processor name.
+/* The lowest rank that has this one's processor name. */
 int first_rank_of_host(void);
+
+#endif
