@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 
 // After this long the wait is no longer about latency, and another process may need the core.
 constexpr Duration courtesy_time = 50us;
+constexpr Duration slow_yield = 1ms;
+constexpr int yield_back_off = 10;
 // Busy work has no event of its own on every transport, so it is issued again at least this often.
 constexpr Duration longest_sleep = 100ms;
 constexpr int longest_step = 256;
@@ -150,12 +152,10 @@ void Progress::poll_until(Condition done) {
             courteous = crowded_;
             continue;
         }
-        if (courteous) {
-            const Unlocked pause(lock_);
-            sched_yield();
-        } else {
+        if (!courteous)
             relax();
-        }
+        else if (!yielded())
+            sleep(done);
         if (++idle_polls % polls_per_clock_reading != 0) continue;
         if (idle_polls == polls_per_clock_reading) idle_since = clock_.now();
         const Duration idle = clock_.now() - idle_since;
@@ -163,6 +163,20 @@ void Progress::poll_until(Condition done) {
         if (idle >= courtesy_time && on_idle_) on_idle_();
         if (idle >= spin_time_) sleep(done);
     }
+}
+
+// A yield to a process that computes loses the core for a whole time slice, whereas a sleeper gets it
+// back as soon as it is woken. So after a slow yield, this declines for a while.
+bool Progress::yielded() {
+    const Duration before = clock_.now();
+    if (before < no_yields_until_) return false;
+    {
+        const Unlocked pause(lock_);
+        sched_yield();
+    }
+    const Duration lost = clock_.now() - before;
+    if (lost >= slow_yield) no_yields_until_ = before + std::min(yield_back_off * lost, longest_sleep);
+    return true;
 }
 
 void Progress::sleep(Condition done) {

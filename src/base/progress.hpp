@@ -169,6 +169,7 @@ private:
     [[gnu::noinline]] bool run_tasks();
     void poll_until(Condition done);
     bool advanced(Condition done);
+    bool yielded();
     void sleep(Condition done);
     void release_waiters();
     void wake_poller();
@@ -188,6 +189,7 @@ private:
     Counters& counters_;
     WaitSet wait_set_;
     Duration spin_time_;
+    Duration no_yields_until_{};
     FunctionRef<Duration()> on_idle_;
     std::uint64_t visits_ = 0;
     Timers timers_{clock_};
