@@ -260,4 +260,5 @@ def test_hpcc_while_rails_are_cut_in_turn(tmp_path):
     assert job.returncode == 0, stderr
     assert int(re.search(r"(?m)^failovers (\d+)$", stderr)[1]) >= 2
     report = (tmp_path / "hpccoutf.txt").read_text()
+    assert "\nCommWorldProcs=4\n" in report
     assert "\nSuccess=1\n" in report and "FAILED" not in report
