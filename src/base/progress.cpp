@@ -14,7 +14,6 @@ using namespace std::chrono_literals;
 // After this long the wait is no longer about latency, and another process may need the core.
 constexpr Duration courtesy_time = 50us;
 constexpr Duration slow_yield = 1ms;
-constexpr int yield_back_off = 10;
 // Busy work has no event of its own on every transport, so it is issued again at least this often.
 constexpr Duration longest_sleep = 100ms;
 constexpr int longest_step = 256;
@@ -175,7 +174,8 @@ bool Progress::yielded() {
         sched_yield();
     }
     const Duration lost = clock_.now() - before;
-    if (lost >= slow_yield) no_yields_until_ = before + std::min(yield_back_off * lost, longest_sleep);
+    // Among crowded ranks that process is usually one of the job's, and will soon be waiting too.
+    if (lost >= slow_yield) no_yields_until_ = before + std::min((crowded_ ? 2 : 10) * lost, longest_sleep);
     return true;
 }
 

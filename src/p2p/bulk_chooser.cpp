@@ -45,6 +45,11 @@ BulkMethod BulkChooser::choose(std::size_t bytes) {
     return turn < trial_turns ? static_cast<BulkMethod>(turn / trials_each) : state.best();
 }
 
+BulkMethod BulkChooser::favourite(std::size_t bytes) {
+    const SizeClass& state = class_of(bytes);
+    return state.turn < trial_turns ? state.winner : state.best();
+}
+
 // The least is kept, since a late or descheduled sender can only add time.
 void BulkChooser::record(std::size_t bytes, BulkMethod method, Duration taken) {
     const auto lower = [](float& least, float cost) { least = least == 0 ? cost : std::min(least, cost); };

@@ -22,6 +22,8 @@ class BulkChooser {
 public:
     BulkMethod choose(std::size_t bytes);
     void record(std::size_t bytes, BulkMethod method, Duration taken);
+    // What choose() gives when it is not trying the others.
+    BulkMethod favourite(std::size_t bytes);
 
 private:
     struct SizeClass {

@@ -22,7 +22,8 @@ Sender::Sender(Services& services, route::Router& router, std::size_t job_size)
       allowance_(router, opening_credit(services.settings, job_size)),
       eager_limit_(services.settings.eager_limit),
       network_eager_limit_(services.settings.network_eager_limit),
-      immediate_limit_(std::min({eager_limit_, network_eager_limit_, transport::indivisible_payload})) {
+      immediate_limit_(std::min({eager_limit_, network_eager_limit_, transport::indivisible_payload})),
+      clock_(services.clock) {
     router.handle<wire::Grant, &Sender::on_grant>(*this);
     router.handle<wire::Fetched, &Sender::on_fetched>(*this);
     router.handle<wire::Withdrawn, &Sender::on_withdrawn>(*this);
@@ -80,7 +81,7 @@ Posting Sender::issue_first(SendRequest& request, Channel& channel) {
 
 Posting SendRequest::issue(Channel& channel) {
     if (stage_ == Stage::eager) return sender_->issue_first(*this, channel);
-    if (id_ == 0) return Sender::issue_eager(*this, channel);
+    if (id_ == 0) return sender_->issue_eager(*this, channel);
     return stage_ == Stage::offer ? Sender::issue_offer(*this, channel) : Sender::issue_bulk(*this, channel);
 }
 
@@ -93,7 +94,11 @@ void SendRequest::abandon() {
 
 Posting Sender::issue_eager(SendRequest& request, Channel& channel) {
     const datatype::Buffer& buffer = request.buffer_;
-    const auto fill = [&](std::byte* to, std::size_t bytes) { buffer.read(request.next_, to, bytes); };
+    const auto fill = [&](std::byte* to, std::size_t bytes) {
+        if (bytes < EagerStaging::smallest_piece || buffer.layout || channel.remote())
+            return buffer.read(request.next_, to, bytes);
+        stagings_[channel.peer()].write(clock_, to, buffer.base + request.next_, bytes);
+    };
     const wire::Eager first{wire::Envelope::of(request.address_), static_cast<std::uint32_t>(buffer.bytes)};
     for (Posting so_far = Posting::busy;; so_far = Posting::partly) {
         const auto sent = request.stage_ == Stage::eager

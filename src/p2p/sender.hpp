@@ -1,7 +1,10 @@
 // The sending side of the eager and rendezvous protocols.
 #pragma once
 
+#include <unordered_map>
+
 #include "p2p/allowance.hpp"
+#include "p2p/eager_staging.hpp"
 #include "p2p/transfers.hpp"
 #include "p2p/wire.hpp"
 #include "route/router.hpp"
@@ -40,7 +43,7 @@ private:
     void look_for_credit();
     route::Posting issue_first(SendRequest& request, route::Channel& channel);
     void make_offer(SendRequest& request, Starved starved);
-    static route::Posting issue_eager(SendRequest& request, route::Channel& channel);
+    route::Posting issue_eager(SendRequest& request, route::Channel& channel);
     static route::Posting issue_offer(SendRequest& request, route::Channel& channel);
     static route::Posting issue_bulk(SendRequest& request, route::Channel& channel);
     static route::Posting issue_chunks(SendRequest& request, route::Channel& channel);
@@ -60,6 +63,8 @@ private:
     std::size_t network_eager_limit_;
     std::size_t immediate_limit_;
     Transfers<SendRequest> offers_;
+    const Clock& clock_;
+    std::unordered_map<PeerId, EagerStaging> stagings_;
     bool looking_for_credit_ = false;
 };
 

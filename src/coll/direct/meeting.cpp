@@ -14,7 +14,7 @@ using transport::shm::Board;
 namespace {
 
 constexpr int refusal = -1;
-constexpr std::size_t smallest_measured = 32 << 10;
+constexpr std::size_t smallest_measured = 4 << 10;
 
 // Every member's vote, or nothing if any refused.
 std::vector<int> poll_members(Collectives& collectives, int vote) {
@@ -139,7 +139,7 @@ bool Meeting::alltoall(Blocks sent, Blocks received) {
         [&](Round round, std::size_t offset, std::size_t bytes) {
             rounds_.post(round, signature, others * bytes, [&](std::byte* to) {
                 for (int other = 0; other < others; ++other)
-                    sent(other + (other >= rank)).read(offset, to + other * bytes, bytes);
+                    stage(sent(other + (other >= rank)), offset, to + other * bytes, bytes);
             });
         },
         [&](Round round, std::size_t offset, std::size_t bytes) {
