@@ -79,7 +79,8 @@ private:
             return owner.router().reject(frame.peer);
         Header header;
         std::memcpy(static_cast<void*>(&header), frame.header.data(), header_bytes<Header>);
-        (owner.*Method)(frame.peer, header, frame.payload);
+        // By its parts: it was only just written, and one wide load would stall.
+        (owner.*Method)(frame.peer, header, {frame.payload.data(), frame.payload.size()});
     }
 
     using Queue = List<Outgoing, Outgoing>;

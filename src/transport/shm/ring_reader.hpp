@@ -21,7 +21,7 @@ public:
 
     // One frame at a time, so that a wait ends at its own message and leaves the next ones in the
     // ring, where their receives can take them without another copy.
-    bool deliver_one() {
+    [[gnu::always_inline]] bool deliver_one() {
         const Line& line = ring_.lines[position_ % Ring::capacity];
         // Pairs with the release in RingWriter::commit().
         const auto marker = std::bit_cast<Marker>(line.marker.load(std::memory_order_acquire));
