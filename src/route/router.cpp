@@ -101,7 +101,8 @@ void Router::close() {
 }
 
 void Router::fail(PeerId peer, std::string reason) {
-    if (!failures_.try_emplace(peer, std::move(reason)).second) return;
+    if (failed(peer)) return;
+    failures_[peer] = std::move(reason);
     make_channel(peer).rail_ = nullptr;
     unburied_.push_back(peer);
     services_.progress.defer(*this);
