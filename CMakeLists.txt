@@ -33,6 +33,7 @@ pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
 add_subdirectory(spec)
 add_subdirectory(src)
+add_subdirectory(bench)
 if(HAWSER_TESTS)
   add_subdirectory(tests)
 endif()
