@@ -8,20 +8,22 @@
 namespace hawser {
 
 // The one table of counters: name and meaning.
-#define HAWSER_COUNTERS(ROW)                                                                    \
-    ROW(bytes_sent_self, "Bytes that ranks sent to themselves, headers included")               \
-    ROW(bytes_sent_shm, "Bytes sent through shared memory, headers included")                   \
-    ROW(bytes_sent_tcp, "Bytes written to TCP sockets, headers and repeats included")           \
-    ROW(failovers, "Times that a rail failed and its peer was reached again")                   \
-    ROW(sends_eager, "Messages sent without waiting for their receive")                         \
-    ROW(sends_rendezvous, "Messages whose payload waited for their receive")                    \
-    ROW(sends_starved, "Of those, the ones that lacked only credit")                            \
-    ROW(credit_recalls, "Times that a receiver asked an idle peer for its credit back")         \
-    ROW(budget_overdrafts, "Times that a receiver went over its budget to end a deadlock")      \
-    ROW(sends_parked, "Times that work waited its turn because a transport was busy")           \
-    ROW(messages_unexpected, "Messages that arrived before their receive")                      \
-    ROW(collectives_direct, "Collective calls that met in shared memory, counted on each rank") \
-    ROW(collectives_scheduled, "Collective calls made of messages, counted on each rank")       \
+#define HAWSER_COUNTERS(ROW)                                                                     \
+    ROW(bytes_sent_self, "Bytes that ranks sent to themselves, headers included")                \
+    ROW(bytes_sent_shm, "Bytes sent through shared memory, headers included")                    \
+    ROW(bytes_sent_tcp, "Bytes written to TCP sockets, headers and repeats included")            \
+    ROW(failovers, "Times that a rail failed and its peer was reached again")                    \
+    ROW(sends_eager, "Messages sent without waiting for their receive")                          \
+    ROW(sends_rendezvous, "Messages whose payload waited for their receive")                     \
+    ROW(sends_starved, "Of those, the ones that lacked only credit")                             \
+    ROW(credit_recalls, "Times that a receiver asked an idle peer for its credit back")          \
+    ROW(budget_overdrafts, "Times that a receiver went over its budget to end a deadlock")       \
+    ROW(sends_parked, "Times that work waited its turn because a transport was busy")            \
+    ROW(messages_unexpected, "Messages that arrived before their receive")                       \
+    ROW(collectives_direct, "Collective calls that met in shared memory, counted on each rank")  \
+    ROW(collectives_scheduled, "Collective calls made of messages, counted on each rank")        \
+    ROW(window_accesses_direct, "One-sided operations that reached the target's memory unaided") \
+    ROW(window_accesses_sent, "One-sided operations that travelled to the target as frames")     \
     ROW(sleeps, "Times that a waiting rank gave up its core and slept")
 
 enum class Counter : std::uint8_t {

@@ -11,6 +11,9 @@ namespace hawser::p2p {
 template <typename T>
 class Transfers {
 public:
+    // The two bits above an id are left for telling kinds of bulk apart.
+    static constexpr TransferId id_limit = TransferId{1} << 62;
+
     bool empty() const { return free_.size() == slots_.size(); }
 
     TransferId add(PeerId peer, T& request) {
@@ -20,7 +23,7 @@ public:
         }
         Slot& slot = slots_[free_.back()];
         free_.pop_back();
-        slot = {slot.id + serial_step, &request, peer};
+        slot = {(slot.id + serial_step) % id_limit, &request, peer};
         return slot.id;
     }
 

@@ -20,9 +20,22 @@ enum class FrameType : transport::FrameType {
     refund,
     probe,
 
+    // Windows: see rma/wire.hpp.
+    window_put,
+    window_piece,
+    window_change,
+    window_read,
+    window_reply,
+    window_refusal,
+    window_layout,
+    window_signal,
+
     count,
 };
 static_assert(static_cast<std::size_t>(FrameType::count) <= transport::frame_type_count);
+
+// Bulk whose transfer and token have this bit is a window's. All other bulk is a message's.
+inline constexpr std::uint64_t window_bulk = std::uint64_t{1} << 63;
 
 // A header is a plain struct that names its type. An empty one takes no bytes.
 template <typename Header>

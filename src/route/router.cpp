@@ -14,7 +14,16 @@ Router::Router(Services& services, const PeerTable& peers, FunctionRef<void(cons
     inbox_.on_peer_error = decltype(inbox_.on_peer_error)::to<&Router::on_peer_error>(*this);
     inbox_.on_module_error = decltype(inbox_.on_module_error)::to<&Router::on_module_error>(*this);
     inbox_.on_fatal = on_fatal;
+    inbox_.place = Place::to<&Router::place_bulk>(*this);
+    inbox_.on_bulk_delivered = Delivered::to<&Router::report_bulk>(*this);
 }
+
+std::byte* Router::place_bulk(PeerId peer, transport::ShortHeader header, std::size_t bytes) {
+    const Place place = owner_of(header.first).place;
+    return place ? place(peer, header, bytes) : nullptr;
+}
+
+void Router::report_bulk(PeerId peer, std::uint64_t token) { owner_of(token).delivered(peer, token); }
 
 Result<> Router::add(std::unique_ptr<Transport> transport) {
     if (auto opened = transport->open(inbox_); !opened) return opened;

@@ -27,11 +27,12 @@ public:
     }
     void on_peer_failed(FunctionRef<void(PeerId)> listener) { listeners_.push_back(listener); }
 
-    // See transport::Inbox.
-    void on_bulk_arriving(decltype(transport::Inbox::place) place) { inbox_.place = place; }
-    void on_bulk_delivered(FunctionRef<void(PeerId, std::uint64_t)> listener) {
-        inbox_.on_bulk_delivered = listener;
-    }
+    // See transport::Inbox. The first two are for the bulk of messages.
+    using Place = decltype(transport::Inbox::place);
+    using Delivered = decltype(transport::Inbox::on_bulk_delivered);
+    void on_bulk_arriving(Place place) { message_bulk_.place = place; }
+    void on_bulk_delivered(Delivered listener) { message_bulk_.delivered = listener; }
+    void on_window_bulk(Place place, Delivered listener) { window_bulk_ = {place, listener}; }
 
     Channel& channel(PeerId peer) {
         if (index_of(peer) < channels_.size() && channels_[index_of(peer)]) [[likely]]
@@ -85,6 +86,11 @@ private:
 
     using Queue = List<Outgoing, Outgoing>;
 
+    struct BulkOwner {
+        Place place;
+        Delivered delivered;
+    };
+
     void post(Channel& channel, Queue& queue, Outgoing& work) {
         if (channel.failed()) [[unlikely]]
             return work.abandon();
@@ -98,6 +104,11 @@ private:
     bool run() override;
     static bool flush(Channel& channel, Queue& queue);
     void bury(PeerId peer);
+    const BulkOwner& owner_of(std::uint64_t id) const {
+        return id & window_bulk ? window_bulk_ : message_bulk_;
+    }
+    std::byte* place_bulk(PeerId peer, transport::ShortHeader header, std::size_t bytes);
+    void report_bulk(PeerId peer, std::uint64_t token);
     void on_unknown_frame(const transport::Frame& frame) { reject(frame.peer); }
     void on_peer_error(transport::Transport& transport, PeerId peer, std::string_view reason);
     void on_module_error(transport::Transport& transport, std::string_view reason);
@@ -111,6 +122,8 @@ private:
     std::unordered_map<PeerId, std::string> failures_;
     std::vector<PeerId> unburied_;
     std::vector<FunctionRef<void(PeerId)>> listeners_;
+    BulkOwner message_bulk_;
+    BulkOwner window_bulk_;
 };
 
 }  // namespace hawser::route

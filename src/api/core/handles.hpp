@@ -18,6 +18,7 @@ class MessageObject;
 class OpObject;
 class Operation;
 class TypeObject;
+class WindowObject;
 
 template <Kind K>
 struct ObjectOf;
@@ -30,6 +31,7 @@ template <> struct ObjectOf<Kind::info> { using Type = InfoObject; };
 template <> struct ObjectOf<Kind::message> { using Type = MessageObject; };
 template <> struct ObjectOf<Kind::op> { using Type = OpObject; };
 template <> struct ObjectOf<Kind::request> { using Type = Operation; };
+template <> struct ObjectOf<Kind::win> { using Type = WindowObject; };
 // clang-format on
 template <Kind K>
 using Object = typename ObjectOf<K>::Type;

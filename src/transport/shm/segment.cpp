@@ -1,8 +1,10 @@
 #include "transport/shm/segment.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
-#include <unistd.h>
+
+#include <cerrno>
 
 namespace hawser::transport::shm {
 namespace {
@@ -31,8 +33,9 @@ Result<Segment> Segment::attach(int descriptor, int members) {
         return Error{Fault::system,
                      fmt::format("shared memory for {} ranks needs `ulimit -f` of at least {} KiB", members,
                                  offsets.end >> 10)};
-    if (ftruncate(descriptor, static_cast<off_t>(offsets.end)) != 0)
-        return system_error("sizing shared memory");
+    // Unlike ftruncate this never shrinks the file, to which other ranks may have added windows.
+    while (fallocate(descriptor, 0, static_cast<off_t>(offsets.end - 1), 1) != 0)
+        if (errno != EINTR) return system_error("sizing shared memory");
     auto mapping = Mapping::of(descriptor, 0, offsets.boards);
     if (!mapping) return mapping.error();
     return Segment(descriptor, members, std::move(*mapping));

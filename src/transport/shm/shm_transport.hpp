@@ -29,6 +29,8 @@ public:
 
     std::optional<int> member_of(PeerId peer) const;
     Boards& boards() { return boards_; }
+    // Called after writing something that the member may be waiting for.
+    void wake(int member) const { waker_.wake_if(segment_.mailbox(member), Mailbox::asleep); }
 
 private:
     // A poll reads this many rings at most, and one doorbell for all the others.
