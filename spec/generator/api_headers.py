@@ -43,6 +43,8 @@ def api_parameter(parameter: Parameter) -> str:
             return f"Counts {parameter.name}"
         if kind.family is Family.HANDLE and kind.name != "request":
             return f"Handles<Kind::{kind.name}> {parameter.name}"
+    if parameter.is_array and kind.name == "error":
+        return f"ErrorCodes {parameter.name}"
     return parameter.declaration(kind.api)
 
 

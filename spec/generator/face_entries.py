@@ -51,8 +51,10 @@ def argument(parameter: Parameter, form: Form) -> str:
         return f"count_{direction}({name})"
     if not codec(parameter):
         return name
-    if parameter.is_array and kind.name == "datatype":
-        return f"handles<Kind::datatype>({name})"
+    if parameter.is_array and kind.name in ("datatype", "info"):
+        return f"handles<Kind::{kind.name}>({name})"
+    if parameter.is_array and kind.name == "error":
+        return f"api::ErrorCodes{{{name}, [](int code) {{ return ErrorCodec::out(code); }}}}"
     if parameter.is_array:
         return f"array_{direction}<{codec(parameter)}>({name}, {length})"
     if kind.family is Family.STATUS:

@@ -100,6 +100,12 @@ struct Handles {
     Handle<K> (*read)(const void* values, std::size_t index);
 };
 
+// The program's array for error codes, of a length that only api/ knows. It may be null.
+struct ErrorCodes {
+    int* values;
+    int (*translate)(int code);
+};
+
 // A function of the program's, with the trampoline that calls it in its face's own terms.
 template <typename Signature>
 struct Callback;

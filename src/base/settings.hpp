@@ -31,6 +31,8 @@ struct Settings {
     std::size_t eager_limit{};
     std::size_t network_eager_limit{};
     std::size_t grace_seconds{};
+    std::size_t connect_seconds{};
+    std::size_t universe_size{};
     std::size_t eager_budget{};
     std::size_t spin_microseconds{};
     bool direct_collectives{};

@@ -45,7 +45,8 @@ bool Engine::on_this_host(PeerId peer) const {
 }
 
 void Engine::hear_launcher() {
-    for (const int rank : job_.collect_deaths()) router_.fail(static_cast<PeerId>(rank), "it has died");
+    for (const job::Death& death : job_.collect_news().deaths)
+        if (const auto peer = peers_.find({death.job, death.rank})) router_.fail(*peer, "it has died");
 }
 
 void Engine::give_up(const Error& error) { job_.abort(1, "cannot go on: " + error.message); }

@@ -1,30 +1,35 @@
 #include "group/peer.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 namespace hawser {
 
-PeerTable::PeerTable(ProcessName self, int job_size) : self_(static_cast<PeerId>(self.rank)) {
-    add_job(self.job, job_size);
-}
+PeerTable::PeerTable(ProcessName self, int job_size)
+    : runs_{{{self.job, 0}, 0, job_size}},
+      job_size_(job_size),
+      size_(job_size),
+      self_(static_cast<PeerId>(self.rank)) {}
 
-PeerId PeerTable::add_job(std::uint64_t job, int ranks) {
-    if (const auto known = find({job, 0})) return *known;
-    runs_.push_back({job, size_, ranks});
-    size_ += ranks;
-    return static_cast<PeerId>(runs_.back().first);
+PeerId PeerTable::add(ProcessName name) {
+    if (const auto known = find(name)) return *known;
+    if (Run& last = runs_.back(); name == ProcessName{last.name.job, last.name.rank + last.ranks})
+        ++last.ranks;
+    else
+        runs_.push_back({name, size_, 1});
+    return static_cast<PeerId>(size_++);
 }
 
 ProcessName PeerTable::name(PeerId peer) const {
-    const auto run = std::find_if(runs_.rbegin(), runs_.rend(),
-                                  [&](const Run& each) { return each.first <= index_of(peer); });
-    return {run->job, static_cast<std::int64_t>(index_of(peer) - run->first)};
+    const Run& run = *std::prev(std::partition_point(
+        runs_.begin(), runs_.end(), [&](const Run& each) { return each.first <= index_of(peer); }));
+    return {run.name.job, run.name.rank + static_cast<std::int64_t>(index_of(peer) - run.first)};
 }
 
 std::optional<PeerId> PeerTable::find(ProcessName name) const {
     for (const Run& run : runs_)
-        if (run.job == name.job && name.rank >= 0 && name.rank < run.ranks)
-            return static_cast<PeerId>(run.first + name.rank);
+        if (run.name.job == name.job && name.rank >= run.name.rank && name.rank - run.name.rank < run.ranks)
+            return static_cast<PeerId>(run.first + (name.rank - run.name.rank));
     return std::nullopt;
 }
 

@@ -21,7 +21,7 @@ struct ProcessName {
     std::int64_t rank;
 };
 
-// Whole jobs are added, each taking a run of ids, so the table does not grow with their sizes.
+// Consecutive ranks of a job take one run of ids, so the table does not grow with the jobs' sizes.
 class PeerTable {
 public:
     PeerTable(ProcessName self, int job_size);
@@ -29,21 +29,25 @@ public:
     PeerId self() const { return self_; }
     std::size_t size() const { return size_; }
 
-    // Returns the id of the job's rank 0; the others follow it. A job is only ever added once.
-    PeerId add_job(std::uint64_t job, int ranks);
+    // The ids of this process's own job are below this, in the order of their ranks.
+    std::size_t job_size() const { return job_size_; }
+
+    // A process of another job. One that is known keeps its id.
+    PeerId add(ProcessName name);
 
     ProcessName name(PeerId peer) const;
     std::optional<PeerId> find(ProcessName name) const;
 
 private:
     struct Run {
-        std::uint64_t job;
+        ProcessName name;  // Of its first process.
         std::size_t first;
-        int ranks;
+        std::int64_t ranks;
     };
 
     std::vector<Run> runs_;
-    std::size_t size_ = 0;
+    std::size_t job_size_;
+    std::size_t size_;
     PeerId self_;
 };
 

@@ -23,6 +23,7 @@ public:
     short events() const;
     // The other side has gone, or has sent nonsense.
     bool ended() const { return ended_; }
+    void allow_frames_of(std::size_t bytes) { largest_frame_ = bytes; }
     std::size_t backlog() const { return outgoing_.size(); }
 
     // Sends as much of the backlog as the socket takes.

@@ -10,6 +10,7 @@
 #include "base/counters.hpp"
 #include "base/notices.hpp"
 #include "base/result.hpp"
+#include "job/errands.hpp"
 #include "job/proof.hpp"
 
 namespace hawser::job {
@@ -23,6 +24,8 @@ struct Placement {
     int usable_cores = 1;                     // What those ranks share, after cpusets and CPU quotas.
     std::vector<int> host_of{0};              // By rank: an index into `host_names`.
     std::vector<std::string> host_names{""};  // As the user gave them. For messages: they may not resolve.
+    int universe_size = 1;                    // The slots that the job and those that it spawns have.
+    std::string parent_port{};                // Where the processes that spawned this job wait, if any did.
 };
 
 inline constexpr std::size_t largest_card = 8 << 10;
@@ -43,10 +46,12 @@ public:
     // An initially empty memfd that all of `host_ranks` share, or -1. The job keeps owning it.
     virtual int shared_memory() const = 0;
 
-    // Readable when the launcher has something to say, or -1 where there is no launcher.
+    // Readable when the launcher has something to say, or -1 while there is no launcher.
     virtual int descriptor() const = 0;
-    // Reads what the launcher has said, without blocking, and returns the ranks newly known dead.
-    virtual std::vector<int> collect_deaths() = 0;
+    // Reads what the launcher has said, without blocking.
+    virtual News collect_news() = 0;
+    // The answer comes as news. A job that has no launcher starts one.
+    virtual Result<> ask(const Errand& errand) = 0;
 
     // Printed once per job, however many ranks say the same.
     virtual void notify(const Notice& notice) = 0;

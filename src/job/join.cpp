@@ -41,7 +41,11 @@ public:
                                                      own.size(), largest_card)};
         tell(Card{std::string(own)});
         auto answer = agent_.await();
-        if (!answer) raise(SIGKILL);  // As in collect_deaths.
+        // No process of another job is known yet.
+        while (answer && std::holds_alternative<Death>(*answer) &&
+               std::get<Death>(*answer).job != placement_.job_id)
+            answer = agent_.await();
+        if (!answer) raise(SIGKILL);  // As in collect_news.
         if (const auto* death = answer ? std::get_if<Death>(&*answer) : nullptr)
             return Error{Fault::peer_failed, fmt::format("rank {} died while the job started", death->rank)};
         auto* cards = answer ? std::get_if<Cards>(&*answer) : nullptr;
@@ -50,14 +54,17 @@ public:
         return std::move(cards->by_rank);
     }
 
-    std::vector<int> collect_deaths() override {
-        std::vector<int> dead;
-        while (const auto message = agent_.receive())
-            if (const auto* death = std::get_if<Death>(&*message))
-                if (death->rank >= 0 && death->rank < placement_.size) dead.push_back(death->rank);
+    News collect_news() override {
+        News news;
+        while (auto message = agent_.receive()) note(std::move(*message), news);
         // The launcher was killed before it could end this process, which must not outlive it.
         if (agent_.ended()) raise(SIGKILL);
-        return dead;
+        return news;
+    }
+
+    Result<> ask(const Errand& errand) override {
+        tell(errand);
+        return {};
     }
 
     void notify(const Notice& notice) override {

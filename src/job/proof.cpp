@@ -9,6 +9,10 @@ namespace hawser::job {
 
 static_assert(sizeof(Token) == crypto_auth_KEYBYTES);
 static_assert(sizeof(Token) == crypto_auth_BYTES);
+static_assert(sizeof(Token) == crypto_box_PUBLICKEYBYTES);
+static_assert(sizeof(Token) == crypto_box_BEFORENMBYTES);
+
+constexpr std::string_view private_key_purpose = "meeting other jobs";
 
 Result<Token> random_token() {
     if (sodium_init() < 0) return Error{Fault::system, "cannot start libsodium"};
@@ -36,6 +40,27 @@ std::optional<Token> token_from_hex(std::string_view text) {
         sodium_hex2bin(token.data(), token.size(), text.data(), text.size(), nullptr, nullptr, nullptr) != 0)
         return std::nullopt;
     return token;
+}
+
+Token derive(const Token& key, std::string_view purpose) {
+    Token derived;
+    crypto_auth(derived.data(), reinterpret_cast<const unsigned char*>(purpose.data()), purpose.size(),
+                key.data());
+    return derived;
+}
+
+Token public_key(const Token& secret) {
+    Token key;
+    crypto_scalarmult_base(key.data(), derive(secret, private_key_purpose).data());
+    return key;
+}
+
+std::optional<Token> common_key(const Token& secret, const Token& their_public_key) {
+    Token key;
+    if (crypto_box_beforenm(key.data(), their_public_key.data(),
+                            derive(secret, private_key_purpose).data()) != 0)
+        return std::nullopt;
+    return key;
 }
 
 Token Handshake::prove(Side side) const {

@@ -21,6 +21,14 @@ Result<std::uint64_t> random_job_id();
 std::string to_hex(const Token& token);
 std::optional<Token> token_from_hex(std::string_view text);
 
+// A key for one purpose, from which the first cannot be worked out.
+Token derive(const Token& key, std::string_view purpose);
+
+// Jobs with different secrets tell each other these, and each then works out the same key for the
+// two of them. Nothing, for a public key that is no good.
+Token public_key(const Token& secret);
+std::optional<Token> common_key(const Token& secret, const Token& their_public_key);
+
 // Part of the hash, so that nobody can pass one side's proof off as the other's.
 enum class Side : std::uint8_t { dialer, listener };
 

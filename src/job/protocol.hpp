@@ -20,12 +20,15 @@ inline constexpr const char* socket_variable = "HAWSER_JOB_SOCKET";
 inline constexpr const char* secret_variable = "HAWSER_JOB_SECRET";
 inline constexpr const char* rank_variable = "HAWSER_JOB_RANK";
 inline constexpr const char* size_variable = "HAWSER_JOB_SIZE";  // For scripts.
+// Makes mpirun serve the process at the other end of its standard input.
+inline constexpr const char* patron_option = "--serve-this-process";
 
-inline constexpr std::uint32_t protocol_version = 2;
+inline constexpr std::uint32_t protocol_version = 3;
 inline constexpr int most_ranks = 1 << 20;
 // A notice or an abort's reason is cut to this length.
 inline constexpr std::size_t longest_text = 8 << 10;
-inline constexpr std::size_t largest_frame_from_rank = 2 * longest_text;
+inline constexpr std::size_t largest_frame_from_caller = 1 << 10;
+inline constexpr std::size_t largest_frame_from_rank = 16 << 20;
 inline constexpr std::size_t largest_frame_to_rank = 256 << 20;
 
 struct Challenge {
@@ -50,13 +53,16 @@ struct Welcome {
         auto& place = self.placement;
         return std::tie(self.proof, self.rank_is_taken, place.job_id, place.rank, place.size,
                         place.application, place.host_ranks, place.usable_cores, place.host_of,
-                        place.host_names);
+                        place.host_names, place.universe_size, place.parent_port);
     }
 };
 
-struct Death {
-    int rank = 0;
-    static auto fields(auto& self) { return std::tie(self.rank); }
+// Takes the handshake's place where a process has started mpirun itself, on a socket of their own.
+struct Patronage {
+    std::uint32_t version = protocol_version;
+    std::uint64_t job_id = 0;
+    Token secret{};
+    static auto fields(auto& self) { return std::tie(self.version, self.job_id, self.secret); }
 };
 
 struct Notify {
@@ -86,7 +92,13 @@ struct Cards {
     static auto fields(auto& self) { return std::tie(self.by_rank); }
 };
 
-using ToRank = std::variant<Challenge, Welcome, Death, Cards>;
-using FromRank = std::variant<Hello, Notify, Abort, Finish, Card>;
+using ToRank = std::variant<Challenge, Welcome, Death, Cards, Answer>;
+using FromRank = std::variant<Hello, Notify, Abort, Finish, Card, Errand, Patronage>;
+
+// Sorts a message into the news, if it is any.
+inline void note(ToRank message, News& news) {
+    if (const auto* death = std::get_if<Death>(&message)) news.deaths.push_back(*death);
+    if (auto* answer = std::get_if<Answer>(&message)) news.answers.push_back(std::move(*answer));
+}
 
 }  // namespace hawser::job

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
 #include "job/cores.hpp"
+#include "job/own_launcher.hpp"
 #include "job/proof.hpp"
 #include "job/report.hpp"
 
@@ -18,7 +20,7 @@ public:
     SoloJob(std::uint64_t job_id, const Token& secret) : secret_(secret) {
         placement_.host_names = {own_host_name()};
         placement_.job_id = job_id;
-        placement_.usable_cores = usable_cores();
+        placement_.universe_size = placement_.usable_cores = usable_cores();
     }
 
     const Placement& placement() const override { return placement_; }
@@ -27,8 +29,26 @@ public:
         return std::vector{std::string(own)};
     }
     int shared_memory() const override { return -1; }
-    int descriptor() const override { return -1; }
-    std::vector<int> collect_deaths() override { return {}; }
+    int descriptor() const override { return launcher_ ? launcher_->descriptor() : -1; }
+
+    News collect_news() override {
+        News news;
+        if (!launcher_) return news;
+        while (auto message = launcher_->channel().receive()) note(std::move(*message), news);
+        if (launcher_->channel().ended())
+            abort(std::max(launcher_->await_end(), 1), "was ended with the processes that it had spawned");
+        return news;
+    }
+
+    Result<> ask(const Errand& errand) override {
+        if (!launcher_) {
+            auto started = OwnLauncher::start({protocol_version, placement_.job_id, secret_});
+            if (!started) return started.error();
+            launcher_.emplace(std::move(*started));
+        }
+        launcher_->tell(errand);
+        return {};
+    }
 
     void notify(const Notice& notice) override {
         const auto [lines, is_new] = said_.insert(describe_notice(notice, {0}, placement_.host_names));
@@ -44,12 +64,17 @@ public:
 
     void finish(const Counters& counters) override {
         if (counters_wanted()) std::fputs(describe_counters(counters).c_str(), stderr);
+        if (!launcher_ || !launcher_->is_ours()) return;
+        // As after any mpirun, nothing is left running or still to be printed.
+        launcher_->tell(Finish{});
+        launcher_->await_end();
     }
 
 private:
     Placement placement_;
     Token secret_;
     std::set<std::string> said_;
+    std::optional<OwnLauncher> launcher_;
 };
 
 // The variable that shows this process to be one of several that another launcher started.

@@ -54,7 +54,8 @@ private:
     Result<std::vector<std::string>> exchange_cards(std::string_view own) override;
     int shared_memory() const override { return -1; }
     int descriptor() const override { return -1; }
-    std::vector<int> collect_deaths() override { return {}; }
+    job::News collect_news() override { return {}; }
+    Result<> ask(const job::Errand&) override { return Error{Fault::invalid, "there is no launcher"}; }
     void notify(const Notice& notice) override;
     [[noreturn]] void abort(int status, std::string_view reason) override;
     void finish(const Counters&) override {}

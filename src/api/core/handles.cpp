@@ -18,6 +18,13 @@ void HandleTable::grow() {
     } while (first_free_ == 0);
 }
 
+std::vector<Ref<Counted>> HandleTable::objects(Kind kind) {
+    std::vector<Ref<Counted>> found;
+    for (std::uint32_t index = 0; index < chunk_count_ * chunk_slots; ++index)
+        if (at(index).kind == kind) found.emplace_back(at(index).object);
+    return found;
+}
+
 void HandleTable::clear(Kind kind) {
     for (std::uint32_t index = 0; index < chunk_count_ * chunk_slots; ++index)
         if (at(index).kind == kind) vacate(at(index));

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "api/types.hpp"
 #include "base/ref.hpp"
@@ -76,6 +77,8 @@ public:
         return object;
     }
 
+    // The objects of one kind that have handles.
+    std::vector<Ref<Counted>> objects(Kind kind);
     // Removes every handle of one kind, predefined ones too.
     void clear(Kind kind);
 

@@ -27,7 +27,7 @@ bool is_alive(pid_t process) { return process > 0 && (kill(process, 0) == 0 || e
 
 RankServer::RankServer(ChannelToCoordinator& coordinator, const Launch& launch)
     : coordinator_(coordinator), launch_(launch) {
-    placement_.size = launch.size();
+    placement_.universe_size = placement_.size = launch.size();
     placement_.usable_cores = job::usable_cores();
     placement_.host_ranks.clear();
     placement_.host_of.clear();
@@ -83,7 +83,7 @@ void RankServer::accept_caller() {
     }
     const auto nonce = job::random_token();
     if (!nonce) return give_up(nonce.error());
-    callers_.push_back({RankChannel(std::move(socket), job::largest_frame_from_rank), *nonce});
+    callers_.push_back({RankChannel(std::move(socket), job::largest_frame_from_caller), *nonce});
     callers_.back().channel->send(job::Challenge{job::protocol_version, *nonce});
 }
 
@@ -126,6 +126,7 @@ void RankServer::admit(RankChannel& channel, int rank, const job::Token& proof) 
     welcome.placement.job_id = launch_.job_id + seat.rounds;
     welcome.placement.rank = rank;
     welcome.placement.application = seat.application;
+    channel.allow_frames_of(job::largest_frame_from_rank);
     channel.attach(round.memory.get());
     channel.send(welcome);
     if (++round.joined == seats_.size()) round.memory = {};
@@ -141,7 +142,8 @@ void RankServer::hear_out(int rank) {
         if (std::holds_alternative<job::Finish>(*message)) seat.unfinished = false;
         std::visit(
             [&]<typename Message>(const Message& said) {
-                if constexpr (!std::is_same_v<Message, job::Hello>) coordinator_.send(RankEvent{rank, said});
+                if constexpr (std::is_constructible_v<decltype(RankEvent::what), Message>)
+                    coordinator_.send(RankEvent{rank, said});
             },
             *message);
     }
@@ -152,7 +154,8 @@ void RankServer::hear_out(int rank) {
 
 void RankServer::announce(const job::Death& death) {
     for (auto& [rank, seat] : seats_)
-        if (seat.channel && seat.unfinished && rank != death.rank) seat.channel->send(death);
+        if (seat.channel && seat.unfinished && rank != death.rank)
+            seat.channel->send(job::Death{death.rank, launch_.job_id + seat.rounds - 1});
 }
 
 void RankServer::announce(const job::Cards& cards) {

@@ -132,7 +132,7 @@ protected:
             rank->attach(memory.get());
             rank->send(Welcome{Handshake{agents_secret, hello.nonce, {}}.prove(Side::listener), false,
                                Placement{77, hello.rank, 5, 1, {2, 3}, 6}});
-            rank->send(Death{4});
+            rank->send(Death{4, 77});
         });
         return join();
     }
@@ -153,8 +153,10 @@ TEST_F(Joining, brings_the_placement_the_memory_and_word_of_deaths) {
     EXPECT_EQ(lseek((*job)->shared_memory(), 0, SEEK_END), 1);
     pollfd news{(*job)->descriptor(), POLLIN, 0};
     EXPECT_EQ(poll(&news, 1, 0), 1);
-    EXPECT_EQ((*job)->collect_deaths(), std::vector{4});
-    EXPECT_TRUE((*job)->collect_deaths().empty());
+    const std::vector<Death> deaths = (*job)->collect_news().deaths;
+    ASSERT_EQ(deaths.size(), 1U);
+    EXPECT_EQ(std::tuple(deaths[0].rank, deaths[0].job), std::tuple(4, 77U));
+    EXPECT_TRUE((*job)->collect_news().deaths.empty());
 }
 
 TEST_F(Joining, refuses_an_agent_without_the_secret) { EXPECT_FALSE(join_agent_that_holds(*random_token())); }

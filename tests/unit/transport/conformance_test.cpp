@@ -144,7 +144,7 @@ TEST_P(Conformance, busy_is_passing_and_loses_nothing) {
 }
 
 TEST_P(Conformance, an_unknown_peer_is_refused_with_a_reason) {
-    const Reach reach = sender().transport->reach(sender().peers.add_job(2, 1));
+    const Reach reach = sender().transport->reach(sender().peers.add({2, 0}));
     ASSERT_TRUE(std::holds_alternative<NotByMe>(reach));
     EXPECT_NE(std::get<NotByMe>(reach).reason, "");
 }

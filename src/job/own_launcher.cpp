@@ -1,0 +1,79 @@
+#include "job/own_launcher.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <cstdlib>
+
+namespace hawser::job {
+namespace {
+
+// It is in bin/, beside this library's lib/.
+Result<std::string> find_mpirun() {
+    Dl_info library{};
+    std::array<char, PATH_MAX> path;
+    if (dladdr(reinterpret_cast<void*>(&find_mpirun), &library) == 0 ||
+        !realpath(library.dli_fname, path.data()))
+        return Error{Fault::system, "cannot find Hawser's folder, and so its mpirun"};
+    std::string_view prefix = path.data();
+    for (int level = 0; level < 2; ++level) prefix = prefix.substr(0, prefix.rfind('/'));
+    return fmt::format("{}/bin/mpirun", prefix);
+}
+
+// Its own process group keeps it from the terminal's signals, which are the program's to handle.
+Result<pid_t> run(std::string path, int input) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+#if __GLIBC_PREREQ(2, 34)
+    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+#endif
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+    std::string option = patron_option;
+    std::array<char*, 3> words{path.data(), option.data(), nullptr};
+    pid_t process = 0;
+    const int error = posix_spawn(&process, path.c_str(), &actions, &attributes, words.data(), environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error == 0) return process;
+    errno = error;
+    return system_error("cannot run " + path);
+}
+
+}  // namespace
+
+Result<OwnLauncher> OwnLauncher::start(const Patronage& patronage) {
+    const auto path = find_mpirun();
+    if (!path) return path.error();
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+        return system_error("cannot make a socket for mpirun");
+    Descriptor ours(ends[0]);
+    const Descriptor theirs(ends[1]);
+    const auto process = run(*path, theirs.get());
+    if (!process) return process.error();
+    OwnLauncher launcher(std::move(ours), *process);
+    launcher.tell(patronage);
+    return launcher;
+}
+
+int OwnLauncher::await_end() const {
+    int status = 0;
+    while (waitpid(process_, &status, 0) < 0)
+        if (errno != EINTR) return 1;  // The program has reaped it.
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+}  // namespace hawser::job

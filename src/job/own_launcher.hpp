@@ -1,0 +1,35 @@
+// The mpirun that a process started without one runs for itself, when it first has an errand.
+#pragma once
+
+#include <sys/types.h>
+
+#include "job/channel.hpp"
+#include "job/protocol.hpp"
+
+namespace hawser::job {
+
+class OwnLauncher {
+public:
+    static Result<OwnLauncher> start(const Patronage& patronage);
+
+    Channel<FromRank, ToRank>& channel() { return channel_; }
+    int descriptor() const { return channel_.descriptor(); }
+    void tell(const FromRank& message) {
+        channel_.send(message);
+        channel_.finish_sending();
+    }
+    // Returns its exit status.
+    int await_end() const;
+    // False in a forked copy of the process that started it.
+    bool is_ours() const { return getpid() == patron_; }
+
+private:
+    OwnLauncher(Descriptor socket, pid_t process)
+        : channel_(std::move(socket), largest_frame_to_rank), process_(process) {}
+
+    Channel<FromRank, ToRank> channel_;
+    pid_t process_;
+    pid_t patron_ = getpid();
+};
+
+}  // namespace hawser::job
