@@ -8,22 +8,33 @@
 namespace hawser {
 
 // The one table of counters: name and meaning.
-#define HAWSER_COUNTERS(ROW)                                                                     \
-    ROW(bytes_sent_self, "Bytes that ranks sent to themselves, headers included")                \
-    ROW(bytes_sent_shm, "Bytes sent through shared memory, headers included")                    \
-    ROW(bytes_sent_tcp, "Bytes written to TCP sockets, headers and repeats included")            \
-    ROW(failovers, "Times that a rail failed and its peer was reached again")                    \
-    ROW(sends_eager, "Messages sent without waiting for their receive")                          \
-    ROW(sends_rendezvous, "Messages whose payload waited for their receive")                     \
-    ROW(sends_starved, "Of those, the ones that lacked only credit")                             \
-    ROW(credit_recalls, "Times that a receiver asked an idle peer for its credit back")          \
-    ROW(budget_overdrafts, "Times that a receiver went over its budget to end a deadlock")       \
-    ROW(sends_parked, "Times that work waited its turn because a transport was busy")            \
-    ROW(messages_unexpected, "Messages that arrived before their receive")                       \
-    ROW(collectives_direct, "Collective calls that met in shared memory, counted on each rank")  \
-    ROW(collectives_scheduled, "Collective calls made of messages, counted on each rank")        \
-    ROW(window_accesses_direct, "One-sided operations that reached the target's memory unaided") \
-    ROW(window_accesses_sent, "One-sided operations that travelled to the target as frames")     \
+#define HAWSER_COUNTERS(ROW)                                                                               \
+    ROW(bytes_sent_self, "Bytes that ranks sent to themselves, headers included")                          \
+    ROW(bytes_sent_shm, "Bytes sent through shared memory, headers included")                              \
+    ROW(bytes_sent_tcp, "Bytes written to TCP sockets, headers and repeats included")                      \
+    ROW(bytes_sent_verbs, "Bytes sent or lent over InfiniBand or RoCE, headers and repeats included")      \
+    ROW(verbs_zero_copy_bytes, "Of those, the ones that moved straight between the programs' buffers")     \
+    ROW(verbs_ring_writes, "Small messages written straight into a ring that their receiver polls")        \
+    ROW(verbs_waits, "Times that work waited for a send queue, a completion slot or a buffer")             \
+    ROW(registrations, "Times that memory was registered with an RDMA device")                             \
+    ROW(registrations_reused, "Times that the cache had the registration already")                         \
+    ROW(registrations_refused, "Times that the kernel or the budget refused one, even after evicting")     \
+    ROW(failovers, "Times that a rail failed and its peer was reached again")                              \
+    ROW(sends_eager, "Messages sent without waiting for their receive")                                    \
+    ROW(sends_rendezvous, "Messages whose payload waited for their receive")                               \
+    ROW(sends_starved, "Of those, the ones that lacked only credit")                                       \
+    ROW(credit_recalls, "Times that a receiver asked an idle peer for its credit back")                    \
+    ROW(budget_overdrafts, "Times that a receiver went over its budget to end a deadlock")                 \
+    ROW(sends_parked, "Times that work waited its turn because a transport was busy")                      \
+    ROW(messages_unexpected, "Messages that arrived before their receive")                                 \
+    ROW(collectives_direct, "Collective calls that met in shared memory, counted on each rank")            \
+    ROW(collectives_scheduled, "Collective calls made of messages, counted on each rank")                  \
+    ROW(rdma_barriers, "Barriers made of direct writes, counted on each rank")                             \
+    ROW(rdma_allgathers, "The same for allgather")                                                         \
+    ROW(rdma_alltoalls, "The same for alltoall")                                                           \
+    ROW(rdma_declined, "Calls that took the plain algorithm, since a rank could not register its buffers") \
+    ROW(window_accesses_direct, "One-sided operations that reached the target's memory unaided")           \
+    ROW(window_accesses_sent, "One-sided operations that travelled to the target as frames")               \
     ROW(sleeps, "Times that a waiting rank gave up its core and slept")
 
 enum class Counter : std::uint8_t {

@@ -13,6 +13,7 @@ namespace hawser {
     ROW(unknown_setting, "The variable was ignored. docs/settings.md lists the settings.")                   \
     ROW(over_budget, "The program relies on buffering. Post its receives earlier, or raise `eager_budget`.") \
     ROW(link_failed, "The link is tried again until it returns. Check its cable, switch and driver.")        \
+    ROW(locked_memory, "Raise the limit: `ulimit -l unlimited`, or `memlock` in /etc/security/limits.conf.") \
     ROW(peer_unreachable, "Calls that involve that rank fail. Check the `transports` setting first.")
 
 enum class NoticeId : std::uint8_t {

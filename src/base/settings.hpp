@@ -35,6 +35,12 @@ struct Settings {
     std::size_t universe_size{};
     std::size_t eager_budget{};
     std::size_t spin_microseconds{};
+    std::size_t registered_memory{};
+    std::size_t verbs_send_queue{};
+    bool registration_cache{};
+    bool rdma_barrier{};
+    bool rdma_allgather{};
+    bool rdma_alltoall{};
     bool direct_collectives{};
     bool reproducible{};
     bool cross_memory{};

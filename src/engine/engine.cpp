@@ -32,6 +32,15 @@ Result<> Engine::add_networks(std::string name, std::vector<transport::Network*>
                                        FunctionRef<std::string(PeerId)>::to<&Engine::host_of>(*this)));
 }
 
+Result<> Engine::start_helper() {
+    if (helper_) return {};
+    progress().keep_time();  // Its count of polls tells the helper whether the program is in MPI.
+    auto helper = Helper::start(services_, FunctionRef<void(const Error&)>::to<&Engine::give_up>(*this));
+    if (!helper) return helper.error();
+    helper_ = std::move(*helper);
+    return {};
+}
+
 std::string Engine::host_of(PeerId peer) const {
     const job::Placement& placement = job_.placement();
     const bool known = index_of(peer) < placement.host_of.size();

@@ -5,6 +5,7 @@
 
 #include "base/services.hpp"
 #include "coll/scheduler.hpp"
+#include "engine/helper.hpp"
 #include "group/peer.hpp"
 #include "job/job.hpp"
 #include "p2p/messenger.hpp"
@@ -30,6 +31,9 @@ public:
     Result<> add_networks(std::string name, std::vector<transport::Network*> networks);
     void attach(std::unique_ptr<Attachment> attachment) { attachments_.push_back(std::move(attachment)); }
 
+    // From then on a thread keeps the engine going while the program is outside MPI.
+    Result<> start_helper();
+
     job::Job& job() { return job_; }
     Services& services() { return services_; }
     Progress& progress() { return services_.progress; }
@@ -52,6 +56,7 @@ private:
     p2p::Messenger messenger_;
     std::unique_ptr<coll::Scheduler> scheduler_;
     std::vector<std::unique_ptr<Attachment>> attachments_;
+    std::unique_ptr<Helper> helper_;  // Last, so that it stops first.
 };
 
 }  // namespace hawser

@@ -6,25 +6,45 @@
 
 #include "base/text.hpp"
 #include "engine/engine.hpp"
-#include "engine/tcp_access.hpp"
+#include "engine/network_access.hpp"
 #include "transport/self/self_transport.hpp"
 #include "transport/shm/shm_transport.hpp"
+#include "transport/tcp/tcp.hpp"
 
 namespace hawser {
 namespace {
 
-constexpr std::array<std::string_view, 3> known{"self", "shm", "tcp"};
+using Opened = Result<std::unique_ptr<transport::Family>>;
+
+Opened open_tcp(Services& services, transport::Directory& directory, const Circumstances& given) {
+    auto tcp =
+        transport::tcp::Tcp::create(services, directory,
+                                    {.one_host = given.one_host,
+                                     .secondary = given.beside_shared_memory || given.beside_faster_network,
+                                     .optional = given.beside_faster_network});
+    if (!tcp) return tcp.error();
+    return Opened(std::move(*tcp));
+}
+
+constexpr std::array families{
+    FamilyRow{"tcp", open_tcp},
+};
 
 // The setting lists transports to use or, after a ^, to leave out.
-Result<bool> selected(std::string_view setting, std::string_view transport) {
-    const bool excluding = setting.starts_with('^');
-    const std::string list = lower_case(setting.substr(excluding));
-    const auto names = split(list, ',');
-    for (const std::string_view name : names)
-        if (std::find(known.begin(), known.end(), name) == known.end())
+std::string names_in(std::string_view setting) {
+    return lower_case(setting.substr(setting.starts_with('^')));
+}
+
+Result<> check_names(std::string_view setting) {
+    std::string known = "self, shm";
+    for (const FamilyRow& row : families) known.append(", ").append(row.name);
+    const auto known_names = split(known, ',');
+    const std::string list = names_in(setting);
+    for (const std::string_view name : split(list, ','))
+        if (std::find(known_names.begin(), known_names.end(), name) == known_names.end())
             return Error{Fault::invalid,
-                         fmt::format("setting transports names '{}'; there are self, shm and tcp", name)};
-    return names.empty() || (std::find(names.begin(), names.end(), transport) != names.end()) != excluding;
+                         fmt::format("setting transports names '{}'; there are {}", name, known)};
+    return {};
 }
 
 Result<> add_shared_memory(Engine& engine) {
@@ -40,8 +60,8 @@ Result<> add_shared_memory(Engine& engine) {
     return engine.router().add(std::move(*shm));
 }
 
-Result<> add_tcp(Engine& engine, bool beside_shared_memory) {
-    auto access = std::make_unique<TcpAccess>(engine);
+Result<> add_networks(Engine& engine, bool beside_shared_memory) {
+    auto access = std::make_unique<NetworkAccess>(engine);
     Result<> opened = access->open(beside_shared_memory);
     engine.attach(std::move(access));
     return opened;
@@ -49,17 +69,29 @@ Result<> add_tcp(Engine& engine, bool beside_shared_memory) {
 
 }  // namespace
 
+std::span<const FamilyRow> family_table() { return families; }
+
+Chosen choice_of(std::string_view setting, std::string_view transport) {
+    const std::string list = names_in(setting);
+    const auto names = split(list, ',');
+    const bool listed = std::find(names.begin(), names.end(), transport) != names.end();
+    if (names.empty() || setting.starts_with('^')) return listed ? Chosen::no : Chosen::by_default;
+    return listed ? Chosen::by_name : Chosen::no;
+}
+
 Result<> add_transports(Engine& engine) {
-    const auto use_shm = selected(engine.services().settings.transports, "shm");
-    if (!use_shm) return use_shm.error();
+    const std::string& setting = engine.services().settings.transports;
+    if (auto checked = check_names(setting); !checked) return checked;
+    const bool use_shm = choice_of(setting, "shm") != Chosen::no;
     auto added = engine.router().add(
         std::make_unique<transport::SelfTransport>(engine.services(), engine.peers().self()));
-    if (added && *use_shm) added = add_shared_memory(engine);
+    if (added && use_shm) added = add_shared_memory(engine);
     const job::Placement& placement = engine.job().placement();
-    const std::ptrdiff_t reached = *use_shm ? std::ssize(placement.host_ranks) : 1;
-    if (!added || reached == placement.size || !*selected(engine.services().settings.transports, "tcp"))
+    const std::ptrdiff_t reached = use_shm ? std::ssize(placement.host_ranks) : 1;
+    const auto chosen = [&](const FamilyRow& row) { return choice_of(setting, row.name) != Chosen::no; };
+    if (!added || reached == placement.size || std::none_of(families.begin(), families.end(), chosen))
         return added;
-    return add_tcp(engine, reached > 1);
+    return add_networks(engine, reached > 1);
 }
 
 }  // namespace hawser

@@ -18,14 +18,16 @@ enum Part : transport::FrameType { more_follows, last };
 // Ranks are never negative.
 ProcessName process_name(Courier::Name name) { return {0, -1 - std::int64_t{name}}; }
 
-class TcpCourier final : public Courier, private transport::tcp::Directory {
+class TcpCourier final : public Courier, private transport::Directory {
 public:
     TcpCourier(Settings settings, WaitSet wait_set)
         : services_(std::move(settings), lock_, clock_, std::move(wait_set),
                     FunctionRef<void(const Notice&)>::to<&TcpCourier::on_notice>(*this)) {}
 
     Result<> open(const job::Token& secret, Name self) {
-        auto tcp = transport::tcp::Tcp::create(services_, *this, {{secret, process_name(self)}});
+        secret_ = secret;
+        self_ = self;
+        auto tcp = transport::tcp::Tcp::create(services_, *this, {});
         if (!tcp) return tcp.error();
         tcp_ = std::move(*tcp);
         links_ = std::make_unique<Links>(services_, "tcp", tcp_->modules(),
@@ -151,6 +153,8 @@ private:
     void on_notice(const Notice& notice) { notices_.push_back(notice); }
     std::string host_of(PeerId peer) { return find(peer).host; }
 
+    ProcessName self() const override { return process_name(self_); }
+    std::optional<job::Token> secret(ProcessName) const override { return secret_; }
     ProcessName name(PeerId peer) const override { return process_name(static_cast<Name>(peer)); }
     std::string_view card(PeerId peer) const override {
         const auto found = peers_.find(static_cast<Name>(peer));
@@ -163,6 +167,8 @@ private:
         return static_cast<PeerId>(name);
     }
 
+    job::Token secret_{};
+    Name self_{};
     Lock lock_;
     SystemClock clock_;
     Services services_;

@@ -19,6 +19,8 @@ enum class FrameType : transport::FrameType {
     lend,
     refund,
     probe,
+    // Direct writes: see route/landings.hpp.
+    delivery,
 
     // Windows: see rma/wire.hpp.
     window_put,

@@ -23,6 +23,7 @@ inline constexpr std::size_t largest_packet_body = 1 << 20;
 struct Packet {
     std::span<const std::byte> head;
     std::span<const std::byte> body;
+    bool placeable = false;  // A hint: the body is the program's own memory, and likely to be placed.
 };
 
 struct RailIdentity {
@@ -72,6 +73,7 @@ protected:
     ~RailListener() = default;
 };
 
+class DirectWriter;
 class Network;
 
 class NetworkListener {
@@ -111,6 +113,9 @@ public:
     virtual std::string_view name() const = 0;
     // Of the modules with a rail to a peer, the one with the least carries its small frames.
     virtual int latency_rank() const = 0;
+    // Such a module is far slower than the other kinds, and is used only where none of those works.
+    virtual bool last_resort() const { return false; }
+    virtual DirectWriter* direct_writer() { return nullptr; }
 
     // No event comes before this.
     virtual void open(NetworkListener& listener) = 0;

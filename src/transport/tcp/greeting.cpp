@@ -4,9 +4,7 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include <bit>
 #include <cerrno>
-#include <cstring>
 
 namespace hawser::transport::tcp {
 namespace {
@@ -28,35 +26,25 @@ void configure(int socket) {
 
 }  // namespace
 
-Greeting::Greeting(Descriptor socket, Sockets& sockets, GreetingOwner& owner, const Credentials& credentials,
+Greeting::Greeting(Descriptor socket, Sockets& sockets, GreetingOwner& owner, const Directory& directory,
                    std::uint32_t module, std::optional<ProcessName> peer, Duration now)
     : Socket(std::move(socket)),
       sockets_(sockets),
       owner_(owner),
-      credentials_(credentials),
+      directory_(directory),
       module_(module),
       dialled_here_(peer.has_value()),
       stage_(peer ? Stage::connecting : Stage::awaiting_hello),
       started_(now) {
-    if (peer) hello_ = {magic, credentials.self, *peer, module, {}, {}};
+    if (peer) hello_ = {magic, {directory.self(), *peer, module, {}}, {}};
     configure(descriptor());
     sockets.watch(*this, !dialled_here_, dialled_here_);
 }
 
-RailIdentity Greeting::identity() const {
-    std::uint64_t id = 0;
-    std::memcpy(&id, hello_.nonce.data(), sizeof id);
-    return {id, dialled_here_ ? answer_.module : static_cast<std::uint32_t>(hello_.module), dialled_here_,
-            std::tie(hello_.dialler.job, hello_.dialler.rank) <
-                std::tie(hello_.listener.job, hello_.listener.rank)};
-}
-
-// Its key is good for this pair of processes alone, so another of the job cannot answer in its place.
-job::Handshake Greeting::handshake() const {
-    const auto names = std::bit_cast<job::Token>(std::array{hello_.dialler, hello_.listener});
-    const auto purpose = std::bit_cast<job::Token>(std::array<std::uint64_t, 4>{magic, hello_.module});
-    return {job::Handshake{credentials_.secret, names, purpose}.prove(Side::dialer), hello_.nonce,
-            answer_.nonce};
+bool Greeting::find_key() {
+    const auto keyed = hello_.call.handshake(directory_, magic);
+    if (keyed) key_ = keyed->secret;
+    return keyed.has_value();
 }
 
 bool Greeting::serve(bool, bool) {
@@ -72,7 +60,8 @@ bool Greeting::serve(bool, bool) {
 void Greeting::say_hello() {
     const auto nonce = job::random_token();
     if (!nonce) return give_up(nonce.error().message);
-    hello_.nonce = *nonce;
+    hello_.call.nonce = *nonce;
+    if (!find_key()) return give_up("no secret is shared with it");
     hello_.proof = handshake().prove(Side::dialer);
     if (!say(hello_)) return;  // Which is also how a failure to connect shows.
     stage_ = Stage::awaiting_answer;
@@ -81,8 +70,9 @@ void Greeting::say_hello() {
 
 void Greeting::hear_hello() {
     if (!hear(hello_)) return;
-    if (hello_.magic != magic || hello_.listener != credentials_.self ||
-        hello_.dialler == credentials_.self || !handshake().verify(Side::dialer, hello_.proof))
+    if (hello_.magic != magic || hello_.call.listener != directory_.self() ||
+        hello_.call.dialler == directory_.self() || !find_key() ||
+        !handshake().verify(Side::dialer, hello_.proof))
         return give_up("a stranger");
     const auto nonce = job::random_token();
     if (!nonce) return give_up(nonce.error().message);

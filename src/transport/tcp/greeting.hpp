@@ -5,17 +5,10 @@
 //   dialler:   its own such proof, on one socket only of those that it raced
 #pragma once
 
-#include "group/peer.hpp"
-#include "job/proof.hpp"
-#include "transport/network.hpp"
+#include "transport/family.hpp"
 #include "transport/tcp/sockets.hpp"
 
 namespace hawser::transport::tcp {
-
-struct Credentials {
-    job::Token secret;
-    ProcessName self;
-};
 
 class Greeting;
 
@@ -32,7 +25,7 @@ protected:
 class Greeting final : public Socket {
 public:
     // A socket that is connecting to `peer`, or without one, a socket that was accepted.
-    Greeting(Descriptor socket, Sockets& sockets, GreetingOwner& owner, const Credentials& credentials,
+    Greeting(Descriptor socket, Sockets& sockets, GreetingOwner& owner, const Directory& directory,
              std::uint32_t module, std::optional<ProcessName> peer, Duration now);
 
     bool connecting() const { return stage_ == Stage::connecting; }
@@ -41,18 +34,15 @@ public:
     std::uint32_t module() const { return module_; }
 
     // Once greeted.
-    ProcessName peer() const { return dialled_here_ ? hello_.listener : hello_.dialler; }
-    RailIdentity identity() const;
+    ProcessName peer() const { return dialled_here_ ? hello_.call.listener : hello_.call.dialler; }
+    RailIdentity identity() const { return hello_.call.identity(dialled_here_, answer_.module); }
 
 private:
     enum class Stage : std::uint8_t { connecting, awaiting_answer, awaiting_hello, awaiting_proof };
 
     struct Hello {
         std::uint64_t magic;
-        ProcessName dialler;
-        ProcessName listener;
-        std::uint64_t module;
-        job::Token nonce;
+        Call call;
         job::Token proof;
     };
     struct Answer {
@@ -66,7 +56,8 @@ private:
     void hear_hello();
     void hear_answer();
     void hear_proof();
-    job::Handshake handshake() const;
+    bool find_key();
+    job::Handshake handshake() const { return {key_, hello_.call.nonce, answer_.nonce}; }
     template <typename Message>
     bool say(const Message& message);
     template <typename Message>
@@ -75,11 +66,12 @@ private:
 
     Sockets& sockets_;
     GreetingOwner& owner_;
-    const Credentials& credentials_;
+    const Directory& directory_;
     std::uint32_t module_;
     bool dialled_here_;
     Stage stage_;
     Duration started_;
+    job::Token key_{};
     Hello hello_{};
     Answer answer_{};
     job::Token last_proof_{};

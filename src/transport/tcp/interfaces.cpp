@@ -15,6 +15,7 @@
 #include <memory>
 
 #include "base/text.hpp"
+#include "transport/selection.hpp"
 
 namespace hawser::transport::tcp {
 namespace {
@@ -36,38 +37,6 @@ int claimed_megabits(const std::string& name) {
     return static_cast<int>(
         std::clamp<std::int64_t>(parse_integer(trimmed(text.data())).value_or(0), 0, 1 << 30));
 }
-
-class Selection {
-public:
-    static Result<Selection> parse(std::string_view setting) {
-        Selection selection;
-        selection.excluding_ = setting.starts_with('^');
-        for (const std::string_view item : split(setting.substr(selection.excluding_), ',')) {
-            if (const auto subnet = Subnet::parse(item))
-                selection.subnets_.push_back(*subnet);
-            else if (item.find_first_of("/^") == std::string_view::npos)
-                selection.names_.push_back(item);
-            else
-                return Error{Fault::invalid, fmt::format("setting interfaces has '{}', which is neither a "
-                                                         "name nor a subnet such as 10.1.0.0/16",
-                                                         item)};
-        }
-        return selection;
-    }
-
-    bool admits(std::string_view name, const Address& address) const {
-        if (names_.empty() && subnets_.empty()) return true;
-        const bool listed = std::find(names_.begin(), names_.end(), name) != names_.end() ||
-                            std::any_of(subnets_.begin(), subnets_.end(),
-                                        [&](const Subnet& subnet) { return subnet.contains(address); });
-        return listed != excluding_;
-    }
-
-private:
-    bool excluding_ = false;
-    std::vector<std::string_view> names_;
-    std::vector<Subnet> subnets_;
-};
 
 }  // namespace
 
@@ -93,7 +62,7 @@ Result<std::vector<Interface>> find_interfaces(std::string_view setting) {
         const auto address = Address::of(entry->ifa_addr);
         if (!address) continue;
         const std::string name(entry->ifa_name, std::strcspn(entry->ifa_name, ":"));  // eth0:1 is eth0.
-        if (!selection->admits(name, *address)) {
+        if (!selection->admits({name}, address)) {
             passed_over += fmt::format("{}{} {}", passed_over.empty() ? "" : ", ", name, address->text());
             continue;
         }

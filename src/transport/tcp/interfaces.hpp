@@ -7,7 +7,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
-#include "transport/tcp/address.hpp"
+#include "transport/address.hpp"
 
 namespace hawser::transport::tcp {
 

@@ -72,7 +72,7 @@ void Module::start(PeerId peer, const Race& race, Attempt& attempt) {
         return;
     }
     attempt.greeting = &commons_.sockets.adopt<Greeting>(
-        std::move(socket), commons_.sockets, static_cast<GreetingOwner&>(*this), commons_.credentials, index_,
+        std::move(socket), commons_.sockets, static_cast<GreetingOwner&>(*this), commons_.directory, index_,
         commons_.directory.name(peer), commons_.services.clock.now());
 }
 

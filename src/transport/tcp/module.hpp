@@ -9,23 +9,10 @@
 
 namespace hawser::transport::tcp {
 
-// Who the peers are.
-class Directory {
-public:
-    virtual ProcessName name(PeerId peer) const = 0;
-    virtual std::string_view card(PeerId peer) const = 0;  // Empty if there is none.
-    // For a caller that has proved the secret. Nothing turns it away.
-    virtual std::optional<PeerId> admit(ProcessName name) = 0;
-
-protected:
-    ~Directory() = default;
-};
-
 // What the modules of one process share.
 struct Commons {
     Services& services;
     Directory& directory;
-    Credentials credentials;
     std::vector<Interface> interfaces;
     Card card;
     ReadSpace read_space;
@@ -38,6 +25,7 @@ public:
 
     std::string_view name() const override { return interface().name; }
     int latency_rank() const override { return least_rank + static_cast<int>(index_); }
+    bool last_resort() const override { return true; }
     void open(NetworkListener& listener) override { listener_ = &listener; }
     Prospect reach(PeerId peer) override;
     Dialling dial(PeerId peer) override;

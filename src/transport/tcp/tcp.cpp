@@ -90,6 +90,7 @@ Result<Descriptor> listen_at(const Address& address, std::string_view setting) {
 Result<std::unique_ptr<Tcp>> Tcp::create(Services& services, Directory& directory, const Options& options) {
     Descriptor watch = watch_interfaces();  // First, so that no change falls between.
     auto interfaces = find_interfaces(services.settings.interfaces);
+    if (!interfaces && options.optional) return std::unique_ptr<Tcp>();
     if (!interfaces) return interfaces.error();
     if (Interface& first = interfaces->front();
         first.loopback && (options.one_host || interfaces->size() == 1)) {
@@ -106,13 +107,8 @@ Result<std::unique_ptr<Tcp>> Tcp::create(Services& services, Directory& director
 
 Tcp::Tcp(Services& services, Directory& directory, const Options& options, std::vector<Interface> interfaces,
          Descriptor epoll)
-    : commons_{services,
-               directory,
-               options.credentials,
-               std::move(interfaces),
-               {},
-               {},
-               {services, std::move(epoll), options.secondary}},
+    : commons_{services, directory, std::move(interfaces),
+               {},       {},        {services, std::move(epoll), options.secondary}},
       tidy_timer_(services.progress.timers(), FunctionRef<void()>::to<&Tcp::tidy>(*this)) {
     for (std::uint32_t index = 0; index < commons_.interfaces.size(); ++index)
         modules_.push_back(std::make_unique<Module>(commons_, index));
@@ -154,7 +150,7 @@ void Tcp::accept_callers() {
         if (std::count_if(callers_.begin(), callers_.end(), anonymous) >= most_anonymous)
             on_snubbed(**std::find_if(callers_.begin(), callers_.end(), anonymous), {});
         callers_.push_back(&commons_.sockets.adopt<Greeting>(
-            std::move(socket), commons_.sockets, static_cast<GreetingOwner&>(*this), commons_.credentials,
+            std::move(socket), commons_.sockets, static_cast<GreetingOwner&>(*this), commons_.directory,
             module->index(), std::nullopt, commons_.services.clock.now()));
         tidy_timer_.run_within(tidy_period);
     }

@@ -8,22 +8,21 @@
 
 namespace hawser::transport::tcp {
 
-class Tcp final : private GreetingOwner {
+class Tcp final : public Family, private GreetingOwner {
 public:
     struct Options {
-        Credentials credentials;
         bool one_host = false;   // Then nothing but loopback is used, unless the settings say so.
         bool secondary = false;  // See Sockets.
+        bool optional = false;   // Then having no interface is no error, and gives null.
     };
 
-    // Every module must be opened before the next poll.
     static Result<std::unique_ptr<Tcp>> create(Services& services, Directory& directory,
                                                const Options& options);
     Tcp(Services& services, Directory& directory, const Options& options, std::vector<Interface> interfaces,
         Descriptor epoll);
 
-    std::string card() const { return commons_.card.encode(); }
-    std::vector<Network*> modules() const;
+    std::string card() const override { return commons_.card.encode(); }
+    std::vector<Network*> modules() const override;
 
 private:
     Result<> open(Descriptor watch);

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-namespace hawser::transport::tcp {
+namespace hawser::transport {
 
 struct Address {
     friend bool operator==(const Address&, const Address&) = default;
@@ -54,4 +54,4 @@ private:
     };
 };
 
-}  // namespace hawser::transport::tcp
+}  // namespace hawser::transport

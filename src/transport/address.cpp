@@ -1,4 +1,4 @@
-#include "transport/tcp/address.hpp"
+#include "transport/address.hpp"
 
 #include <arpa/inet.h>
 
@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 
-namespace hawser::transport::tcp {
+namespace hawser::transport {
 namespace {
 
 constexpr std::size_t ipv4_start = 12;
@@ -78,4 +78,4 @@ SocketAddress::SocketAddress(int socket) {
     getsockname(socket, &any_, &size);
 }
 
-}  // namespace hawser::transport::tcp
+}  // namespace hawser::transport

@@ -1,0 +1,60 @@
+#include "engine/network_access.hpp"
+
+#include "engine/transports.hpp"
+#include "job/wire.hpp"
+
+namespace hawser {
+
+Result<> NetworkAccess::open(bool beside_shared_memory) {
+    if (auto opened = open_families(beside_shared_memory); !opened) return opened;
+    const auto cards = engine_.job().exchange_cards(own_card());
+    if (!cards) return cards.error();
+    for (const std::string& card : *cards)
+        cards_.push_back(job::decode<std::vector<std::string>>(card).value_or(std::vector<std::string>()));
+    return start();
+}
+
+Result<> NetworkAccess::open_families(bool beside_shared_memory) {
+    const job::Placement& placement = engine_.job().placement();
+    Circumstances circumstances{.one_host = std::ssize(placement.host_ranks) == placement.size,
+                                .beside_shared_memory = beside_shared_memory};
+    for (const FamilyRow& row : family_table()) {
+        View& view = *views_.emplace_back(std::make_unique<View>(*this, views_.size()));
+        circumstances.choice = choice_of(engine_.services().settings.transports, row.name);
+        if (circumstances.choice == Chosen::no) continue;
+        auto family = row.open(engine_.services(), view, circumstances);
+        if (!family) return family.error();
+        view.family = std::move(*family);
+        circumstances.beside_faster_network |= view.family != nullptr;
+    }
+    return {};
+}
+
+std::string NetworkAccess::own_card() const {
+    std::vector<std::string> parts;
+    parts.reserve(views_.size());
+    for (const auto& view : views_) parts.push_back(view->family ? view->family->card() : std::string());
+    return job::encode(parts);
+}
+
+Result<> NetworkAccess::start() {
+    std::string names;
+    std::vector<transport::Network*> networks;
+    for (const auto& view : views_) {
+        if (!view->family) continue;
+        names.append(names.empty() ? "" : " or ").append(family_table()[view->part].name);
+        for (transport::Network* module : view->family->modules()) networks.push_back(module);
+    }
+    if (networks.empty()) return {};
+    if (auto added = engine_.add_networks(std::move(names), std::move(networks)); !added) return added;
+    return engine_.start_helper();
+}
+
+std::string_view NetworkAccess::View::card(PeerId peer) const {
+    const auto& cards = access.cards_;
+    const bool known = index_of(peer) < cards.size() && part < cards[index_of(peer)].size() &&
+                       peer != access.engine_.peers().self();
+    return known ? cards[index_of(peer)][part] : std::string_view();
+}
+
+}  // namespace hawser

@@ -1,0 +1,37 @@
+#include "transport/selection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace hawser::transport {
+
+Result<Selection> Selection::parse(std::string_view setting) {
+    Selection selection;
+    selection.excluding_ = setting.starts_with('^');
+    for (const std::string_view item : split(setting.substr(selection.excluding_), ',')) {
+        if (const auto subnet = Subnet::parse(item))
+            selection.subnets_.push_back(*subnet);
+        else if (item.find_first_of("/^") == std::string_view::npos)
+            selection.names_.push_back(item);
+        else
+            return Error{Fault::invalid, fmt::format("setting interfaces has '{}', which is neither a "
+                                                     "name nor a subnet such as 10.1.0.0/16",
+                                                     item)};
+    }
+    return selection;
+}
+
+bool Selection::admits(std::initializer_list<std::string_view> names,
+                       const std::optional<Address>& address) const {
+    if (names_.empty() && subnets_.empty()) return true;
+    const auto holds_it = [&](const Subnet& subnet) { return address && subnet.contains(*address); };
+    const bool listed =
+        std::find_first_of(names_.begin(), names_.end(), names.begin(), names.end()) != names_.end() ||
+        std::any_of(subnets_.begin(), subnets_.end(), holds_it);
+    return listed != excluding_;
+}
+
+}  // namespace hawser::transport
