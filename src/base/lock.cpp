@@ -8,6 +8,14 @@ namespace hawser {
 
 void Lock::bias() { biased_ = remote_barrier_exists(BarrierScope::process); }
 
+void Lock::unbias() {
+    if (!holds_mutex_) {
+        unlock();
+        lock_as_guest();
+    }
+    biased_ = false;
+}
+
 void Lock::acquire_mutex() {
     if (!mutex_.try_lock()) {
         contenders_.fetch_add(1, std::memory_order_relaxed);  // Hints only: the mutex orders the data.

@@ -14,6 +14,8 @@ public:
 
     // Called with the lock held. Does nothing where the kernel has no remote barrier.
     void bias();
+    // Called with the lock held, which it may let go for a moment.
+    void unbias();
 
     void lock() {
         inside_.store(true, std::memory_order_relaxed);

@@ -53,7 +53,7 @@ void Schedule::add_receive(const Pattern& pattern, const Buffer& data) {
 
 void Schedule::add_copy(const Buffer& from, const Buffer& to) {
     if (from.bytes == to.bytes) {
-        if (from.bytes == 0 || (from.base == to.base && from.layout == to.layout)) return;
+        if (from.bytes == 0 || from.overlays(to)) return;
         // Neighbouring blocks become one copy, unless its two ends would overlap.
         if (!steps_.empty() && steps_.back().kind == Step::Kind::copy) {
             Step::Copy& last = steps_.back().copy;

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "base/function_ref.hpp"
 #include "base/result.hpp"
@@ -26,6 +27,21 @@ Made split(Communicator& parent, int colour, int key, Nearness near = {});
 
 // Joins the members of the local group at `ranks`, this process among them, who alone take part.
 Made join_among(Communicator& parent, std::span<const int> ranks, int tag);
+
+// Where processes meet that may share no communicator: a context that all have open under one id, and
+// a word that tells concurrent meetings apart.
+struct Venue {
+    coll::Scheduler& scheduler;
+    const PeerTable& peers;
+    ContextId context;
+    std::string_view word;
+};
+
+// Joins the members of a group, this process among them.
+Made join_group(const Venue& venue, const Ref<const Group>& group);
+
+// An intercommunicator from that group to another. Only the leader knows the other's leader.
+Made join_groups(const Venue& venue, const Ref<const Group>& group, int leader, PeerId remote_leader);
 
 // How the leader of one group reaches the leader of the other.
 struct Bridge {

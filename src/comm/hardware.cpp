@@ -12,6 +12,9 @@ namespace hawser::comm {
 namespace {
 
 constexpr std::string_view scheme = "hwloc://";
+constexpr std::string_view levels[] = {"hwloc://Machine", "hwloc://Package", "hwloc://NUMANode",
+                                       "hwloc://L3Cache", "hwloc://L2Cache", "hwloc://Core",
+                                       "hwloc://PU"};
 
 // This host as hwloc sees it. Few programs ask, so the others are spared loading the library.
 class Machine {
@@ -73,6 +76,15 @@ int total_size(const Membership& membership) {
 
 }  // namespace
 
+Info describe_binding() {
+    const Machine machine;
+    Info info;
+    for (const std::string_view level : levels)
+        if (const std::optional<int> instance = machine.instance_of(level))
+            info.set(level, *instance == no_colour ? "false" : "true");
+    return info;
+}
+
 Made split_by_resource(Communicator& parent, std::string_view resource, int key, Nearness same_host) {
     const int colour =
         resource == shared_memory_resource ? 0 : survey(parent)->instance_of(resource).value_or(no_colour);
@@ -88,9 +100,7 @@ Made split_by_next_resource(Communicator& parent, int key, Nearness same_host, s
     Communicator members(parent.collectives().scheduler(), std::move(*everyone));
     const std::unique_ptr<Machine> machine = survey(parent);
     // A level leaves either all of the members together or none, so all stop at the same one.
-    for (const std::string_view level :
-         {"hwloc://Machine", "hwloc://Package", "hwloc://NUMANode", "hwloc://L3Cache", "hwloc://L2Cache",
-          "hwloc://Core", "hwloc://PU"}) {
+    for (const std::string_view level : levels) {
         Made part = split(members, machine->instance_of(level).value_or(0), 0, same_host);
         if (!part) return part;
         const std::optional<Membership>& mine = *part;

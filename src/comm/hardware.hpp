@@ -3,11 +3,16 @@
 
 #include <string_view>
 
+#include "base/info.hpp"
 #include "comm/creation.hpp"
 
 namespace hawser::comm {
 
 inline constexpr std::string_view shared_memory_resource = "mpi_shared_memory";
+
+// Says of each kind of resource that this host has whether the thread is bound within one instance.
+// It reads files, so the caller holds no lock.
+Info describe_binding();
 
 // Joins the members that are bound within the same instance of `resource`: shared memory, or an hwloc
 // type with or without "hwloc://". An unknown one, or a binding that spans several, yields nothing.

@@ -34,6 +34,9 @@ struct Buffer {
             copy_bytes(base + offset, from, length);
     }
 
+    // Whether the two have the same packed bytes in the same memory, as far as the shorter goes.
+    bool overlays(const Buffer& other) const { return base == other.base && layout == other.layout; }
+
     std::byte* base = nullptr;
     std::size_t bytes = 0;
     const Datatype* layout = nullptr;  // Null where the bytes simply follow one another from `base`.

@@ -45,8 +45,7 @@ struct Root {
 inline bool in_place(const Comm& comm, const void* buffer) { return buffer == MPI_IN_PLACE && !comm.inter(); }
 
 inline void refuse_aliasing(const datatype::Buffer& sent, const datatype::Buffer& received) {
-    if (sent.base == received.base && sent.layout == received.layout && sent.bytes != 0 &&
-        received.bytes != 0) [[unlikely]]
+    if (sent.overlays(received) && sent.bytes != 0 && received.bytes != 0) [[unlikely]]
         detail::fail_on_aliasing();
 }
 

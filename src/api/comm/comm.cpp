@@ -16,8 +16,10 @@ int comm_rank(CommHandle comm, int* rank) noexcept {
 }
 
 int comm_group(CommHandle comm, GroupHandle* group) noexcept {
-    return enter("MPI_Comm_group",
-                 [&](Call& call) { give_group(&call.comm(comm).local().group(), group, "group"); });
+    return enter("MPI_Comm_group", [&](Call& call) {
+        const Comm& communicator = call.comm(comm);
+        give_group(&communicator.local().group(), group, "group", communicator.session);
+    });
 }
 
 int comm_test_inter(CommHandle comm, int* flag) noexcept {
@@ -31,8 +33,10 @@ int comm_remote_size(CommHandle comm, int* size) noexcept {
 }
 
 int comm_remote_group(CommHandle comm, GroupHandle* group) noexcept {
-    return enter("MPI_Comm_remote_group",
-                 [&](Call& call) { give_group(&intercomm(call, comm)->peers().group(), group, "group"); });
+    return enter("MPI_Comm_remote_group", [&](Call& call) {
+        const Ref<Comm> communicator = intercomm(call, comm);
+        give_group(&communicator->peers().group(), group, "group", communicator->session);
+    });
 }
 
 int comm_compare(CommHandle comm1, CommHandle comm2, int* result) noexcept {

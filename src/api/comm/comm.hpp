@@ -5,6 +5,7 @@
 
 #include "api/attribute/attributes.hpp"
 #include "api/error/error_handler.hpp"
+#include "api/session/session.hpp"
 #include "api/types.hpp"
 #include "base/info.hpp"
 #include "comm/communicator.hpp"
@@ -23,6 +24,7 @@ public:
     std::string name;
     Info hints;
     Attributes attributes;
+    Ref<Session> session;  // Null in the world model.
 };
 
 }  // namespace hawser::api

@@ -3,6 +3,7 @@
 #include "api/group/group_object.hpp"
 #include "api/info/info_object.hpp"
 #include "api/procedures.hpp"
+#include "api/session/process_sets.hpp"
 #include "comm/hardware.hpp"
 #include "engine/engine.hpp"
 
@@ -75,6 +76,17 @@ int comm_split_type(CommHandle comm, int split_type, int key, InfoHandle info, C
         Info hints = hints_argument(info);
         const std::string asked(info_argument(info).find(resource_key).value_or(""));
         const auto same_host = [&](PeerId peer) { return call.engine().on_this_host(peer); };
+        const auto set_name = info_argument(info).find("mpi_pset_name");
+        if (split_type == MPI_COMM_TYPE_RESOURCE_GUIDED && set_name) {
+            if (!asked.empty()) call.fail(MPI_ERR_INFO, "info has both mpi_pset_name and {}", resource_key);
+            const Ref<const Group> set = find_process_set(*set_name);
+            const auto in_set = [&](PeerId peer) { return set->rank_of(peer).has_value(); };
+            // Processes of different jobs have different sets of one name.
+            const Ref<Comm> part =
+                adopt(*parent, comm::split(*parent, set ? 0 : comm::no_colour, key, in_set), result);
+            if (part) part->hints = std::move(hints);
+            return;
+        }
         std::string_view resource;
         switch (split_type) {
             case MPI_COMM_TYPE_SHARED: resource = comm::shared_memory_resource; break;

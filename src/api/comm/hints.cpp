@@ -1,6 +1,7 @@
 #include "api/comm/making.hpp"
 #include "api/info/info_object.hpp"
 #include "api/procedures.hpp"
+#include "api/session/memory_kinds.hpp"
 #include "base/text.hpp"
 
 namespace hawser::api {
@@ -22,6 +23,8 @@ void take_hints(const Info& given, Info& hints) {
         const std::string_view value = trimmed(given.find(key).value_or(""));
         if (value == "true" || value == "false") hints.set(key, value);
     }
+    const std::string_view kinds = given.find(asserted_memory_kinds_key).value_or("");
+    if (!kinds.empty() && all_memory_kinds_known(kinds)) hints.set(asserted_memory_kinds_key, kinds);
 }
 
 Info hints_argument(InfoHandle info) {
@@ -39,11 +42,12 @@ int comm_set_info(CommHandle comm, InfoHandle info) noexcept {
 
 int comm_get_info(CommHandle comm, InfoHandle* info_used) noexcept {
     return enter("MPI_Comm_get_info", [&](Call& call) {
-        Info used = call.comm(comm).hints;
+        const Comm& communicator = call.comm(comm);
+        Info used = communicator.hints;
         InfoHandle& result = call.out(info_used, "info_used");
         for (const std::string_view key : assertions)
             if (!used.find(key)) used.set(key, "false");
-        used.set("mpi_memory_alloc_kinds", "mpi,system");
+        used.set(memory_kinds_key, memory_kinds_of(communicator.session.get()));
         result = new_info(std::move(used));
     });
 }

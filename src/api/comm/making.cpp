@@ -1,5 +1,6 @@
 #include "api/comm/making.hpp"
 
+#include "api/core/lasting.hpp"
 #include "api/core/modules.hpp"
 #include "api/group/group_object.hpp"
 #include "engine/engine.hpp"
@@ -7,16 +8,22 @@
 namespace hawser::api {
 namespace {
 
-// Every rank opens these contexts first and in the same order, so all know the ids.
-void define(CommHandle handle, const char* name, PeerId first, int size, int rank) {
+// Every process opens these contexts first and in the same order, so all know the ids.
+struct Foundation {
+    Ref<Comm> world;
+    Ref<Comm> self;
+    std::optional<p2p::Context> common;
+};
+
+Ref<Comm> define(CommHandle handle, const char* name, PeerId first, int size, int rank) {
     p2p::Context context = Call::engine().messenger().open_context();
     Team team(make_ref<Group>(first, size), rank, context.id(), {context.id()});
-    const Ref<Comm> defined = make_ref<Comm>(
-        Call::engine().scheduler(), comm::Membership{std::move(context), std::move(team), std::nullopt});
+    Ref<Comm> defined = make_ref<Comm>(Call::engine().scheduler(),
+                                       comm::Membership{std::move(context), std::move(team), std::nullopt});
     defined->handle = handle;
     defined->name = name;
     defined->error_handler = runtime.handles.find(MPI_ERRORS_ARE_FATAL);
-    runtime.handles.define(handle, defined);
+    return defined;
 }
 
 }  // namespace
@@ -24,9 +31,34 @@ void define(CommHandle handle, const char* name, PeerId first, int size, int ran
 void define_communicators() {
     define_error_handlers();
     define_empty_group();
+    auto& [world, self, common] = lasting<Foundation>();
     const job::Placement& placement = Call::engine().job().placement();
-    define(MPI_COMM_WORLD, "MPI_COMM_WORLD", PeerId{0}, placement.size, placement.rank);
-    define(MPI_COMM_SELF, "MPI_COMM_SELF", Call::engine().peers().self(), 1, 0);
+    world = define(MPI_COMM_WORLD, "MPI_COMM_WORLD", PeerId{0}, placement.size, placement.rank);
+    self = define(MPI_COMM_SELF, "MPI_COMM_SELF", Call::engine().peers().self(), 1, 0);
+    common.emplace(Call::engine().messenger().open_context());
+}
+
+void publish_world() {
+    runtime.handles.define(MPI_COMM_WORLD, lasting<Foundation>().world);
+    runtime.handles.define(MPI_COMM_SELF, lasting<Foundation>().self);
+}
+
+void withdraw_world() {
+    for (const CommHandle handle : {MPI_COMM_SELF, MPI_COMM_WORLD})
+        if (runtime.handles.find(handle)) runtime.handles.remove(handle);
+}
+
+void release_communicators() {
+    auto& [world, self, common] = lasting<Foundation>();
+    world = self = {};
+    common.reset();
+}
+
+Comm& whole_job() { return *lasting<Foundation>().world; }
+
+ContextId common_context() {
+    const std::optional<p2p::Context>& common = lasting<Foundation>().common;
+    return common ? common->id() : ContextId{};
 }
 
 Ref<Comm> any_comm(Call& call, CommHandle handle, const char* argument) {
@@ -51,14 +83,20 @@ CommHandle& comm_result(CommHandle* result, const char* argument) {
     return Call::out(result, argument) = MPI_COMM_NULL;
 }
 
-Ref<Comm> adopt(Comm& parent, comm::Made made, CommHandle& result) {
+Ref<Comm> adopt(const Ref<ErrorHandler>& handler, const Ref<Session>& session, comm::Made made,
+                CommHandle& result) {
     if (!made) Call::fail(made.error());
     std::optional<comm::Membership>& membership = *made;
     if (!membership) return nullptr;
-    Ref<Comm> child = make_ref<Comm>(parent.collectives().scheduler(), std::move(*membership));
-    child->error_handler = parent.error_handler;
+    Ref<Comm> child = make_ref<Comm>(Call::engine().scheduler(), std::move(*membership));
+    child->error_handler = handler;
+    child->session = session;
     result = child->handle = runtime.handles.add<Kind::comm>(child);
     return child;
+}
+
+Ref<Comm> adopt(Comm& parent, comm::Made made, CommHandle& result) {
+    return adopt(parent.error_handler, parent.session, std::move(made), result);
 }
 
 }  // namespace hawser::api

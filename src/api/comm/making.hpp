@@ -7,6 +7,11 @@
 
 namespace hawser::api {
 
+// MPI_COMM_WORLD's object, whether or not the program has its handle.
+Comm& whole_job();
+// A context that every process has open, in which a communicator with no parent is made.
+ContextId common_context();
+
 // Each resolves the call's communicator, and holds it while the call waits.
 Ref<Comm> any_comm(Call& call, CommHandle handle, const char* argument = "comm");
 Ref<Comm> intracomm(Call& call, CommHandle handle, const char* argument = "comm");
@@ -15,7 +20,9 @@ Ref<Comm> intercomm(Call& call, CommHandle handle, const char* argument = "comm"
 // Checks the pointer, and leaves MPI_COMM_NULL there for a call that fails or makes nothing.
 CommHandle& comm_result(CommHandle* result, const char* argument = "newcomm");
 
-// Gives what was made a handle and its parent's error handler. Null if nothing was.
+// Gives what was made a handle and its parent's error handler and session. Null if nothing was.
+Ref<Comm> adopt(const Ref<ErrorHandler>& handler, const Ref<Session>& session, comm::Made made,
+                CommHandle& result);
 Ref<Comm> adopt(Comm& parent, comm::Made made, CommHandle& result);
 
 // The same groups in a new context, with nothing else copied.

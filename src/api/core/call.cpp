@@ -37,6 +37,8 @@ KindRow describe(Kind kind) {
     return {"object", MPI_ERR_ARG};
 }
 
+}  // namespace
+
 Failure caught_failure() {
     try {
         throw;
@@ -52,8 +54,6 @@ Failure caught_failure() {
         return {MPI_ERR_OTHER, "a callback threw an exception"};
     }
 }
-
-}  // namespace
 
 int error_class_of(Fault fault) {
     switch (fault) {
@@ -80,7 +80,10 @@ void Call::fail_outside_lifetime() {
 }
 
 void Call::fail_on_handle(Kind kind, std::uint32_t bits, const char* argument) {
-    if (!runtime.engine && kind != Kind::info && kind != Kind::errhandler) fail_outside_lifetime();
+    if (!runtime.engine && kind != Kind::info && kind != Kind::errhandler && kind != Kind::session)
+        fail_outside_lifetime();
+    if (kind == Kind::comm && (bits == MPI_COMM_WORLD.bits || bits == MPI_COMM_SELF.bits))
+        fail_outside_lifetime();
     const auto [noun, code] = describe(kind);
     const auto* named = std::find_if(predefined_handles.begin(), predefined_handles.end(),
                                      [&](const auto& row) { return row.bits == bits; });

@@ -25,6 +25,9 @@ struct Failure {
     std::string detail;  // Names the argument, its value and what is legal. Not the procedure.
 };
 
+// Called in a catch block: what was thrown, as an MPI error.
+Failure caught_failure();
+
 int error_class_of(Fault fault);
 
 class Call {
@@ -40,7 +43,7 @@ public:
     }
     [[noreturn]] static void fail(const Error& error);
 
-    // Fails before MPI_Init and after MPI_Finalize.
+    // Fails before MPI_Init and after MPI_Finalize, unless a session has started MPI.
     static Engine& engine() {
         if (!runtime.engine) fail_outside_lifetime();
         return *runtime.engine;

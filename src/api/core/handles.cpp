@@ -30,4 +30,11 @@ void HandleTable::clear(Kind kind) {
         if (at(index).kind == kind) vacate(at(index));
 }
 
+std::vector<std::uint32_t> HandleTable::live(Kind kind) {
+    std::vector<std::uint32_t> found;
+    for (std::uint32_t index = 0; index < chunk_count_ * chunk_slots; ++index)
+        if (at(index).kind == kind) found.push_back(at(index).bits);
+    return found;
+}
+
 }  // namespace hawser::api

@@ -18,6 +18,7 @@ class InfoObject;
 class MessageObject;
 class OpObject;
 class Operation;
+class Session;
 class TypeObject;
 class WindowObject;
 
@@ -33,6 +34,7 @@ template <> struct ObjectOf<Kind::message> { using Type = MessageObject; };
 template <> struct ObjectOf<Kind::op> { using Type = OpObject; };
 template <> struct ObjectOf<Kind::request> { using Type = Operation; };
 template <> struct ObjectOf<Kind::win> { using Type = WindowObject; };
+template <> struct ObjectOf<Kind::session> { using Type = Session; };
 // clang-format on
 template <Kind K>
 using Object = typename ObjectOf<K>::Type;
@@ -81,6 +83,8 @@ public:
     std::vector<Ref<Counted>> objects(Kind kind);
     // Removes every handle of one kind, predefined ones too.
     void clear(Kind kind);
+    // The bits of every live handle of one kind.
+    std::vector<std::uint32_t> live(Kind kind);
 
 private:
     struct Slot {

@@ -3,11 +3,16 @@
 
 namespace hawser::api {
 
-// In this order, from MPI_Init, with `runtime.engine` set. Each defines its predefined handles.
+// In this order, each time that the engine starts. Each defines its predefined handles.
 void define_datatypes();
 void define_operations();
 void define_communicators();
 void define_sends();
+
+// The world's communicators exist while the engine does, but have handles only from MPI_Init to
+// MPI_Finalize.
+void publish_world();
+void withdraw_world();
 
 // First in MPI_Finalize, while MPI still works: deletes the attributes of MPI_COMM_SELF, and then
 // those of MPI_COMM_WORLD. May throw a Failure.
@@ -15,5 +20,6 @@ void delete_predefined_attributes();
 
 // Last, since nothing may refer to the engine after it: drops what is held apart from handles.
 void release_sends();
+void release_communicators();
 
 }  // namespace hawser::api

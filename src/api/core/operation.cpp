@@ -27,6 +27,13 @@ void detach(Ref<Operation> operation) {
 
 void drop_detached_operations() { detached.clear(); }
 
+void await_detached_operations(const Session& session) {
+    for (const Ref<Operation>& each : std::vector(detached))
+        if (each->comm && each->comm->session.get() == &session)
+            Call::engine().messenger().wait_until([&] { return each->done(); },
+                                                  [&](p2p::Awaited& awaited) { each->describe(awaited); });
+}
+
 void fail_with(const p2p::Outcome& outcome) {
     const int code = error_class_of(outcome.fault);
     Engine& engine = Call::engine();

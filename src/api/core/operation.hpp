@@ -62,9 +62,22 @@ void launch(const Ref<Concrete>& operation, RequestHandle* request) {
     result = handle;
 }
 
+// Runs `action` on a request, whose communicator gets any error.
+template <typename Action>
+void act_on(Call& call, RequestHandle request, Action&& action) {
+    const Ref<Operation> operation = &Call::object(request, "request");
+    try {
+        action(*operation);
+    } catch (const Failure&) {
+        if (operation->comm) call.blame(*operation->comm);
+        throw;
+    }
+}
+
 // Keeps a running operation that has no handle until it is done.
 void detach(Ref<Operation> operation);
 void drop_detached_operations();
+void await_detached_operations(const Session& session);
 
 [[noreturn, gnu::cold]] void fail_with(const p2p::Outcome& outcome);
 

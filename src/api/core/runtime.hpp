@@ -15,11 +15,12 @@ class Engine;
 
 namespace hawser::api {
 
+// Of the world model, as are the thread level and the main thread. Sessions change none of them.
 enum class Phase : std::uint8_t { before_init, running, finalized };
 
 struct Runtime {
     Lock lock;
-    Engine* engine = nullptr;  // From MPI_Init to MPI_Finalize.
+    Engine* engine = nullptr;  // While the world model or a session needs it.
     std::atomic<Phase> phase{Phase::before_init};
     std::atomic<int> thread_level{0};
     std::atomic<pthread_t> main_thread{};

@@ -6,6 +6,7 @@
 #include "api/core/call.hpp"
 #include "api/info/info_object.hpp"
 #include "api/procedures.hpp"
+#include "comm/hardware.hpp"
 
 namespace hawser::api {
 namespace {
@@ -57,6 +58,18 @@ int get_processor_name(char* name, int* resultlen) noexcept {
         static_assert(sizeof host.nodename <= MPI_MAX_PROCESSOR_NAME);
         uname(&host);
         give_text(host.nodename, name, "name", resultlen);
+    });
+}
+
+int get_hw_resource_info(InfoHandle* hw_info) noexcept {
+    return enter("MPI_Get_hw_resource_info", [&](Call&) {
+        InfoHandle& result = Call::out(hw_info, "hw_info");
+        Info binding;
+        {
+            const Unlocked reading_files(runtime.lock);
+            binding = comm::describe_binding();
+        }
+        result = new_info(std::move(binding));
     });
 }
 

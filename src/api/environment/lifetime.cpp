@@ -1,12 +1,15 @@
-// Starting and ending MPI.
+// Starting and ending MPI. The world model and all sessions share one engine.
 #include "api/environment/lifetime.hpp"
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <memory>
+#include <vector>
 
-#include "api/comm/comm.hpp"
+#include "api/comm/making.hpp"
 #include "api/core/modules.hpp"
 #include "api/core/operation.hpp"
 #include "api/procedures.hpp"
@@ -23,6 +26,17 @@ struct Process {
     std::unique_ptr<job::Job> job;
     std::unique_ptr<Engine> engine;
 };
+
+// Who needs the engine. Sessions come and go on each rank apart, so no rank can tell which is the
+// job's last: an engine that they have used stops only at MPI_Finalize or at exit.
+struct Users {
+    int sessions = 0;
+    std::atomic<int> sole_session_level{MPI_THREAD_MULTIPLE};
+    pid_t exit_watcher = 0;  // The process that will stop the engine at its exit.
+    bool exiting = false;
+    bool leaving = false;  // A thread is waiting in leave_job().
+    bool voted = false;    // It has told the other ranks whether this one has a session.
+} users;
 
 // Never destroyed: other threads, and exit handlers, may still be in MPI when the process exits.
 Process& process() {
@@ -47,6 +61,28 @@ void start_engine() {
     or_end_job(engine->open());
     or_end_job(add_transports(*engine));
     runtime.engine = engine.get();
+    define_datatypes();
+    define_operations();
+    define_communicators();
+    define_sends();
+}
+
+void need_engine() {
+    while (users.voted) {
+        const Unlocked pause(runtime.lock);
+        usleep(1000);
+    }
+    if (!runtime.engine) start_engine();
+}
+
+// Two users may call from two threads at once, whatever their own thread levels. A session alone gets
+// the bias only before MPI_Init, since the main thread would take it for its own.
+void choose_bias() {
+    const bool world_alone = runtime.phase == Phase::running && users.sessions == 0;
+    const bool session_alone = runtime.phase == Phase::before_init && users.sessions == 1;
+    const bool serial = world_alone ? runtime.thread_level != MPI_THREAD_MULTIPLE
+                                    : session_alone && users.sole_session_level != MPI_THREAD_MULTIPLE;
+    serial ? runtime.lock.bias() : runtime.lock.unbias();
 }
 
 void initialize(int level) {
@@ -56,27 +92,31 @@ void initialize(int level) {
     if (level != MPI_THREAD_SINGLE && level != MPI_THREAD_FUNNELED && level != MPI_THREAD_SERIALIZED &&
         level != MPI_THREAD_MULTIPLE)
         Call::fail(MPI_ERR_ARG, "required is {}; it must be one of the MPI_THREAD_ levels", level);
-    start_engine();
-    define_datatypes();
-    define_operations();
-    define_communicators();
-    define_sends();
-    if (level != MPI_THREAD_MULTIPLE) runtime.lock.bias();
+    need_engine();
+    publish_world();
     runtime.thread_level = level;
     runtime.main_thread = pthread_self();
     runtime.phase = Phase::running;
+    choose_bias();
 }
 
 // Sends whose requests were freed must still arrive, but one that nobody receives must not hold
-// anyone up. After the first barrier every message has been offered and every receive posted; the
-// second keeps senders alive until those that matched have been delivered.
-void settle_with_peers(Engine& engine, Comm& world) {
-    for (int round = 0; round < 2; ++round) {
+// anyone up. After the first round every message has been offered and every receive posted; the
+// second keeps senders alive until those that matched have been delivered. False if some rank still
+// has a session, and so may need the others.
+bool settle_with_peers(Engine& engine, Comm& world) {
+    const auto settle = [&] {
         engine.progress().catch_up();
         engine.progress().wait_until([&] { return engine.messenger().settled(); });
-        world.collectives().barrier().run();
-    }
-    engine.router().close();
+    };
+    settle();
+    world.collectives().barrier().run();
+    settle();
+    users.voted = true;
+    const char stays = users.sessions > 0 ? 1 : 0;
+    std::vector<char> votes(world.local().size());
+    world.collectives().allgather(&stays, votes.data(), sizeof stays).run();
+    return stays == 0 && std::count(votes.begin(), votes.end(), 1) == 0;
 }
 
 void release_objects() {
@@ -84,7 +124,48 @@ void release_objects() {
     for (const Kind kind : {Kind::request, Kind::message}) runtime.handles.clear(kind);
     release_sends();
     for (const Kind kind : {Kind::comm, Kind::group, Kind::op, Kind::datatype}) runtime.handles.clear(kind);
+    release_communicators();
 }
+
+void stop_engine(Engine& engine) {
+    engine.router().close();
+    release_objects();
+    engine.job().finish(engine.services().counters);
+    runtime.engine = nullptr;
+    process().engine.reset();
+}
+
+// Collective over the job. All ranks stop their engines, or none.
+void leave_job() {
+    users.leaving = true;
+    const struct Done {
+        ~Done() { users.leaving = users.voted = false; }
+    } done;
+    if (settle_with_peers(*runtime.engine, whole_job())) stop_engine(*runtime.engine);
+}
+
+void leave_if_last() {
+    if (!users.exiting || users.leaving || users.sessions > 0 || runtime.phase == Phase::running) return;
+    std::fflush(stdout);
+    while (runtime.engine) leave_job();
+}
+
+// A process that fails must not wait for ranks that may be waiting for it, and a forked child is no rank.
+void at_process_exit(int status, void*) {
+    if (status != 0 || getpid() != users.exit_watcher) return;
+    enter_any_time("exit", [](Call&) {
+        users.exiting = true;
+        leave_if_last();
+    });
+}
+
+void stop_at_exit() {
+    if (users.exit_watcher != 0) return;
+    if (on_exit(at_process_exit, nullptr) != 0) Call::fail(MPI_ERR_NO_MEM, "out of memory");
+    users.exit_watcher = getpid();
+}
+
+void need_world() { Call::object(MPI_COMM_WORLD, "comm"); }
 
 // These few read only what MPI_Init published, so they need no lock unless they fail.
 int answer(const char* procedure, int* result, const char* argument, bool needs_engine, int value) {
@@ -107,12 +188,25 @@ void end_job(int status, const std::string& reason) {
     _exit(status % 256 != 0 ? status : 1);
 }
 
+void begin_session(int level) {
+    need_engine();
+    stop_at_exit();
+    users.sole_session_level = ++users.sessions == 1 ? level : MPI_THREAD_MULTIPLE;
+    choose_bias();
+}
+
+void end_session() {
+    --users.sessions;
+    choose_bias();
+    leave_if_last();
+}
+
 int init(int*, char***) noexcept {
-    return enter("MPI_Init", [&](Call&) { initialize(MPI_THREAD_SINGLE); });
+    return enter_any_time("MPI_Init", [&](Call&) { initialize(MPI_THREAD_SINGLE); });
 }
 
 int init_thread(int*, char***, int required, int* provided) noexcept {
-    return enter("MPI_Init_thread", [&](Call&) {
+    return enter_any_time("MPI_Init_thread", [&](Call&) {
         int& level = Call::out(provided, "provided");
         initialize(required);
         level = required;
@@ -121,14 +215,15 @@ int init_thread(int*, char***, int required, int* provided) noexcept {
 
 int finalize() noexcept {
     return enter("MPI_Finalize", [&](Call&) {
-        Engine& engine = Call::engine();
+        need_world();
         delete_predefined_attributes();
-        settle_with_peers(engine, Call::object(MPI_COMM_WORLD, "comm"));
-        release_objects();
-        engine.job().finish(engine.services().counters);
-        runtime.engine = nullptr;
-        process().engine.reset();
+        leave_job();
+        withdraw_world();
         runtime.phase = Phase::finalized;
+        if (!runtime.engine) return;
+        stop_at_exit();
+        choose_bias();
+        leave_if_last();
     });
 }
 
@@ -147,7 +242,8 @@ int finalized(int* flag) noexcept {
 }
 
 int query_thread(int* provided) noexcept {
-    return answer("MPI_Query_thread", provided, "provided", true, runtime.thread_level);
+    const int level = runtime.phase == Phase::running ? runtime.thread_level : users.sole_session_level;
+    return answer("MPI_Query_thread", provided, "provided", true, level);
 }
 
 int is_thread_main(int* flag) noexcept {

@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::array predefined_handlers{MPI_ERRORS_ARE_FATAL, MPI_ERRORS_ABORT, MPI_ERRORS_RETURN};
 
+}  // namespace
+
 ErrhandlerHandle lend(const Ref<ErrorHandler>& handler) {
     if (!handler->callback) return handler->handle;
     if (handler->loans == 0) handler->handle = runtime.handles.add<Kind::errhandler>(handler);
@@ -17,25 +19,37 @@ ErrhandlerHandle lend(const Ref<ErrorHandler>& handler) {
     return handler->handle;
 }
 
-}  // namespace
-
 void define_error_handlers() {
     for (const ErrhandlerHandle handle : predefined_handlers)
-        runtime.handles.define(handle, make_ref<ErrorHandler>(handle, ErrorCallback{}));
+        if (!runtime.handles.find(handle))
+            runtime.handles.define(handle, make_ref<ErrorHandler>(handle, Kind::none, ErrorCallback{}));
+}
+
+void create_error_handler(Kind kind, ErrorCallback function, const char* argument,
+                          ErrhandlerHandle* errhandler) {
+    ErrhandlerHandle& result = Call::out(errhandler, "errhandler");
+    if (!function) Call::fail(MPI_ERR_ARG, "{} is a null pointer", argument);
+    result = lend(make_ref<ErrorHandler>(MPI_ERRHANDLER_NULL, kind, function));
+}
+
+Ref<ErrorHandler> handler_argument(ErrhandlerHandle errhandler, Kind kind) {
+    define_error_handlers();  // A session names one before anything has started.
+    ErrorHandler& handler = Call::object(errhandler, "errhandler");
+    if (handler.callback && handler.kind != kind)
+        Call::fail(MPI_ERR_ARG, "errhandler was created for another kind of object");
+    return &handler;
 }
 
 int comm_create_errhandler(ErrorCallback comm_errhandler_fn, ErrhandlerHandle* errhandler) noexcept {
-    return enter("MPI_Comm_create_errhandler", [&](Call& call) {
-        ErrhandlerHandle& result = call.out(errhandler, "errhandler");
-        if (!comm_errhandler_fn) call.fail(MPI_ERR_ARG, "comm_errhandler_fn is a null pointer");
-        result = lend(make_ref<ErrorHandler>(MPI_ERRHANDLER_NULL, comm_errhandler_fn));
+    return enter("MPI_Comm_create_errhandler", [&](Call&) {
+        create_error_handler(Kind::comm, comm_errhandler_fn, "comm_errhandler_fn", errhandler);
     });
 }
 
 int comm_set_errhandler(CommHandle comm, ErrhandlerHandle errhandler) noexcept {
     return enter("MPI_Comm_set_errhandler", [&](Call& call) {
         Comm& communicator = call.comm(comm);
-        communicator.error_handler = &call.object(errhandler, "errhandler");
+        communicator.error_handler = handler_argument(errhandler, Kind::comm);
         communicator.handler_was_set = true;
     });
 }

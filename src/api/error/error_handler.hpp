@@ -9,14 +9,22 @@ namespace hawser::api {
 // A predefined handler is known by its handle, and has no callback.
 class ErrorHandler : public Counted {
 public:
-    ErrorHandler(ErrhandlerHandle own, ErrorCallback function) : handle(own), callback(function) {}
+    ErrorHandler(ErrhandlerHandle own, Kind served, ErrorCallback function)
+        : handle(own), kind(served), callback(function) {}
 
     ErrhandlerHandle handle;
+    const Kind kind;  // Of the objects that it is for. A predefined handler is for all.
     const ErrorCallback callback;
     // Each MPI_Comm_get_errhandler lends the handle once more, and it goes when all are freed.
     int loans = 0;
 };
 
 void define_error_handlers();
+
+// What the create, set and get procedures of every kind of object share.
+void create_error_handler(Kind kind, ErrorCallback function, const char* argument,
+                          ErrhandlerHandle* errhandler);
+Ref<ErrorHandler> handler_argument(ErrhandlerHandle errhandler, Kind kind);
+ErrhandlerHandle lend(const Ref<ErrorHandler>& handler);
 
 }  // namespace hawser::api

@@ -14,8 +14,8 @@ int exit_status_of(int code) {
     return its_class > 0 && its_class < 126 ? its_class : MPI_ERR_OTHER;
 }
 
-[[noreturn]] void fail_fatally(const Comm* comm, const char* procedure, const Failure& failure) {
-    const std::string place = comm && !comm->name.empty() ? " on " + comm->name : "";
+[[noreturn]] void fail_fatally(std::string_view name, const char* procedure, const Failure& failure) {
+    const std::string place = name.empty() ? "" : fmt::format(" on {}", name);
     end_job(exit_status_of(failure.code), fmt::format("failed in {}{}: {} ({})", procedure, place,
                                                       failure.detail, code_name(failure.code)));
 }
@@ -30,19 +30,33 @@ const Comm* comm_for_stray_errors() {
 }
 
 int raise_error(const Comm* comm, const char* procedure, const Failure& failure) noexcept {
+    if (!comm) return raise_error(nullptr, 0, "", procedure, failure);
+    return raise_error(comm->error_handler.get(), comm->handle.bits, comm->name, procedure, failure);
+}
+
+int raise_error(const ErrorHandler* handler, std::uint32_t object, std::string_view name,
+                const char* procedure, const Failure& failure) noexcept {
     remember_raised(failure.code, procedure, failure.detail.c_str());
-    if (!comm) fail_fatally(comm, procedure, failure);
-    const ErrorHandler& handler = *comm->error_handler;
-    // Copied, since the callback may free its communicator or itself.
-    if (const ErrorCallback callback = handler.callback) {
-        const CommHandle handle = comm->handle;
+    if (!handler) fail_fatally(name, procedure, failure);
+    // Copied, since the callback may free its object or itself.
+    if (const ErrorCallback callback = handler->callback) {
         int code = failure.code;
         const Unlocked user_code(runtime.lock);
-        callback(handle.bits, &code);
-    } else if (handler.handle != MPI_ERRORS_RETURN) {
-        fail_fatally(comm, procedure, failure);
+        callback(object, &code);
+    } else if (handler->handle != MPI_ERRORS_RETURN) {
+        fail_fatally(name, procedure, failure);
     }
     return failure.code;
+}
+
+int raising_on(const Ref<ErrorHandler>& handler, std::uint32_t object, const char* procedure,
+               FunctionRef<void()> body) noexcept {
+    try {
+        body();
+        return MPI_SUCCESS;
+    } catch (...) {
+        return raise_error(handler.get(), object, "", procedure, caught_failure());
+    }
 }
 
 }  // namespace hawser::api

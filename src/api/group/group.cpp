@@ -50,11 +50,16 @@ Choice ranged(GroupHandle group, int n, int ranges[][3]) {
     return choice;
 }
 
+void give_derived(const Ref<const Group>& group, GroupHandle parent, GroupHandle* newgroup) {
+    give_group(group, newgroup, "newgroup", Call::object(parent, "group").session);
+}
+
 int combine(const char* procedure, Ref<const Group> (*operation)(const Group&, const Group&),
             GroupHandle group1, GroupHandle group2, GroupHandle* newgroup) {
     return enter(procedure, [&](Call&) {
         const Group& first = group_argument(group1, "group1");
-        give_group(operation(first, group_argument(group2, "group2")), newgroup);
+        give_derived(operation(first, group_argument(group2, "group2")), first.size() > 0 ? group1 : group2,
+                     newgroup);
     });
 }
 
@@ -68,10 +73,11 @@ const Group& group_argument(GroupHandle handle, const char* argument) {
     return *Call::object(handle, argument).members;
 }
 
-void give_group(const Ref<const Group>& group, GroupHandle* result, const char* argument) {
+void give_group(const Ref<const Group>& group, GroupHandle* result, const char* argument,
+                const Ref<Session>& session) {
     GroupHandle& handle = Call::out(result, argument);
-    handle =
-        group->size() == 0 ? MPI_GROUP_EMPTY : runtime.handles.add<Kind::group>(make_ref<GroupObject>(group));
+    handle = group->size() == 0 ? MPI_GROUP_EMPTY
+                                : runtime.handles.add<Kind::group>(make_ref<GroupObject>(group, session));
 }
 
 int comparison_result(Likeness likeness, int same_order) {
@@ -127,21 +133,23 @@ int group_difference(GroupHandle group1, GroupHandle group2, GroupHandle* newgro
 }
 
 int group_incl(GroupHandle group, int n, const int ranks[], GroupHandle* newgroup) noexcept {
-    return enter("MPI_Group_incl", [&](Call&) { give_group(listed(group, n, ranks).included(), newgroup); });
+    return enter("MPI_Group_incl",
+                 [&](Call&) { give_derived(listed(group, n, ranks).included(), group, newgroup); });
 }
 
 int group_excl(GroupHandle group, int n, const int ranks[], GroupHandle* newgroup) noexcept {
-    return enter("MPI_Group_excl", [&](Call&) { give_group(listed(group, n, ranks).excluded(), newgroup); });
+    return enter("MPI_Group_excl",
+                 [&](Call&) { give_derived(listed(group, n, ranks).excluded(), group, newgroup); });
 }
 
 int group_range_incl(GroupHandle group, int n, int ranges[][3], GroupHandle* newgroup) noexcept {
     return enter("MPI_Group_range_incl",
-                 [&](Call&) { give_group(ranged(group, n, ranges).included(), newgroup); });
+                 [&](Call&) { give_derived(ranged(group, n, ranges).included(), group, newgroup); });
 }
 
 int group_range_excl(GroupHandle group, int n, int ranges[][3], GroupHandle* newgroup) noexcept {
     return enter("MPI_Group_range_excl",
-                 [&](Call&) { give_group(ranged(group, n, ranges).excluded(), newgroup); });
+                 [&](Call&) { give_derived(ranged(group, n, ranges).excluded(), group, newgroup); });
 }
 
 int group_free(GroupHandle* group) noexcept {

@@ -19,6 +19,8 @@ std::vector<std::string> own_command_line() {
     return words;
 }
 
+}  // namespace
+
 const char* thread_level_name(int level) {
     switch (level) {
         case MPI_THREAD_FUNNELED: return "MPI_THREAD_FUNNELED";
@@ -27,8 +29,6 @@ const char* thread_level_name(int level) {
         default: return "MPI_THREAD_SINGLE";
     }
 }
-
-}  // namespace
 
 Info describe_process(int argc, char** argv) {
     Info info;

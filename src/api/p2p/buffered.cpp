@@ -105,6 +105,11 @@ Ref<Counted>& process_slot() {
     return process_buffer;
 }
 
+const Ref<Counted>& slot_for(const Comm& comm) {
+    if (comm.send_buffer) return comm.send_buffer;
+    return comm.session && comm.session->send_buffer ? comm.session->send_buffer : process_buffer;
+}
+
 void attach(Ref<Counted>& slot, void* buffer, Count size) {
     if (slot) Call::fail(MPI_ERR_BUFFER, "a buffer is attached already; detach it first");
     if (buffer == MPI_BUFFER_AUTOMATIC) size = 0;
@@ -133,7 +138,7 @@ void detach_buffer(Ref<Counted>& slot, void* buffer_addr, Count* size) {
 
 void send_buffered(Comm& comm, const Address& address, const datatype::Buffer& buffer) {
     if (address.peer == PeerId::none) return;
-    const Ref<SendBuffer> budget = held_in(comm.send_buffer ? comm.send_buffer : process_buffer);
+    const Ref<SendBuffer> budget = held_in(slot_for(comm));
     if (!budget) Call::fail(MPI_ERR_BUFFER, "no buffer is attached; see MPI_Buffer_attach");
     // Copies that are being read right now are about to make room.
     Progress& progress = Call::engine().progress();
@@ -146,6 +151,8 @@ void send_buffered(Comm& comm, const Address& address, const datatype::Buffer& b
     send->start();
     detach(send);
 }
+
+void release_send_buffer(Ref<Counted>& slot) { flush(std::exchange(slot, {})); }
 
 void drop_process_send_buffer() { process_buffer = {}; }
 
@@ -184,6 +191,27 @@ int comm_iflush_buffer(CommHandle comm, RequestHandle* request) noexcept {
     return enter("MPI_Comm_iflush_buffer", [&](Call& call) {
         Comm& communicator = call.comm(comm);
         launch(make_ref<Flush>(&communicator, held_in(communicator.send_buffer)), request);
+    });
+}
+
+int session_attach_buffer(SessionHandle session, void* buffer, Count size) noexcept {
+    return enter_session("MPI_Session_attach_buffer", session,
+                         [&](Session& found) { attach(found.send_buffer, buffer, size); });
+}
+
+int session_detach_buffer(SessionHandle session, void* buffer_addr, Count* size) noexcept {
+    return enter_session("MPI_Session_detach_buffer", session,
+                         [&](Session& found) { detach_buffer(found.send_buffer, buffer_addr, size); });
+}
+
+int session_flush_buffer(SessionHandle session) noexcept {
+    return enter_session("MPI_Session_flush_buffer", session,
+                         [&](Session& found) { flush(found.send_buffer); });
+}
+
+int session_iflush_buffer(SessionHandle session, RequestHandle* request) noexcept {
+    return enter_session("MPI_Session_iflush_buffer", session, [&](Session& found) {
+        launch(make_ref<Flush>(nullptr, held_in(found.send_buffer)), request);
     });
 }
 

@@ -22,8 +22,7 @@ public:
         if (send_at_once(*comm, address_, sent_)) {
             --unfinished_;
         } else {
-            const bool replaced = sent_.base == received_.base && sent_.layout == received_.layout;
-            if (replaced && pattern_.source != MPI_PROC_NULL) copy_ = Snapshot(sent_);
+            if (sent_.overlays(received_) && pattern_.source != MPI_PROC_NULL) copy_ = Snapshot(sent_);
             start_send(*comm, send_, address_, copy_.buffer().bytes != 0 ? copy_.buffer() : sent_);
         }
         start_receive(*comm, receive_, pattern_, received_);

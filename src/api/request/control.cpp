@@ -5,18 +5,6 @@
 namespace hawser::api {
 namespace {
 
-// Runs `action` on a request, whose communicator gets any error.
-template <typename Action>
-void act_on(Call& call, RequestHandle* request, Action&& action) {
-    const Ref<Operation> operation = &Call::object(Call::out(request, "request"), "request");
-    try {
-        action(*operation);
-    } catch (const Failure&) {
-        if (operation->comm) call.blame(*operation->comm);
-        throw;
-    }
-}
-
 void restart(Operation& operation) {
     if (!operation.persistent) Call::fail(MPI_ERR_REQUEST, "request is not persistent");
     if (operation.active)
@@ -28,19 +16,19 @@ void restart(Operation& operation) {
 }  // namespace
 
 int start(RequestHandle* request) noexcept {
-    return enter("MPI_Start", [&](Call& call) { act_on(call, request, restart); });
+    return enter("MPI_Start", [&](Call& call) { act_on(call, Call::out(request, "request"), restart); });
 }
 
 int startall(int count, RequestHandle array_of_requests[]) noexcept {
     return enter("MPI_Startall", [&](Call& call) {
         if (Call::non_negative(count, "count") > 0) Call::out(array_of_requests, "array_of_requests");
-        for (int i = 0; i < count; ++i) act_on(call, &array_of_requests[i], restart);
+        for (int i = 0; i < count; ++i) act_on(call, array_of_requests[i], restart);
     });
 }
 
 int cancel(RequestHandle* request) noexcept {
     return enter("MPI_Cancel", [&](Call& call) {
-        act_on(call, request, [](Operation& operation) {
+        act_on(call, Call::out(request, "request"), [](Operation& operation) {
             if (operation.active) operation.cancel();
         });
     });
@@ -48,7 +36,7 @@ int cancel(RequestHandle* request) noexcept {
 
 int request_free(RequestHandle* request) noexcept {
     return enter("MPI_Request_free", [&](Call& call) {
-        act_on(call, request, [&](Operation& operation) {
+        act_on(call, Call::out(request, "request"), [&](Operation& operation) {
             const RequestHandle handle = std::exchange(*request, MPI_REQUEST_NULL);
             if (operation.postpone_free()) return;
             detach(runtime.handles.remove(handle));

@@ -24,8 +24,6 @@ std::vector<int> poll_members(Collectives& collectives, int vote) {
     return votes;
 }
 
-bool in_place(const Buffer& a, const Buffer& b) { return a.base == b.base && a.layout == b.layout; }
-
 bool all_attached(const transport::shm::ShmTransport& shm, const Group& group) {
     for (int rank = 0; rank < group.size(); ++rank)
         if (!shm.member_of(group[rank])) return false;
@@ -115,7 +113,7 @@ bool Meeting::allgather(const Buffer& mine, Blocks all) {
                 stage(mine, offset, to, bytes);
                 posted = to;
             });
-            if (posted && !in_place(mine, own))
+            if (posted && !mine.overlays(own))
                 own.write(offset, mine.layout ? posted : mine.base + offset, bytes);
         },
         [&](Round round, std::size_t offset, std::size_t bytes) {
@@ -145,7 +143,7 @@ bool Meeting::alltoall(Blocks sent, Blocks received) {
             });
         },
         [&](Round round, std::size_t offset, std::size_t bytes) {
-            if (offset == 0 && !in_place(mine, own)) datatype::copy(mine, own, own.bytes);
+            if (offset == 0 && !mine.overlays(own)) datatype::copy(mine, own, own.bytes);
             for (int member = 0; member <= others; ++member)
                 if (const std::byte* from = member == rank ? nullptr : rounds_.read(member, round, signature))
                     received(member).write(offset, from + (rank - (rank > member)) * bytes, bytes);

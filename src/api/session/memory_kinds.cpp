@@ -1,0 +1,40 @@
+#include "api/session/memory_kinds.hpp"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "api/session/session.hpp"
+#include "base/text.hpp"
+
+namespace hawser::api {
+namespace {
+
+bool is_known(std::string_view kind) {
+    constexpr std::array<std::string_view, 5> known{"system", "mpi", "mpi:alloc_mem", "mpi:win_allocate",
+                                                    "mpi:win_allocate_shared"};
+    return std::find(known.begin(), known.end(), kind) != known.end();
+}
+
+}  // namespace
+
+bool all_memory_kinds_known(std::string_view list) {
+    const std::vector<std::string_view> kinds = split(list, ',');
+    return std::all_of(kinds.begin(), kinds.end(), is_known);
+}
+
+std::string grant_memory_kinds(std::string_view requested) {
+    std::vector<std::string_view> kinds = split(requested, ',');
+    kinds.insert(kinds.end(), {"mpi", "system"});
+    std::string granted;
+    for (auto kind = kinds.begin(); kind != kinds.end(); ++kind)
+        if (is_known(*kind) && std::find(kinds.begin(), kind, *kind) == kind)
+            granted.append(granted.empty() ? "" : ",").append(*kind);
+    return granted;
+}
+
+std::string memory_kinds_of(const Session* session) {
+    return session ? session->memory_kinds : grant_memory_kinds("");
+}
+
+}  // namespace hawser::api

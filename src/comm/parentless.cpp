@@ -1,0 +1,89 @@
+// Making communicators from groups alone.
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include "comm/creation.hpp"
+#include "comm/exchange.hpp"
+#include "p2p/messenger.hpp"
+
+namespace hawser::comm {
+namespace {
+
+// Names one meeting, alike on all of its members. It is FNV-1a.
+class Digest {
+public:
+    explicit Digest(std::string_view word) {
+        for (const char letter : word) mix(static_cast<std::uint8_t>(letter));
+        mix(0);
+    }
+
+    void add(ProcessName name) {
+        for (const std::uint64_t field : {name.job, static_cast<std::uint64_t>(name.rank)})
+            for (int shift = 0; shift < 64; shift += 8) mix(static_cast<std::uint8_t>(field >> shift));
+    }
+
+    std::uint64_t whole() const { return value_; }
+    int tag() const { return static_cast<int>((value_ ^ value_ >> 32) & INT32_MAX); }
+
+private:
+    void mix(std::uint8_t byte) { value_ = (value_ ^ byte) * 0x100000001b3; }
+
+    std::uint64_t value_ = 0xcbf29ce484222325;
+};
+
+// The whole digest travels too, so two meetings whose tags collide fail, and never mix.
+struct Entry {
+    std::uint64_t digest;
+    ContextId context;
+    std::uint32_t padding = 0;
+};
+
+}  // namespace
+
+Made join_group(const Venue& venue, const Ref<const Group>& group) {
+    const std::optional<int> rank = group->rank_of(venue.peers.self());
+    if (!rank) return {};
+    Digest digest(venue.word);
+    for (int member = 0; member < group->size(); ++member) digest.add(venue.peers.name((*group)[member]));
+
+    p2p::Context context = venue.scheduler.messenger().open_context();
+    const Entry mine{digest.whole(), context.id()};
+    std::vector<Entry> entries(group->size());
+    std::vector<int> everyone(group->size());
+    std::iota(everyone.begin(), everyone.end(), 0);
+    const Team gathered(group, *rank, venue.context, {venue.context});
+    coll::Collectives collectives(venue.scheduler, gathered);
+    const Result<> ran =
+        run(collectives.allgather_among(everyone, digest.tag(), &mine, entries.data(), sizeof mine));
+    if (!ran) return ran.error();
+
+    std::vector<ContextId> contexts;
+    contexts.reserve(entries.size());
+    for (const Entry& entry : entries) {
+        if (entry.digest != mine.digest) return exchange_error({.fault = Fault::mismatch});
+        contexts.push_back(entry.context);
+    }
+    return std::optional(
+        Membership{std::move(context), Team(group, *rank, mine.context, std::move(contexts)), std::nullopt});
+}
+
+Made join_groups(const Venue& venue, const Ref<const Group>& group, int leader, PeerId remote_leader) {
+    Made joined = join_group(venue, group);
+    if (!joined) return joined;
+    std::optional<Membership>& membership = *joined;
+    if (!membership) return {};
+    Communicator local(venue.scheduler, std::move(*membership));
+    if (local.local().rank() != leader) return connect(local, leader, std::nullopt, venue.peers);
+
+    ProcessName first = venue.peers.name(venue.peers.self());
+    ProcessName second = venue.peers.name(remote_leader);
+    if (std::tie(second.job, second.rank) < std::tie(first.job, first.rank)) std::swap(first, second);
+    Digest digest(venue.word);
+    // The repeat sets it apart from a meeting of the group of these two.
+    for (const ProcessName name : {first, second, first}) digest.add(name);
+    const Team other(make_ref<Group>(remote_leader, 1), 0, venue.context, {venue.context});
+    return connect(local, leader, Bridge{other, 0, digest.tag()}, venue.peers);
+}
+
+}  // namespace hawser::comm
