@@ -180,7 +180,7 @@ public:
     }
 
     // Sends all of the partitions that `nth` names or, if one is refused, none.
-    void release(Count length, FunctionRef<int(Count)> nth) {
+    void dispatch(Count length, FunctionRef<int(Count)> nth) {
         if (!active) Call::fail(MPI_ERR_REQUEST, "request is not active; start it first");
         for (Count index = 0; index < length; ++index) {
             if (!ready_[nth(index)]) {
@@ -375,7 +375,7 @@ int precv_init(void* buf, int partitions, Count count, DatatypeHandle datatype, 
 int pready(int partition, RequestHandle request) noexcept {
     return mark_ready("MPI_Pready", request, [&](PartitionedSend& send) {
         send.check_partition(partition, "partition");
-        send.release(1, [&](Count) { return partition; });
+        send.dispatch(1, [&](Count) { return partition; });
     });
 }
 
@@ -386,8 +386,8 @@ int pready_range(int partition_low, int partition_high, RequestHandle request) n
         if (partition_low > partition_high)
             Call::fail(MPI_ERR_ARG, "partition_low is {}, above partition_high, {}", partition_low,
                        partition_high);
-        send.release(partition_high - partition_low + 1,
-                     [&](Count index) { return partition_low + static_cast<int>(index); });
+        send.dispatch(partition_high - partition_low + 1,
+                      [&](Count index) { return partition_low + static_cast<int>(index); });
     });
 }
 
@@ -396,7 +396,7 @@ int pready_list(int length, const int array_of_partitions[], RequestHandle reque
         for (const int partition :
              array_argument(array_of_partitions, "array_of_partitions", length, "length"))
             send.check_partition(partition, "an element of array_of_partitions");
-        send.release(length, [&](Count index) { return array_of_partitions[index]; });
+        send.dispatch(length, [&](Count index) { return array_of_partitions[index]; });
     });
 }
 

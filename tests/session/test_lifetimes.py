@@ -1,0 +1,53 @@
+"""Sessions and the world model in every order, and in different orders on different ranks."""
+from pathlib import Path
+
+import pytest
+
+from support import compiled, mpirun, run
+
+TRANSPORTS = {"shm": {}, "tcp": {"HAWSER_TRANSPORTS": "tcp", "HAWSER_INTERFACES": "lo"}}
+
+
+@pytest.fixture(scope="module")
+def lifetimes(tmp_path_factory):
+    return compiled(Path(__file__).parent / "lifetimes.c", tmp_path_factory.mktemp("lifetimes"))
+
+
+def play(lifetimes, first, others, **options):
+    return mpirun(1, lifetimes, first, ":", "-n", "2", lifetimes, others, **options)
+
+
+def output_of(steps):
+    return ["3"] * (steps.count("w") + steps.count("W")) + ["1"] * steps.count("s")
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+@pytest.mark.parametrize("first, others", [
+    *((steps, steps) for steps in ["(w)", "(w)<w)(w)", "(<w)w)", "(w)[W]", "(w[W)W]", "[(wW]w)", "[W](w)(w)",
+                                   "e(w", "(we", "(w)f", "[(w)]"]),
+    ("(s)(s)(s)(w)", "(w)"),
+    ("(w)(s)", "(w)"),
+    ("[(W]w)", "[W](w)"),
+    ("[(s)W](w)", "[W](w)"),
+    ("[(W]s)", "[W]"),
+])
+def test_job_finishes_silently(lifetimes, first, others, transport):
+    done = play(lifetimes, first, others, env=TRANSPORTS[transport])
+    assert sorted(done.stdout.split()) == sorted(output_of(first) + 2 * output_of(others))
+    assert done.stderr == ""
+
+
+def test_sessions_need_no_mpirun(lifetimes):
+    assert run(lifetimes, "(w)[W](s)").stdout == "1\n1\n1\n"
+
+
+@pytest.mark.parametrize("first, others, words", [
+    ("(W)", "()", "before MPI_Init"),
+    ("[(]W)", "[]", "after MPI_Finalize"),
+    ("(])", "()", "before MPI_Init"),
+    ("(w", "(w)", "rank 0 exited without calling MPI_Finalize"),
+    ("(w)x", "(w)(w)", "rank 0 exited with status 3"),
+])
+def test_mistake_ends_the_job(lifetimes, first, others, words):
+    done = play(lifetimes, first, others, status=None)
+    assert done.returncode != 0 and words in done.stderr, done.stderr
