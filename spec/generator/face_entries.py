@@ -44,6 +44,10 @@ def argument(parameter: Parameter, form: Form) -> str:
         return f"Detached({name})"
     if kind.name in ("attachment", "buffer", "weight"):
         return f"sentinel<native::{kind.name}_pairs>({name})"
+    if kind.name == "t_pvar_handle" and direction == "in":
+        return f"sentinel<native::t_pvar_handle_pairs>({name})"
+    if any(other.name == length and other.direction == "inout" for other in form.parameters):
+        length = f"{length} ? *{length} : 0"
     if kind.name == "string" and length.startswith("MPI_"):
         reported = ", resultlen" if form.parameters[-1].name == "resultlen" else ""
         return f"Text<native::{length}, api::{length}>({name}{reported})"
@@ -51,7 +55,7 @@ def argument(parameter: Parameter, form: Form) -> str:
         return f"count_{direction}({name})"
     if not codec(parameter):
         return name
-    if parameter.is_array and kind.name in ("datatype", "info"):
+    if parameter.is_array and kind.name in ("datatype", "info") and direction == "in":
         return f"handles<Kind::{kind.name}>({name})"
     if parameter.is_array and kind.name == "error":
         return f"api::ErrorCodes{{{name}, [](int code) {{ return ErrorCodec::out(code); }}}}"
@@ -66,8 +70,6 @@ def argument(parameter: Parameter, form: Form) -> str:
 
 
 def unwritten_call(form: Form) -> str:
-    if form.procedure.chapter == "tools":
-        return "native::MPI_ERR_UNSUPPORTED_OPERATION"
     communicators = [argument(parameter, form) for parameter in form.parameters
                      if parameter.kind.name == "comm" and parameter.direction == "in"]
     comm = communicators[0] if communicators else "api::MPI_COMM_NULL"

@@ -5,7 +5,7 @@ from .constants import Constant
 from .kinds import ENUMERATIONS, HANDLES
 
 PLAIN_GROUPS = ["version", "limit", "last_error"]
-SENTINEL_GROUPS = ["attachment", "buffer", "weight"]
+SENTINEL_GROUPS = ["attachment", "buffer", "weight", "t_pvar_handle"]
 
 
 def object_name(constant: Constant) -> str:

@@ -29,7 +29,7 @@ TOOL_HANDLES = "enum cvar_handle pvar_handle pvar_session event_instance event_r
 TOOL_ENUMERATIONS = ["cb_safety", "source_order"]
 ENUMERATIONS = """access_mode assertion binding block_size combiner comparison distribution error keyval
     lock_type order pvar_class rank scope split_type tag thread_level topology typeclass verbosity
-    whence""".split()
+    whence""".split() + [f"t_{name}" for name in TOOL_ENUMERATIONS]
 
 
 def function(name: str, api: str = "", has_wide_form: bool = False) -> Kind:
@@ -40,7 +40,8 @@ def function(name: str, api: str = "", has_wide_form: bool = False) -> Kind:
 KINDS = {kind.name: kind for kind in [
     # `index` counts from 1 in Fortran; `member` is a rank that cannot be one of the named ones.
     *(Kind(name, Family.INTEGER, "int", "int") for name in ["int", "logical", "index", "member", "weight"]),
-    *(Kind(name, Family.ENUMERATION, "int", "int") for name in ENUMERATIONS),
+    *(Kind(name, Family.ENUMERATION, f"MPI_T_{name[2:]}" if name.startswith("t_") else "int", "int")
+      for name in ENUMERATIONS),
     *(Kind(name, Family.HANDLE, f"MPI_{name.capitalize()}", f"{name.capitalize()}Handle")
       for name in HANDLES),
     Kind("count", Family.COUNT, "int", "Count", "MPI_Count"),
@@ -67,9 +68,9 @@ KINDS = {kind.name: kind for kind in [
     *(function(f"grequest_{name}", f"{name.capitalize()}Callback") for name in ["query", "free", "cancel"]),
     function("datarep_extent"),
     function("datarep_conversion", has_wide_form=True),
-    *(Kind(f"event_{name}_fn", Family.FUNCTION, f"MPI_T_event_{name}_function*")
-      for name in ["cb", "free_cb", "dropped_cb"]),
-    *(Kind(f"t_{name}", Family.OTHER, f"MPI_T_{name}") for name in TOOL_HANDLES + TOOL_ENUMERATIONS),
+    *(Kind(f"event_{name}_fn", Family.FUNCTION, f"MPI_T_event_{name}_function*", f"{role}Callback")
+      for name, role in [("cb", "Event"), ("free_cb", "Released"), ("dropped_cb", "Dropped")]),
+    *(Kind(f"t_{name}", Family.OTHER, f"MPI_T_{name}", "void*") for name in TOOL_HANDLES),
     Kind("range", Family.OTHER, "int", "int"),  # First, last and stride.
     Kind("double", Family.OTHER, "double", "double"),
     Kind("void", Family.OTHER, "void", "void"),

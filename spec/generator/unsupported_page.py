@@ -10,8 +10,7 @@ OPENING = """\
 
 Each procedure below is exported, with its `_c` form if it has one, so a program that mentions it links
 and loads. Calling it raises `MPI_ERR_UNSUPPORTED_OPERATION` on the call's communicator, or on
-`MPI_COMM_SELF` if it takes none, and the default error handler prints the procedure's name. The `MPI_T_`
-procedures return that code without invoking a handler.
+`MPI_COMM_SELF` if it takes none, and the default error handler prints the procedure's name.
 
 This page follows the `unwritten` marks in `spec/procedures/`. After changing one, build, and copy
 `build/generated/unsupported.md` here."""

@@ -130,6 +130,10 @@ using ErrorCallback = Callback<void(std::uint32_t object, int* code)>;
 // The trampoline splits a count that the program's function could not hold; `extent` is the stride.
 using ReduceCallback =
     Callback<void(const void* in, void* inout, Count count, DatatypeHandle type, Count extent)>;
+// The tool interface's handles are opaque pointers, the same on every face.
+using EventCallback = Callback<void(void* instance, void* registration, int safety, void* data)>;
+using ReleasedCallback = Callback<void(void* registration, int safety, void* data)>;
+using DroppedCallback = Callback<void(Count count, void* registration, int source, int safety, void* data)>;
 using QueryCallback = Callback<int(void* extra, Status* status)>;
 using FreeCallback = Callback<int(void* extra)>;
 using CancelCallback = Callback<int(void* extra, int complete)>;

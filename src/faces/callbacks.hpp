@@ -102,4 +102,29 @@ api::CancelCallback cancel_callback(Function* cancel) {
             }};
 }
 
+using SafetyCodec = NamedCodec<native::t_cb_safety_pairs>;
+
+template <typename Function>
+api::EventCallback event_callback(Function* listener) {
+    return {erased(listener),
+            [](AnyFunction function, void* instance, void* registration, int safety, void* data) {
+                restored<Function>(function)(instance, registration, SafetyCodec::out(safety), data);
+            }};
+}
+
+template <typename Function>
+api::ReleasedCallback released_callback(Function* released) {
+    return {erased(released), [](AnyFunction function, void* registration, int safety, void* data) {
+                restored<Function>(function)(registration, SafetyCodec::out(safety), data);
+            }};
+}
+
+template <typename Function>
+api::DroppedCallback dropped_callback(Function* dropped) {
+    return {erased(dropped),
+            [](AnyFunction function, Count count, void* registration, int source, int safety, void* data) {
+                restored<Function>(function)(count, registration, source, SafetyCodec::out(safety), data);
+            }};
+}
+
 }  // namespace hawser::face

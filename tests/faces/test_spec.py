@@ -68,7 +68,7 @@ def test_each_unwritten_procedure_raises_on_its_communicator(tmp_path):
 
     def expected(form):
         handler = "world " if "MPI_COMM_WORLD" in call_with_nothing(form) else "self "
-        return f"{'' if form.name.startswith('MPI_T_') else handler}{form.name} 1"
+        return f"{handler}{form.name} 1"
 
     assert mpirun(1, compiled(source, tmp_path)).stdout.splitlines() == list(map(expected, unwritten))
 

@@ -13,6 +13,7 @@
 #include "api/core/modules.hpp"
 #include "api/core/operation.hpp"
 #include "api/procedures.hpp"
+#include "api/tools/hooks.hpp"
 #include "coll/collectives.hpp"
 #include "engine/engine.hpp"
 #include "engine/transports.hpp"
@@ -50,14 +51,20 @@ T or_end_job(Result<T> result) {
     return std::move(*result);
 }
 
+void announce(job::Job& job, const Notice& notice) {
+    job.notify(notice);
+    post_event(notice);
+}
+
 void start_engine() {
     auto& [clock, job, engine] = process();
     job = or_end_job(job::join());
     std::vector<Notice> notices;
-    Settings settings = or_end_job(Settings::from_environment(notices));
-    for (const Notice& notice : notices) job->notify(notice);
+    Settings settings = or_end_job(starting_settings(notices));
+    for (const Notice& notice : notices) announce(*job, notice);
     engine = std::make_unique<Engine>(std::move(settings), runtime.lock, clock, or_end_job(WaitSet::create()),
                                       *job);
+    engine->services().notify = FunctionRef<void(const Notice&)>::to<announce>(*job);
     or_end_job(engine->open());
     or_end_job(add_transports(*engine));
     runtime.engine = engine.get();
@@ -98,6 +105,7 @@ void initialize(int level) {
     runtime.main_thread = pthread_self();
     runtime.phase = Phase::running;
     choose_bias();
+    deliver_events();
 }
 
 // Sends whose requests were freed must still arrive, but one that nobody receives must not hold
@@ -131,6 +139,7 @@ void stop_engine(Engine& engine) {
     engine.router().close();
     release_objects();
     engine.job().finish(engine.services().counters);
+    retire_counters(engine.services().counters);
     runtime.engine = nullptr;
     process().engine.reset();
 }
@@ -193,9 +202,11 @@ void begin_session(int level) {
     stop_at_exit();
     users.sole_session_level = ++users.sessions == 1 ? level : MPI_THREAD_MULTIPLE;
     choose_bias();
+    deliver_events();
 }
 
 void end_session() {
+    deliver_events();
     --users.sessions;
     choose_bias();
     leave_if_last();
@@ -216,6 +227,7 @@ int init_thread(int*, char***, int required, int* provided) noexcept {
 int finalize() noexcept {
     return enter("MPI_Finalize", [&](Call&) {
         need_world();
+        deliver_events();
         delete_predefined_attributes();
         leave_job();
         withdraw_world();
