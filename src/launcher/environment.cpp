@@ -1,5 +1,6 @@
 #include "launcher/environment.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
@@ -48,6 +49,13 @@ Result<Settings> settings_in(std::vector<std::string> environment) {
     auto settings = Settings::from_environment(notices);
     environ = own;
     return settings;
+}
+
+void raise_descriptor_limit() {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 Result<std::string> own_path() {

@@ -23,6 +23,9 @@ void take_host_variables(std::vector<std::string>& environment, const std::vecto
 // Reads the settings as a rank with this environment will. Notices are left to the ranks.
 Result<Settings> settings_in(std::vector<std::string> environment);
 
+// As far as it goes. The agent has been forked by then, so the ranks keep the user's limit.
+void raise_descriptor_limit();
+
 // The absolute path of this program's file.
 Result<std::string> own_path();
 

@@ -27,8 +27,7 @@ void fill_closed_standard_streams() {
         if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
 }
 
-int run_job(const CommandLine& command_line) {
-    auto plan = plan_launch(command_line);
+int run_job(const CommandLine& command_line, Result<Plan> plan) {
     if (!plan) return refuse(plan.error());
     auto agent = LocalAgent::start();
     if (!agent) return refuse(agent.error());
@@ -50,10 +49,13 @@ int main(int count, char** words) {
         const auto served = run_relay();
         return served ? 0 : refuse(served.error());
     }
+    const bool serves = count == 2 && std::string_view(words[1]) == hawser::job::patron_option;
     const auto command_line =
-        parse_command_line(count > 0 ? words[0] : "", {words + (count > 0), words + count});
+        serves ? parse_command_line("", {"-n", "1", "patron"})
+               : parse_command_line(count > 0 ? words[0] : "", {words + (count > 0), words + count});
     if (!command_line) return refuse(command_line.error());
-    if (command_line->reply.empty()) return run_job(*command_line);
+    if (serves) return run_job(*command_line, plan_service(*command_line));
+    if (command_line->reply.empty()) return run_job(*command_line, plan_launch(*command_line));
     std::fputs(command_line->reply.c_str(), stdout);
     return 0;
 }

@@ -34,8 +34,12 @@ struct Console {
 struct Application {
     std::vector<std::string> command;
     std::vector<std::string> environment;
-    std::string directory;  // Empty for the agent's own.
-    static auto fields(auto& self) { return std::tie(self.command, self.environment, self.directory); }
+    std::string directory;               // Empty for the agent's own.
+    std::vector<std::string> folders{};  // Searched first for the program.
+    std::string origin{};                // Searched last. Empty for the agent's directory.
+    static auto fields(auto& self) {
+        return std::tie(self.command, self.environment, self.directory, self.folders, self.origin);
+    }
 };
 
 // Where a rank runs, and what. See tree/invitation.hpp for nodes.
@@ -45,10 +49,14 @@ struct Assignment {
     static auto fields(auto& self) { return std::tie(self.node, self.application); }
 };
 
-// The coordinator's first message, once every node has arrived.
+// Starts a job, once its nodes have arrived. Other messages number the processes of all jobs in one
+// sequence, in which this job's ranks start at `first`.
 struct Launch {
     std::uint64_t job_id = 0;
-    job::Token secret{};
+    job::Token secret{};  // Left out between hosts, which have it from their invitations.
+    int first = 0;
+    int universe_size = 1;
+    std::string parent_port;
     Binding binding = Binding::shares;
     bool redirect = true;
     Console console;
@@ -60,10 +68,12 @@ struct Launch {
     int node = 0;                             // The receiver's.
 
     int size() const { return static_cast<int>(ranks.size()); }
+    bool has(int process) const { return process >= first && process - first < size(); }
+    bool spawned() const { return first != 0; }
     static auto fields(auto& self) {
-        return std::tie(self.job_id, self.secret, self.binding, self.redirect, self.console,
-                        self.applications, self.ranks, self.names, self.directory, self.host_variables,
-                        self.node);
+        return std::tie(self.job_id, self.secret, self.first, self.universe_size, self.parent_port,
+                        self.binding, self.redirect, self.console, self.applications, self.ranks, self.names,
+                        self.directory, self.host_variables, self.node);
     }
 };
 
@@ -91,7 +101,29 @@ struct End {
     static auto fields(auto& self) { return std::tie(self.signal, self.grace_milliseconds); }
 };
 
-using ToAgent = std::variant<Launch, Input, PauseOutput, Signal, End, job::Death, job::Cards>;
+// No job will follow, so the agent ends with its ranks. End means this too.
+struct Close {};
+
+// Kill the spawned job whose ranks start there.
+struct Cancel {
+    int first = 0;
+    static auto fields(auto& self) { return std::tie(self.first); }
+};
+
+struct JobCards {
+    int first = 0;
+    job::Cards cards;
+    static auto fields(auto& self) { return std::tie(self.first, self.cards); }
+};
+
+struct Reply {
+    int process = 0;
+    job::Answer answer;
+    static auto fields(auto& self) { return std::tie(self.process, self.answer); }
+};
+
+using ToAgent =
+    std::variant<Launch, Input, PauseOutput, Signal, End, Close, Cancel, job::Death, JobCards, Reply>;
 
 // No bytes means that the stream has closed.
 struct Output {
@@ -112,9 +144,17 @@ struct Exited {
     static auto fields(auto& self) { return std::tie(self.code, self.signal); }
 };
 
+// Why a spawned job's rank could not be started. Exited follows all the same.
+struct NotStarted {
+    std::string text;
+    static auto fields(auto& self) { return std::tie(self.text); }
+};
+
 struct RankEvent {
     int rank = 0;
-    std::variant<Output, Joined, job::Notify, job::Abort, job::Finish, job::Card, Disconnected, Exited> what;
+    std::variant<Output, Joined, job::Notify, job::Abort, job::Finish, job::Card, job::Errand, Disconnected,
+                 NotStarted, Exited>
+        what;
     static auto fields(auto& self) { return std::tie(self.rank, self.what); }
 };
 
@@ -130,11 +170,18 @@ struct Failure {
 // The agent's last message: nothing of the job is left on its host.
 struct Done {};
 
-// These two come from the tree's nodes themselves.
+// These three come from the tree's nodes themselves.
 struct Arrived {
     int node = 0;
     std::string identity;
     static auto fields(auto& self) { return std::tie(self.node, self.identity); }
+};
+
+// A node that was added for a spawned job will never arrive.
+struct Unreached {
+    int node = 0;
+    std::string text;
+    static auto fields(auto& self) { return std::tie(self.node, self.text); }
 };
 
 struct NodeNotice {
@@ -143,10 +190,11 @@ struct NodeNotice {
     static auto fields(auto& self) { return std::tie(self.node, self.what); }
 };
 
-using FromAgent = std::variant<RankEvent, InputTaken, Failure, Done, Arrived, NodeNotice>;
+using FromAgent = std::variant<RankEvent, InputTaken, Failure, Done, Arrived, Unreached, NodeNotice>;
 
 inline constexpr std::size_t largest_frame = 256 << 20;
 using ChannelToAgent = job::Channel<ToAgent, FromAgent>;
+using ChannelToRank = job::Channel<job::ToRank, job::FromRank>;
 using ChannelToCoordinator = job::Channel<FromAgent, ToAgent>;
 
 }  // namespace hawser::launcher

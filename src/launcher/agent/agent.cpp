@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include <list>
 #include <map>
 
 #include "launcher/agent/binding.hpp"
@@ -22,8 +23,8 @@ namespace {
 // How long what the ranks left running, such as a `tee`, has to end by itself.
 constexpr auto linger = std::chrono::seconds(1);
 
-Result<> make_room_for_descriptors(std::size_t ranks) {
-    const rlim_t needed = 3 * ranks + 16;  // Output, error and a socket each.
+Result<> make_room_for_descriptors(std::size_t ranks, std::size_t jobs) {
+    const rlim_t needed = 3 * ranks + 2 * jobs + 14;  // Output, error and a socket each.
     const rlim_t comfortable = needed + ranks + 2 * RankServer::spare_connections;
     rlimit limit{};
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -36,20 +37,27 @@ Result<> make_room_for_descriptors(std::size_t ranks) {
     return {};
 }
 
+// This host's part of a job.
+struct Crew {
+    Crew(ChannelToCoordinator& coordinator, Launch order)
+        : launch(std::move(order)), server(coordinator, launch) {}
+    Crew(const Crew&) = delete;
+    Crew& operator=(const Crew&) = delete;
+
+    Launch launch;
+    RankServer server;
+    std::size_t started = 0;
+    std::size_t running = 0;
+};
+
 class Agent {
 public:
-    Agent(ChannelToCoordinator& coordinator, const Launch& launch, SignalQueue child_signals)
-        : coordinator_(coordinator),
-          launch_(launch),
-          child_signals_(std::move(child_signals)),
-          server_(coordinator, launch),
-          streams_(coordinator, launch.console) {}
+    Agent(ChannelToCoordinator& coordinator, SignalQueue child_signals)
+        : coordinator_(coordinator), child_signals_(std::move(child_signals)), streams_(coordinator) {}
 
     void run() {
-        if (const auto failure = start_ranks())
-            coordinator_.send(*failure);
-        else
-            while (!coordinator_.ended() && !out_of_time_ && (!running_.empty() || has_children())) turn();
+        while (!coordinator_.ended() && !out_of_time_ && (!closed_ || !running_.empty() || has_children()))
+            turn();
         signal_ranks(SIGKILL);
         while (!running_.empty() && reap(0)) continue;
         kill_descendants();
@@ -57,64 +65,82 @@ public:
     }
 
 private:
-    std::optional<Failure> start_ranks() {
-        const std::vector<int>& ranks = server_.ranks();
+    struct Rank {
+        Crew* crew;
+        int rank;
+    };
+
+    std::optional<Failure> start_ranks(Crew& crew) {
+        const Launch& launch = crew.launch;
+        const std::vector<int>& ranks = crew.server.ranks();
         if (ranks.empty()) return std::nullopt;
-        if (const auto room = make_room_for_descriptors(ranks.size()); !room)
+        if (const auto room = make_room_for_descriptors(running_.size() + ranks.size(), crews_.size()); !room)
             return Failure{1, room.error().message};
-        if (const auto listening = server_.listen(); !listening) return Failure{1, listening.error().message};
+        if (const auto listening = crew.server.listen(); !listening)
+            return Failure{1, listening.error().message};
         // Every program is found before any starts.
         std::map<std::uint32_t, Program> programs;
         for (const int rank : ranks) {
-            const std::uint32_t application = launch_.ranks[rank].application;
+            const std::uint32_t application = launch.ranks[rank].application;
             if (programs.contains(application)) continue;
-            if (auto failure = prepare(launch_.applications[application], programs[application]))
+            if (auto failure = prepare(crew, launch.applications[application], programs[application]))
                 return failure;
         }
-        const auto cpus = bind_ranks(launch_.binding, ranks.size());
+        const auto cpus = bind_ranks(launch.binding, ranks.size());
         if (!cpus) return Failure{1, cpus.error().message};
         for (std::size_t i = 0; i < ranks.size(); ++i)
             if (auto failure =
-                    start_rank(ranks[i], programs[launch_.ranks[ranks[i]].application], (*cpus)[i]))
+                    start_rank(crew, ranks[i], programs[launch.ranks[ranks[i]].application], (*cpus)[i]))
                 return failure;
         return std::nullopt;
     }
 
-    std::optional<Failure> prepare(Application application, Program& program) {
-        if (launch_.node != 0) {
-            take_host_variables(application.environment, launch_.host_variables);
-            if (chdir(launch_.directory.c_str()) != 0 && !application.directory.starts_with('/'))
-                return Failure{1,
-                               system_error(fmt::format("cannot work in '{}'", launch_.directory)).message};
+    static std::optional<Failure> prepare(const Crew& crew, Application application, Program& program) {
+        const Launch& launch = crew.launch;
+        if (launch.node != 0) {
+            take_host_variables(application.environment, launch.host_variables);
+            if (chdir(launch.directory.c_str()) != 0 && !application.directory.starts_with('/'))
+                return Failure{1, system_error(fmt::format("cannot work in '{}'", launch.directory)).message};
         }
         if (auto failure = find_program(application, program)) return failure;
-        server_.advertise(program.environment);
-        if (!launch_.redirect) return std::nullopt;
+        crew.server.advertise(program.environment);
+        if (!launch.redirect) return std::nullopt;
         if (const auto added = add_redirect(program); !added) return Failure{1, added.error().message};
         return std::nullopt;
     }
 
-    std::optional<Failure> start_rank(int rank, Program& program, const Cpus& cpus) {
-        const auto standard_streams = streams_.open(rank);
+    std::optional<Failure> start_rank(Crew& crew, int rank, Program& program, const Cpus& cpus) {
+        const auto standard_streams = streams_.open(crew.launch.first + rank);
         if (!standard_streams) return Failure{1, standard_streams.error().message};
         set_variable(program.environment, job::rank_variable, std::to_string(rank));
         const auto process = spawn(program, *standard_streams, cpus);
         if (!process) return Failure{cannot_run_status, process.error().message};
-        running_[*process] = rank;
+        running_[*process] = {&crew, rank};
+        ++crew.started;
+        ++crew.running;
         return std::nullopt;
     }
 
+    // The other jobs go on.
+    void give_up_on(const Crew& crew, const Failure& failure) {
+        const std::vector<int>& ranks = crew.server.ranks();
+        coordinator_.send(RankEvent{crew.launch.first + ranks[crew.started], NotStarted{failure.text}});
+        for (std::size_t i = crew.started; i < ranks.size(); ++i)
+            coordinator_.send(RankEvent{crew.launch.first + ranks[i], Exited{failure.status, 0}});
+    }
+
     void turn() {
+        crews_.remove_if([](const Crew& crew) { return crew.launch.spawned() && crew.running == 0; });
         Poller poller;
         poller.watch(coordinator_.descriptor(), coordinator_.events(), [this] { obey_coordinator(); });
         streams_.watch(poller);
-        server_.watch(poller);
+        for (Crew& crew : crews_) crew.server.watch(poller);
         poller.watch(child_signals_.descriptor(), POLLIN, [this] {
             child_signals_.next();
             while (reap(WNOHANG)) continue;
         });
         // Leftovers that wait for mpirun's reader are not lingering.
-        if (!running_.empty() || streams_.held_up())
+        if (!closed_ || !running_.empty() || streams_.held_up())
             linger_until_.reset();
         else if (!linger_until_)
             linger_until_ = SteadyClock::now() + linger;
@@ -129,13 +155,43 @@ private:
             std::visit([this](const auto& order) { obey(order); }, *message);
     }
 
-    void obey(const Launch&) { coordinator_.send(Failure{1, "the agent was told to launch twice"}); }
+    void obey(const Launch& launch) {
+        streams_.imitate(launch.console);
+        Crew& crew = crews_.emplace_back(coordinator_, launch);
+        const auto failure = start_ranks(crew);
+        if (!failure) return;
+        if (launch.spawned()) return give_up_on(crew, *failure);
+        coordinator_.send(*failure);
+        out_of_time_ = true;
+    }
+
     void obey(const Input& input) { streams_.give_input(input.bytes); }
     void obey(const PauseOutput& order) { streams_.pause(order.paused); }
     void obey(const Signal& signal) { signal_ranks(signal.number); }
-    void obey(const job::Death& death) { server_.announce(death); }
-    void obey(const job::Cards& cards) { server_.announce(cards); }
+    void obey(const Close&) { closed_ = true; }
+
+    void obey(const job::Death& death) {
+        for (Crew& crew : crews_) crew.server.announce(death);
+    }
+
+    void obey(const JobCards& order) {
+        for (Crew& crew : crews_)
+            if (crew.launch.has(order.first)) crew.server.announce(order.cards);
+    }
+
+    void obey(const Reply& reply) {
+        for (Crew& crew : crews_)
+            if (crew.launch.has(reply.process))
+                crew.server.pass_on(reply.process - crew.launch.first, reply.answer);
+    }
+
+    void obey(const Cancel& order) {
+        for (const auto& [process, rank] : running_)
+            if (rank.crew->launch.has(order.first)) signal_rank(process, SIGKILL);
+    }
+
     void obey(const End& end) {
+        closed_ = true;
         signal_ranks(end.signal);
         signal_ranks(SIGCONT);
         const auto deadline = SteadyClock::now() + std::chrono::milliseconds(end.grace_milliseconds);
@@ -143,31 +199,36 @@ private:
     }
 
     // Each rank leads a process group, which holds a script's children too.
+    static void signal_rank(pid_t process, int signal) {
+        if (kill(-process, signal) != 0 || getpgid(process) != process) kill(process, signal);
+    }
+
     void signal_ranks(int signal) {
-        for (const auto& [process, rank] : running_)
-            if (kill(-process, signal) != 0 || getpgid(process) != process) kill(process, signal);
+        for (const auto& [process, rank] : running_) signal_rank(process, signal);
     }
 
     bool reap(int options) {
         int status = 0;
         const pid_t process = waitpid(-1, &status, options);
         if (const auto ended = running_.extract(process)) {
-            server_.hear_out(ended.mapped());
+            const auto [crew, rank] = ended.mapped();
+            crew->server.hear_out(rank);
+            --crew->running;
             const Exited how =
                 WIFEXITED(status) ? Exited{WEXITSTATUS(status), 0} : Exited{0, WTERMSIG(status)};
-            coordinator_.send(RankEvent{ended.mapped(), how});
+            coordinator_.send(RankEvent{crew->launch.first + rank, how});
         }
         return process > 0;
     }
 
     ChannelToCoordinator& coordinator_;
-    const Launch& launch_;
     SignalQueue child_signals_;
-    RankServer server_;
+    std::list<Crew> crews_;
     Streams streams_;
-    std::map<pid_t, int> running_;
+    std::map<pid_t, Rank> running_;
     std::optional<SteadyClock::time_point> kill_at_;
     std::optional<SteadyClock::time_point> linger_until_;
+    bool closed_ = false;
     bool out_of_time_ = false;
 };
 
@@ -178,10 +239,8 @@ void run_agent(ChannelToCoordinator coordinator) {
     block_signals({SIGPIPE, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
     adopt_orphans();
     auto child_signals = SignalQueue::open({SIGCHLD});
-    const auto first = coordinator.await();
-    if (!first || !std::holds_alternative<Launch>(*first)) return;
     if (child_signals)
-        Agent(coordinator, std::get<Launch>(*first), std::move(*child_signals)).run();
+        Agent(coordinator, std::move(*child_signals)).run();
     else
         coordinator.send(Failure{1, child_signals.error().message});
     coordinator.send(Done{});

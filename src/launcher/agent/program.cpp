@@ -29,11 +29,13 @@ std::vector<std::string> candidates_for(const std::string& name, const Applicati
     std::vector<std::string> candidates;
     const bool bare = name.find('/') == std::string::npos;
     const std::string path = find_variable(application.environment, "PATH").value_or("/usr/bin:/bin");
+    for (const std::string& folder : application.folders) candidates.push_back(within(folder, name));
     if (bare)
         for (const std::string_view folder : split(path, ':')) candidates.push_back(within(folder, name));
     candidates.push_back(bare ? "./" + name : name);
     if (!application.directory.empty())
-        if (const auto here = real_path(".")) candidates.push_back(within(*here, name));
+        if (const auto here = real_path(application.origin.empty() ? "." : application.origin))
+            candidates.push_back(within(*here, name));
     return candidates;
 }
 

@@ -23,7 +23,7 @@ struct Program {
     std::string directory;
 };
 
-// Looks along the application's PATH, then in its working directory, then in the agent's.
+// Looks in the application's folders, along its PATH, in its working directory, and then in its origin.
 std::optional<Failure> find_program(const Application& application, Program& program);
 
 }  // namespace hawser::launcher

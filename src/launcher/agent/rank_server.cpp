@@ -27,7 +27,8 @@ bool is_alive(pid_t process) { return process > 0 && (kill(process, 0) == 0 || e
 
 RankServer::RankServer(ChannelToCoordinator& coordinator, const Launch& launch)
     : coordinator_(coordinator), launch_(launch) {
-    placement_.universe_size = placement_.size = launch.size();
+    placement_.size = launch.size();
+    placement_.universe_size = launch.universe_size;
     placement_.usable_cores = job::usable_cores();
     placement_.host_ranks.clear();
     placement_.host_of.clear();
@@ -83,7 +84,7 @@ void RankServer::accept_caller() {
     }
     const auto nonce = job::random_token();
     if (!nonce) return give_up(nonce.error());
-    callers_.push_back({RankChannel(std::move(socket), job::largest_frame_from_caller), *nonce});
+    callers_.push_back({ChannelToRank(std::move(socket), job::largest_frame_from_caller), *nonce});
     callers_.back().channel->send(job::Challenge{job::protocol_version, *nonce});
 }
 
@@ -105,14 +106,14 @@ void RankServer::hear_caller(Caller& caller) {
     caller.channel.reset();
 }
 
-void RankServer::admit(RankChannel& channel, int rank, const job::Token& proof) {
+void RankServer::admit(ChannelToRank& channel, int rank, const job::Token& proof) {
     hear_out(rank);
     Seat& seat = seats_[rank];
     const pid_t process = process_behind(channel.descriptor());
     if (process != seat.holder && is_alive(seat.holder)) return channel.send(job::Welcome{proof, true, {}});
     if (seat.unfinished) {
         // The rank has failed, and the job is about to end. The caller waits for that in silence.
-        coordinator_.send(RankEvent{rank, Disconnected{}});
+        coordinator_.send(RankEvent{launch_.first + rank, Disconnected{}});
         seat.channel = std::move(channel);
         return;
     }
@@ -126,12 +127,13 @@ void RankServer::admit(RankChannel& channel, int rank, const job::Token& proof) 
     welcome.placement.job_id = launch_.job_id + seat.rounds;
     welcome.placement.rank = rank;
     welcome.placement.application = seat.application;
+    if (seat.rounds == 0) welcome.placement.parent_port = launch_.parent_port;
     channel.allow_frames_of(job::largest_frame_from_rank);
     channel.attach(round.memory.get());
     channel.send(welcome);
     if (++round.joined == seats_.size()) round.memory = {};
     seat = {seat.application, std::move(channel), process, seat.rounds + 1, true};
-    coordinator_.send(RankEvent{rank, Joined{}});
+    coordinator_.send(RankEvent{launch_.first + rank, Joined{}});
 }
 
 void RankServer::hear_out(int rank) {
@@ -143,24 +145,31 @@ void RankServer::hear_out(int rank) {
         std::visit(
             [&]<typename Message>(const Message& said) {
                 if constexpr (std::is_constructible_v<decltype(RankEvent::what), Message>)
-                    coordinator_.send(RankEvent{rank, said});
+                    coordinator_.send(RankEvent{launch_.first + rank, said});
             },
             *message);
     }
     if (!seat.channel->ended()) return;
     seat.channel.reset();
-    if (seat.unfinished) coordinator_.send(RankEvent{rank, Disconnected{}});
+    if (seat.unfinished) coordinator_.send(RankEvent{launch_.first + rank, Disconnected{}});
 }
 
 void RankServer::announce(const job::Death& death) {
+    const bool ours = death.job == launch_.job_id;
     for (auto& [rank, seat] : seats_)
-        if (seat.channel && seat.unfinished && rank != death.rank)
-            seat.channel->send(job::Death{death.rank, launch_.job_id + seat.rounds - 1});
+        if (seat.channel && seat.unfinished && !(ours && rank == death.rank))
+            seat.channel->send(job::Death{death.rank, death.job + (ours ? seat.rounds - 1 : 0)});
 }
 
 void RankServer::announce(const job::Cards& cards) {
     for (auto& [rank, seat] : seats_)
         if (seat.channel && seat.unfinished) seat.channel->send(cards);
+}
+
+void RankServer::pass_on(int rank, const job::Answer& answer) {
+    const auto seat = seats_.find(rank);
+    if (seat != seats_.end() && seat->second.channel && seat->second.unfinished)
+        seat->second.channel->send(answer);
 }
 
 void RankServer::give_up(const Error& error) {

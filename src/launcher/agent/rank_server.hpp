@@ -33,18 +33,17 @@ public:
     void hear_out(int rank);
     void announce(const job::Death& death);
     void announce(const job::Cards& cards);
+    void pass_on(int rank, const job::Answer& answer);
 
 private:
-    using RankChannel = job::Channel<job::ToRank, job::FromRank>;
-
     struct Caller {
-        std::optional<RankChannel> channel;
+        std::optional<ChannelToRank> channel;
         job::Token nonce;
     };
 
     struct Seat {
         int application = 0;
-        std::optional<RankChannel> channel;
+        std::optional<ChannelToRank> channel;
         pid_t holder = 0;
         std::size_t rounds = 0;
         bool unfinished = false;
@@ -58,7 +57,7 @@ private:
     void accept_caller();
     bool drop_oldest_caller();
     void hear_caller(Caller& caller);
-    void admit(RankChannel& channel, int rank, const job::Token& proof);
+    void admit(ChannelToRank& channel, int rank, const job::Token& proof);
     void give_up(const Error& error);
 
     ChannelToCoordinator& coordinator_;

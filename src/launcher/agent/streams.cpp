@@ -90,9 +90,9 @@ bool Streams::held_up() const { return paused_ || coordinator_.backlog() > large
 void Streams::watch(Poller& poller) {
     if (!unwritten_input_.empty()) poller.watch(input_.get(), POLLOUT, [this] { write_input(); });
     if (held_up()) return;
+    sources_.remove_if([](const Source& source) { return !source.descriptor; });
     for (Source& source : sources_)
-        if (source.descriptor)
-            poller.watch(source.descriptor.get(), POLLIN, [this, &source] { forward(source); });
+        poller.watch(source.descriptor.get(), POLLIN, [this, &source] { forward(source); });
 }
 
 std::size_t Streams::forward(Source& source) {

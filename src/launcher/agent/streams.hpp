@@ -3,8 +3,8 @@
 #pragma once
 
 #include <array>
+#include <list>
 #include <string>
-#include <vector>
 
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
@@ -17,9 +17,9 @@ using StandardStreams = std::array<Descriptor, 3>;
 
 class Streams {
 public:
-    Streams(ChannelToCoordinator& coordinator, const Console& console)
-        : coordinator_(coordinator), console_(console) {}
+    explicit Streams(ChannelToCoordinator& coordinator) : coordinator_(coordinator) {}
 
+    void imitate(const Console& console) { console_ = console; }
     // Returns the rank's ends. Only rank 0 has input.
     Result<StandardStreams> open(int rank);
 
@@ -45,7 +45,7 @@ private:
 
     ChannelToCoordinator& coordinator_;
     Console console_;
-    std::vector<Source> sources_;
+    std::list<Source> sources_;
     bool paused_ = false;
     Descriptor input_;
     bool input_is_terminal_ = false;

@@ -98,6 +98,12 @@ Result<> read_interfaces(Parser& parser) {
     return {};
 }
 
+Result<> read_universe_size(Parser& parser) {
+    parser.line.variables.emplace_back(setting_variable("universe_size"), parser.value);
+    int count = 0;
+    return read_count(parser, parser.value, count);
+}
+
 Result<> read_ignored(Parser& parser) {
     parser.line.ignored.emplace_back(parser.option);
     return {};
@@ -198,6 +204,8 @@ constexpr std::array options{
            [](Parser& parser) { return read_count(parser, parser.value, parser.line.ranks_per_host); }},
     Option{"--map-by", "POLICY", "slot (fill each host), node (take hosts in turn) or ppr:COUNT:node",
            read_mapping},
+    Option{"--universe-size, -usize", "COUNT", "The value of MPI_UNIVERSE_SIZE (default: the hosts' slots)",
+           read_universe_size},
     Option{"--launch-agent", "COMMAND", "What starts a command on another host (default ssh)",
            read_launch_agent},
     Option{"--launch-timeout", "SECONDS", "Time that a host has to answer (default 9)", read_launch_timeout},

@@ -8,6 +8,8 @@
 
 #include "job/report.hpp"
 #include "launcher/coordinator/inlet.hpp"
+#include "launcher/coordinator/jobs.hpp"
+#include "launcher/coordinator/name_service.hpp"
 #include "launcher/coordinator/notice_board.hpp"
 #include "launcher/coordinator/outlet.hpp"
 #include "launcher/coordinator/verdict.hpp"
@@ -30,12 +32,16 @@ public:
                  [this](const FromAgent& news) {
                      std::visit([this](const auto& each) { this->hear(each); }, news);
                  }),
-          launch_(plan.launch),
+          jobs_(plan, command_line, hosts_,
+                [this](int process, const job::Answer& said) { answer(process, said); }),
+          names_([this](int process, const job::Answer& said) { answer(process, said); }),
+          patron_(plan.patron),
+          launch_(jobs_.first().launch),
           command_line_(command_line),
           signals_(std::move(signals)),
           inlet_(launch_.console.terminal_input, [this](std::string bytes) { give_input(std::move(bytes)); }),
-          notices_(launch_),
-          verdict_(launch_) {
+          notices_(plan.root.names, launch_.size()),
+          verdict_(jobs_.first().verdict) {
         outlets_.emplace_back(STDOUT_FILENO, command_line.tag_output);
         if (!launch_.console.merged) outlets_.emplace_back(STDERR_FILENO, command_line.tag_output);
         if (command_line.timeout != Duration{}) time_out_at_ = SteadyClock::now() + command_line.timeout;
@@ -56,7 +62,7 @@ public:
         print(notices_.take_all());
         if (totals_) print(job::describe_counters(*totals_));
         finish_output();
-        const Failure failure = verdict_.first_failure().value_or(Failure{0, ""});
+        const Failure failure = first_failure();
         if (!failure.text.empty()) print(fmt::format("hawser: {}\n", failure.text));
         finish_output();
         return {failure.status, keyboard_interrupts_ > 0 && failure.status == 128 + SIGINT};
@@ -65,7 +71,13 @@ public:
 private:
     void launch() {
         launched_ = true;
-        hosts_.send(launch_);
+        if (!patron_) hosts_.send(launch_);
+    }
+
+    Failure first_failure() {
+        for (const Job& job : jobs_.all())
+            if (const auto& failure = job.verdict.first_failure()) return *failure;
+        return {0, ""};
     }
 
     void turn() {
@@ -76,7 +88,12 @@ private:
         end_if_failed(poller);
         if (const bool behind = backlog() > largest_backlog; behind != paused_)
             hosts_.send(PauseOutput{paused_ = behind});
-        if (launched_) inlet_.watch(poller);
+        jobs_.tidy();
+        if (jobs_.over() && !std::exchange(closed_, true)) hosts_.send(Close{});
+        if (launched_ && !patron_) inlet_.watch(poller);
+        if (patron_ && jobs_.first().running > 0)
+            poller.watch(patron_->descriptor(), patron_->events(), [this] { hear_patron(); });
+        names_.watch(poller);
         hosts_.watch(poller);
         const Duration slept = poller.wait();
         if (!paused_)
@@ -117,19 +134,25 @@ private:
     }
 
     void end_if_failed(Poller& poller) {
-        if (verdict_.awaits_status()) {
-            if (!status_due_) status_due_ = SteadyClock::now() + short_wait;
-            poller.at(*status_due_, [this] { verdict_.stop_waiting(); });
+        for (Job& job : jobs_.all()) {
+            if (job.verdict.awaits_status()) {
+                if (!job.status_due) job.status_due = SteadyClock::now() + short_wait;
+                poller.at(*job.status_due, [&job] { job.verdict.stop_waiting(); });
+            }
+            // What ends a spawned job ends them all.
+            if (const auto& failure = job.verdict.first_failure();
+                failure && job.launch.spawned() && job.verdict.must_end())
+                verdict_.fail(*failure);
         }
         if (verdict_.must_end() && !ending_) end(SIGTERM, short_wait);
         // Ranks that outlast the signal must not wait for the dead. Before it, they would only add
         // errors of their own to the first one.
         if (ending_)
-            for (const int rank : std::exchange(unannounced_deaths_, {})) hosts_.send(job::Death{rank});
+            for (const job::Death& death : std::exchange(unannounced_deaths_, {})) hosts_.send(death);
     }
 
     void end(int signal, Duration grace) {
-        ending_ = true;
+        ending_ = closed_ = true;
         hosts_.send(End{signal, std::chrono::ceil<std::chrono::milliseconds>(grace).count()});
     }
 
@@ -144,7 +167,7 @@ private:
             return hosts_.send(Signal{SIGCONT});
         }
         impatient_ = true;
-        verdict_.interrupted(signal.number);
+        for (Job& job : jobs_.all()) job.verdict.interrupted(signal.number);
         if (hosts_done_) verdict_.fail({128 + signal.number, ""});  // Output may be lost.
         const bool again = signal.number == SIGINT && signal.from_terminal && ++keyboard_interrupts_ > 1;
         if (!launched_)
@@ -166,52 +189,109 @@ private:
     void hear(const Done&) {}
     void hear(const NodeNotice& news) { notices_.post_from_node(news.node, news.what.notice); }
 
-    // No rank starts until every host has answered. Names that led to one host become its first node.
+    void hear(const Unreached& news) { jobs_.note_unreached(news); }
+
+    // No rank starts until every host of its job has answered.
     void hear(const Arrived& arrival) {
-        identities_[arrival.node] = arrival.identity;
-        if (identities_.size() < launch_.names.size() || verdict_.must_end()) return;
-        std::map<std::string, int> first_nodes;
-        for (const auto& [node, identity] : identities_) first_nodes.try_emplace(identity, node);
-        for (Assignment& rank : launch_.ranks) rank.node = first_nodes[identities_[rank.node]];
-        launch();
+        if (closed_) return hosts_.send(Close{});
+        if (paused_) hosts_.send(PauseOutput{true});
+        if (jobs_.note_arrival(arrival) && !verdict_.must_end()) launch();
     }
 
     void hear(const RankEvent& event) {
-        if (event.rank >= 0 && event.rank < launch_.size())
-            std::visit([&](const auto& what) { hear(event.rank, what); }, event.what);
+        // Output may come after its job has been forgotten.
+        if (const auto* output = std::get_if<Output>(&event.what)) return show(event.rank, *output);
+        Job* job = jobs_.of(event.rank);
+        if (!job) return;
+        const int rank = event.rank - job->launch.first;
+        if (const auto* how = std::get_if<Exited>(&event.what)) jobs_.note_exit(*job, rank, *how);
+        if (!job->cancelled) std::visit([&](const auto& what) { hear(*job, rank, what); }, event.what);
     }
 
-    void hear(int rank, const Joined&) { verdict_.joined(rank); }
-    void hear(int rank, const job::Notify& message) { notices_.post(rank, message.notice); }
-    void hear(int rank, const job::Abort& abort) { verdict_.aborted(rank, abort); }
-    void hear(int rank, const Exited& how) { verdict_.exited(rank, how); }
+    void hear_patron() {
+        if (!patron_) return;
+        patron_->flush();
+        bool finished = false;
+        while (const auto message = patron_->receive()) {
+            if (const auto* errand = std::get_if<job::Errand>(&*message)) hear(RankEvent{0, *errand});
+            finished |= std::holds_alternative<job::Finish>(*message);
+        }
+        if (!finished && !patron_->ended()) return;
+        if (!finished) verdict_.fail({1, ""});  // Whoever started it reports its end.
+        hear(RankEvent{0, Exited{}});
+    }
 
-    void hear(int rank, const job::Card& card) {
-        cards_[rank] = card.bytes;
-        if (std::ssize(cards_) < launch_.size()) return;
-        job::Cards all;
-        for (auto& [owner, bytes] : std::exchange(cards_, {})) all.by_rank.push_back(std::move(bytes));
+    void answer(int process, const job::Answer& said) {
+        if (patron_ && process == 0)
+            patron_->send(said);
+        else
+            hosts_.send(Reply{process, said});
+    }
+
+    void hear(Job&, int, const Output&) {}
+
+    void hear(Job& job, int rank, const Joined&) {
+        job.verdict.joined(rank);
+        jobs_.note_joined(job, rank);
+    }
+
+    void hear(Job& job, int rank, const job::Notify& message) {
+        notices_.post(job.launch.first + rank, job.launch.ranks[rank].node, message.notice);
+    }
+
+    static void hear(Job& job, int rank, const job::Abort& abort) { job.verdict.aborted(rank, abort); }
+
+    void hear(Job& job, int rank, const NotStarted& news) {
+        const Launch& launch = job.launch;
+        jobs_.cancel(job, launch.names.size() == 1
+                              ? news.text
+                              : fmt::format("on {}, {}", launch.names[launch.ranks[rank].node], news.text));
+    }
+
+    void hear(Job& job, int rank, const Exited& how) {
+        job.verdict.exited(rank, how);
+        names_.forget(job.launch.first + rank);
+    }
+
+    void hear(Job& job, int rank, const job::Card& card) {
+        job.cards[rank] = card.bytes;
+        if (std::ssize(job.cards) < job.launch.size()) return;
+        JobCards all{job.launch.first, {}};
+        for (auto& [owner, bytes] : std::exchange(job.cards, {}))
+            all.cards.by_rank.push_back(std::move(bytes));
         hosts_.send(all);
     }
 
-    void hear(int rank, const Disconnected&) {
-        verdict_.disconnected(rank);
-        unannounced_deaths_.push_back(rank);
-    }
-
-    void hear(int rank, const Output& output) {
-        LineMerger& lines = (output.stream == Stream::output ? outlets_.front() : outlets_.back()).lines();
-        if (output.bytes.empty())
-            lines.close(rank);
+    void hear(Job& job, int rank, const job::Errand& errand) {
+        const int process = job.launch.first + rank;
+        if (const auto* naming = std::get_if<job::Naming>(&errand.what))
+            names_.serve(process, errand.ticket, *naming);
+        else if (closed_)
+            answer(process, {errand.ticket, "the job is ending", {}, {}});
         else
-            lines.add(rank, output.bytes);
+            jobs_.spawn(process, errand.ticket, std::get<job::Spawn>(errand.what));
     }
 
-    void hear(int rank, const job::Finish& finish) {
-        verdict_.finished(rank);
+    void hear(Job& job, int rank, const Disconnected&) {
+        job.verdict.disconnected(rank);
+        names_.forget(job.launch.first + rank);
+        unannounced_deaths_.push_back({rank, job.launch.job_id});
+    }
+
+    void hear(Job& job, int rank, const job::Finish& finish) {
+        job.verdict.finished(rank);
+        names_.forget(job.launch.first + rank);
         if (finish.counters.size() != counter_table.size()) return;
         if (!totals_) totals_.emplace();
         for (std::size_t i = 0; i < finish.counters.size(); ++i) totals_->values[i] += finish.counters[i];
+    }
+
+    void show(int process, const Output& output) {
+        LineMerger& lines = (output.stream == Stream::output ? outlets_.front() : outlets_.back()).lines();
+        if (output.bytes.empty())
+            lines.close(process);
+        else
+            lines.add(process, output.bytes);
     }
 
     void print(const std::string& lines) {
@@ -221,23 +301,24 @@ private:
     std::size_t backlog() const { return std::max(outlets_.front().backlog(), outlets_.back().backlog()); }
 
     Branches hosts_;
+    Jobs jobs_;
+    NameService names_;
+    std::optional<ChannelToRank>& patron_;
     Launch& launch_;
     const CommandLine& command_line_;
     SignalQueue signals_;
     Inlet inlet_;
     std::vector<Outlet> outlets_;  // Output, then error unless it is the same file.
     NoticeBoard notices_;
-    Verdict verdict_;
-    std::map<int, std::string> identities_;  // By node.
-    std::map<int, std::string> cards_;
+    Verdict& verdict_;  // The first job's, which also speaks for mpirun as a whole.
     std::optional<Counters> totals_;
-    std::vector<int> unannounced_deaths_;
+    std::vector<job::Death> unannounced_deaths_;
     std::optional<SteadyClock::time_point> time_out_at_;
-    std::optional<SteadyClock::time_point> status_due_;
     int keyboard_interrupts_ = 0;
     bool launched_ = false;
     bool paused_ = false;
     bool ending_ = false;
+    bool closed_ = false;     // No job will be spawned any more.
     bool impatient_ = false;  // The user wants mpirun gone, even if its reader has stalled.
     bool hosts_done_ = false;
 };

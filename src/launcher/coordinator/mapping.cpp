@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "job/cores.hpp"
 #include "job/report.hpp"
 #include "launcher/tree/identity.hpp"
 
@@ -44,6 +45,7 @@ public:
         if (command_line.by_host && slots_ <= job::most_ranks) interleave();
     }
 
+    const HostList& hosts() const { return hosts_; }
     std::int64_t slots() const { return slots_; }
     bool is_own(const HostEntry* host) const { return own_ && host == &hosts_[*own_]; }
 
@@ -84,14 +86,14 @@ private:
     int dealt_ = 0;
 };
 
-// For the programs that have no --host of their own.
+// For the programs that have no --host of their own. Empty if the user has named none.
 Result<HostList> common_hosts(const CommandLine& command_line) {
     if (!command_line.host_file.empty()) return read_host_file(command_line.host_file);
     if (!command_line.segments.front().hosts.empty()) return command_line.segments.front().hosts;
     // An mpirun that a rank runs stays on that rank's host.
     const char* batch_file = std::getenv("PBS_NODEFILE");
     if (batch_file && *batch_file && !std::getenv(job::socket_variable)) return read_host_file(batch_file);
-    return HostList{{job::own_host_name()}};
+    return HostList{};
 }
 
 }  // namespace
@@ -99,14 +101,17 @@ Result<HostList> common_hosts(const CommandLine& command_line) {
 Result<Mapping> map_ranks(const CommandLine& command_line) {
     const auto common_list = common_hosts(command_line);
     if (!common_list) return common_list.error();
-    Dealer common(*common_list, command_line);
-    Mapping mapping{{job::own_host_name()}, {}};
+    Dealer common(common_list->empty() ? HostList{{job::own_host_name()}} : *common_list, command_line);
+    Mapping mapping{{job::own_host_name()}, {}, common.hosts()};
+    if (common_list->empty() && command_line.ranks_per_host == 0)
+        mapping.hosts.front().slots = job::usable_cores();
     std::map<std::string, int> nodes;
     for (std::uint32_t index = 0; index < command_line.segments.size(); ++index) {
         const Segment& segment = command_line.segments[index];
         std::optional<Dealer> own;
         if (!segment.hosts.empty() && (index > 0 || !command_line.host_file.empty()))
             own.emplace(segment.hosts, command_line);
+        if (own) mapping.hosts.insert(mapping.hosts.end(), own->hosts().begin(), own->hosts().end());
         Dealer& dealer = own ? *own : common;
         const bool fills = command_line.segments.size() == 1 || !segment.hosts.empty();
         const std::int64_t count = segment.ranks > 0 ? segment.ranks

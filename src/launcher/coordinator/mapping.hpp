@@ -8,6 +8,7 @@ namespace hawser::launcher {
 struct Mapping {
     std::vector<std::string> names;  // By node: this host, then only those that have ranks.
     std::vector<Assignment> ranks;
+    HostList hosts;  // All that were offered, whether or not they have ranks.
 };
 
 Result<Mapping> map_ranks(const CommandLine& command_line);

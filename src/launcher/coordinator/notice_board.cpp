@@ -9,8 +9,8 @@ constexpr auto gathering_time = std::chrono::seconds(1);
 
 }  // namespace
 
-void NoticeBoard::post(int rank, const Notice& notice) {
-    post_from_node(launch_.ranks[rank].node, notice);
+void NoticeBoard::post(int rank, int node, const Notice& notice) {
+    post_from_node(node, notice);
     seen_by_[{notice.id, notice.text}].ranks.insert(rank);
 }
 
@@ -26,7 +26,7 @@ std::string NoticeBoard::take_due(Poller& poller) {
     while (!pending_.empty()) {
         const auto& [notice, due] = pending_.front();
         if (const auto left = due - SteadyClock::now();
-            left > Duration{} && seen_by_[{notice.id, notice.text}].ranks.size() < launch_.ranks.size()) {
+            left > Duration{} && seen_by_[{notice.id, notice.text}].ranks.size() < ranks_) {
             poller.wake_after(left);
             break;
         }
@@ -47,7 +47,7 @@ std::string NoticeBoard::take_first() {
     const Witnesses& seen = seen_by_[{notice.id, notice.text}];
     std::vector<std::string> hosts;
     hosts.reserve(seen.nodes.size());
-    for (const int node : seen.nodes) hosts.push_back(launch_.names[node]);
+    for (const int node : seen.nodes) hosts.push_back(names_[node]);
     return job::describe_notice(notice, seen.ranks, hosts);
 }
 

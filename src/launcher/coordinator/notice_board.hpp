@@ -13,9 +13,10 @@ namespace hawser::launcher {
 
 class NoticeBoard {
 public:
-    explicit NoticeBoard(const Launch& launch) : launch_(launch) {}
+    // `names` are by node.
+    NoticeBoard(const std::vector<std::string>& names, std::size_t ranks) : names_(names), ranks_(ranks) {}
 
-    void post(int rank, const Notice& notice);
+    void post(int rank, int node, const Notice& notice);
     // From the launcher's own links on that node.
     void post_from_node(int node, const Notice& notice);
     // The lines that are due now. The poller wakes for the next.
@@ -35,7 +36,8 @@ private:
 
     std::string take_first();
 
-    const Launch& launch_;
+    const std::vector<std::string>& names_;
+    std::size_t ranks_;
     std::map<std::pair<NoticeId, std::string>, Witnesses> seen_by_;
     std::deque<Pending> pending_;
 };

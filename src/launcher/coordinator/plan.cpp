@@ -1,8 +1,10 @@
 #include "launcher/coordinator/plan.hpp"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 
@@ -41,6 +43,8 @@ Result<std::string> working_directory() {
     return std::string(name.get());
 }
 
+}  // namespace
+
 Result<> plan_tree(Plan& plan, const CommandLine& command_line) {
     const auto path = own_path();
     if (!path) return path.error();
@@ -57,8 +61,6 @@ Result<> plan_tree(Plan& plan, const CommandLine& command_line) {
     return {};
 }
 
-}  // namespace
-
 Result<Plan> plan_launch(const CommandLine& command_line) {
     const auto secret = job::random_token();
     if (!secret) return secret.error();
@@ -66,7 +68,7 @@ Result<Plan> plan_launch(const CommandLine& command_line) {
     if (!job_id) return job_id.error();
     auto mapping = map_ranks(command_line);
     if (!mapping) return mapping.error();
-    Plan plan;
+    Plan plan{{}, {}, Universe(mapping->hosts), std::nullopt};
     Launch& launch = plan.launch;
     launch.job_id = *job_id;
     launch.secret = plan.root.secret = *secret;
@@ -77,13 +79,35 @@ Result<Plan> plan_launch(const CommandLine& command_line) {
     launch.names = plan.root.names = mapping->names;
     for (const Segment& segment : command_line.segments) {
         Application application{segment.command, environment_of(segment, command_line), segment.directory};
-        if (const auto settings = settings_in(application.environment); !settings) return settings.error();
+        const auto settings = settings_in(application.environment);
+        if (!settings) return settings.error();
+        const auto wanted = static_cast<int>(settings->universe_size);
+        launch.universe_size = std::max(launch.size(), wanted != 0 ? wanted : plan.universe.slots());
         launch.applications.push_back(std::move(application));
     }
     plan.root.reach = command_line.reach;
     plan.root.end = static_cast<int>(launch.names.size());
     if (plan.root.end > 1)
         if (const auto planned = plan_tree(plan, command_line); !planned) return planned.error();
+    return plan;
+}
+
+Result<Plan> plan_service(const CommandLine& command_line) {
+    ChannelToRank patron(Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)), job::largest_frame_from_rank);
+    const auto greeting = patron.await();
+    const auto* patronage = greeting ? std::get_if<job::Patronage>(&*greeting) : nullptr;
+    if (!patronage || patronage->version != job::protocol_version)
+        return Error{Fault::invalid, "mpirun and this library come from different versions of Hawser"};
+    auto plan = plan_launch(command_line);
+    if (!plan) return plan;
+    plan->launch.job_id = patronage->job_id;
+    plan->launch.secret = plan->root.secret = patronage->secret;
+    // It is here, wherever a batch system's list would have put it.
+    plan->launch.ranks.front().node = 0;
+    plan->launch.names.resize(1);
+    plan->root.names.resize(1);
+    plan->root.end = 1;
+    plan->patron = std::move(patron);
     return plan;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "launcher/coordinator/command_line.hpp"
+#include "launcher/coordinator/universe.hpp"
 #include "launcher/messages.hpp"
 
 namespace hawser::launcher {
@@ -8,9 +9,18 @@ namespace hawser::launcher {
 struct Plan {
     Launch launch;
     Invitation root;
+    Universe universe;
+    // A process that has started mpirun for its errands. It is the first job, and runs already.
+    std::optional<ChannelToRank> patron;
 };
 
 // Numbers the ranks, gives each program its environment, and checks the settings in it.
 Result<Plan> plan_launch(const CommandLine& command_line);
+
+// The same for the patron, which is at the other end of standard input.
+Result<Plan> plan_service(const CommandLine& command_line);
+
+// Adds what it takes to log in to other hosts.
+Result<> plan_tree(Plan& plan, const CommandLine& command_line);
 
 }  // namespace hawser::launcher

@@ -13,8 +13,11 @@ constexpr int signal_status = 128;
 }  // namespace
 
 std::string Verdict::name(int rank) const {
-    if (launch_.names.size() == 1) return fmt::format("rank {}", rank);
-    return fmt::format("rank {} on {}", rank, launch_.names[launch_.ranks[rank].node]);
+    const auto [node, application] = launch_.ranks[rank];
+    std::string text = fmt::format("rank {}", rank);
+    if (launch_.spawned())
+        text += fmt::format(" of the spawned '{}'", launch_.applications[application].command.front());
+    return launch_.names.size() == 1 ? text : fmt::format("{} on {}", text, launch_.names[node]);
 }
 
 Failure Verdict::unfinished_exit(int rank) const {

@@ -1,10 +1,10 @@
 #include "launcher/tree/branches.hpp"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 
+#include "launcher/environment.hpp"
 #include "launcher/tree/identity.hpp"
 
 namespace hawser::launcher {
@@ -12,14 +12,6 @@ namespace {
 
 constexpr int messages_per_turn = 16;
 constexpr auto parting_time = std::chrono::milliseconds(500);
-
-// The agent has been forked already, so the ranks keep the user's limit.
-void raise_descriptor_limit() {
-    rlimit limit{};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 }  // namespace
 
@@ -50,23 +42,33 @@ void Branches::grow() {
     const std::int64_t below = invitation_.end - first;
     const std::int64_t count = std::min<std::int64_t>(below, invitation_.reach.fan_out);
     for (std::int64_t i = 0; i < count; ++i)
-        start_child(static_cast<int>(first + i * below / count),
-                    static_cast<int>(first + (i + 1) * below / count));
-    arrivals_due_ = SteadyClock::now() + std::chrono::milliseconds(invitation_.reach.timeout_milliseconds);
+        if (const auto started = start_child(static_cast<int>(first + i * below / count),
+                                             static_cast<int>(first + (i + 1) * below / count));
+            !started)
+            lose(children_.back(), started.error().message);
 }
 
-void Branches::start_child(int node, int end) {
+Result<> Branches::graft(int node) {
+    const Result<> started = start_child(node, node + 1);
+    if (started) return {};
+    children_.pop_back();
+    return Error{Fault::system,
+                 fmt::format("cannot start on {}: {}", invitation_.names[node], started.error().message)};
+}
+
+Result<> Branches::start_child(int node, int end) {
     Invitation theirs = invitation_;
     theirs.node = node;
     theirs.end = end;
     theirs.parent = invitation_.node;
     theirs.parent_card = links_->card();
-    Child& child = children_.emplace_back(Child{node, end, nullptr});
-    if (const auto named = links_->introduce(node, {}, invitation_.names[node]); !named)
-        return lose(child, named.error().message);
+    const auto due = SteadyClock::now() + std::chrono::milliseconds(invitation_.reach.timeout_milliseconds);
+    Child& child = children_.emplace_back(Child{node, end, nullptr, due});
+    if (auto named = links_->introduce(node, {}, invitation_.names[node]); !named) return named;
     auto login = Login::start(theirs);
-    if (!login) return lose(child, login.error().message);
+    if (!login) return login.error();
     child.login = std::move(*login);
+    return {};
 }
 
 Branches::Child* Branches::child_at(int node) {
@@ -76,19 +78,27 @@ Branches::Child* Branches::child_at(int node) {
 }
 
 void Branches::send(const ToAgent& order) {
+    if (const auto* launch = std::get_if<Launch>(&order)) return send_launch(*launch);
+    send_to_children(order);
+    if (!agent_done_ && (!std::holds_alternative<Input>(order) || input_node_ == invitation_.node))
+        agent_.send(order);
+}
+
+void Branches::send_launch(Launch launch) {
+    if (!launch.spawned()) input_node_ = launch.ranks.front().node;
+    launch.secret = {};
+    if (!children_.empty()) send_to_children(launch);
+    launch.secret = invitation_.secret;
+    launch.node = invitation_.node;
+    if (!agent_done_) agent_.send(launch);
+}
+
+void Branches::send_to_children(const ToAgent& order) {
     const bool is_input = std::holds_alternative<Input>(order);
     for (const Child& child : children_)
         if (child.arrived && !child.done &&
             (!is_input || (child.node <= input_node_ && input_node_ < child.end)))
             links_->send(child.node, order);
-    if (const auto* launch = std::get_if<Launch>(&order)) {
-        input_node_ = launch->ranks.front().node;
-        Launch own = *launch;
-        own.node = invitation_.node;
-        agent_.send(own);
-    } else if (!agent_done_ && (!is_input || input_node_ == invitation_.node)) {
-        agent_.send(order);
-    }
 }
 
 void Branches::flush() {
@@ -102,7 +112,7 @@ void Branches::watch(Poller& poller) {
     for (Child& child : children_) {
         if (child.login) child.login->watch(poller);
         if (child.arrived || child.done) continue;
-        poller.at(arrivals_due_, [this, &child] {
+        poller.at(child.arrival_due, [this, &child] {
             if (child.arrived || child.done) return;
             const std::string words = child.login->last_words();
             lose(child, fmt::format("no answer within the --launch-timeout of {} s{}{}",
@@ -121,7 +131,7 @@ void Branches::hear_agent() {
     agent_.flush();
     // Only where there are several hosts is it worth saying which.
     const bool alone = invitation_.names.size() == 1;
-    const std::string& name = invitation_.names[invitation_.node];
+    const std::string name = invitation_.names[invitation_.node];
     for (int i = 0; i < messages_per_turn && !agent_done_; ++i) {
         auto message = agent_.receive();
         if (!message) break;
@@ -163,9 +173,14 @@ void Branches::lose(Child& child, const std::string& reason) {
     child.login.reset();
     if (std::exchange(child.done, true)) return;
     const std::string& name = invitation_.names[child.node];
-    hear_(Failure{1, child.arrived
-                         ? fmt::format("the agent on {} is lost, so the job was ended: {}", name, reason)
-                         : fmt::format("cannot start on {}: {}", name, reason)});
+    if (child.arrived)
+        return hear_(
+            Failure{1, fmt::format("the agent on {} is lost, so the job was ended: {}", name, reason)});
+    const std::string text = fmt::format("cannot start on {}: {}", name, reason);
+    if (child.node >= invitation_.end)
+        hear_(Unreached{child.node, text});
+    else
+        hear_(Failure{1, text});
 }
 
 bool Branches::done() const {

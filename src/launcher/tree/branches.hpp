@@ -2,6 +2,7 @@
 // Orders go to them all, and what they say comes out as if from one agent.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 
@@ -25,6 +26,8 @@ public:
     Links& links() { return *links_; }
     // Logs in to the children. Each of the subtree's nodes, this one too, will say Arrived.
     void grow();
+    // Logs in to one more, whose name the invitation has gained. It will be Arrived, or Unreached.
+    Result<> graft(int node);
 
     void send(const ToAgent& order);
     // Blocks until the orders have left, before this process stops.
@@ -40,12 +43,15 @@ private:
         int node;
         int end;
         std::unique_ptr<Login> login;
+        SteadyClock::time_point arrival_due;
         bool arrived = false;
         bool doubted = false;
         bool done = false;
     };
 
-    void start_child(int node, int end);
+    Result<> start_child(int node, int end);
+    void send_launch(Launch launch);
+    void send_to_children(const ToAgent& order);
     Child* child_at(int node);
     void hear_agent();
     void hear_link(int node, LinkMessage message);
@@ -59,8 +65,7 @@ private:
     Links::Listener parent_;
     Links::Listener listener_;
     std::optional<SignalQueue> child_signals_;
-    std::vector<Child> children_;
-    SteadyClock::time_point arrivals_due_;
+    std::deque<Child> children_;
     int input_node_ = 0;
     bool agent_done_ = false;
 };
