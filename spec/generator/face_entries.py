@@ -21,6 +21,8 @@ def codec(parameter: Parameter) -> str:
     kind = parameter.kind
     if kind.family is Family.HANDLE:
         return f"HandleCodec<Kind::{kind.name}>"
+    if kind.name in ("access_mode", "assertion"):
+        return f"FlagCodec<native::{kind.name}_pairs>"
     if kind.family is Family.ENUMERATION:
         return "ErrorCodec" if kind.name == "error" else f"NamedCodec<native::{kind.name}_pairs>"
     return "StatusCodec" if kind.family is Family.STATUS else ""

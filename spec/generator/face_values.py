@@ -5,6 +5,7 @@ from .constants import Constant
 from .kinds import ENUMERATIONS, HANDLES
 
 PLAIN_GROUPS = ["version", "limit", "last_error"]
+ATTRIBUTE_GROUPS = ["win_flavor", "win_model"]  # Values of attributes, and of no parameter.
 SENTINEL_GROUPS = ["attachment", "buffer", "weight", "t_pvar_handle"]
 
 
@@ -39,7 +40,7 @@ def values_header(constants: list[Constant], face: str) -> Iterator[str]:
     for constant in own:
         if constant.group in PLAIN_GROUPS + ENUMERATIONS:
             yield f"inline constexpr int {constant.name} = {constant.values[face]};"
-    for group in ENUMERATIONS + SENTINEL_GROUPS:
+    for group in ENUMERATIONS + ATTRIBUTE_GROUPS + SENTINEL_GROUPS:
         yield f"inline constexpr Pair {group}_pairs[] = {{"
         for constant in constants:
             if constant.group == group:

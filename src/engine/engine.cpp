@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rma/switchboard.hpp"
 #include "route/links.hpp"
 
 namespace hawser {
@@ -14,6 +15,13 @@ Engine::Engine(Settings settings, Lock& lock, const Clock& clock, WaitSet wait_s
       router_(services_, peers_, FunctionRef<void(const Error&)>::to<&Engine::give_up>(*this)),
       messenger_(services_, router_, peers_) {
     services_.progress.set_crowded(std::ssize(job.placement().host_ranks) > job.placement().usable_cores);
+}
+
+Engine::~Engine() = default;
+
+rma::Switchboard& Engine::windows() {
+    if (!windows_) windows_ = std::make_unique<rma::Switchboard>(*scheduler_, job_);
+    return *windows_;
 }
 
 Result<> Engine::open() {

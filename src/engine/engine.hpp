@@ -14,6 +14,10 @@
 
 namespace hawser {
 
+namespace rma {
+class Switchboard;
+}
+
 class Engine {
 public:
     // Something that serves the engine, and is destroyed before the rest of it.
@@ -24,6 +28,7 @@ public:
 
     // It starts with no transports: see add_transports().
     Engine(Settings settings, Lock& lock, const Clock& clock, WaitSet wait_set, job::Job& job);
+    ~Engine();
 
     // Makes the scheduler, and starts listening to the launcher.
     Result<> open();
@@ -41,6 +46,7 @@ public:
     route::Router& router() { return router_; }
     p2p::Messenger& messenger() { return messenger_; }
     coll::Scheduler& scheduler() { return *scheduler_; }
+    rma::Switchboard& windows();  // Made on first use.
 
     bool on_this_host(PeerId peer) const;
     void give_up(const Error& error);
@@ -55,6 +61,7 @@ private:
     route::Router router_;
     p2p::Messenger messenger_;
     std::unique_ptr<coll::Scheduler> scheduler_;
+    std::unique_ptr<rma::Switchboard> windows_;
     std::vector<std::unique_ptr<Attachment>> attachments_;
     std::unique_ptr<Helper> helper_;  // Last, so that it stops first.
 };

@@ -37,6 +37,15 @@ void translate_attribute(void* value) {
     pointer = &copy;
 }
 
+// The same for one that differs by object, and so points into the table of its values.
+template <const auto& pairs>
+void translate_named_attribute(void* value) {
+    const int*& pointer = *static_cast<const int**>(value);
+    const int inside = *pointer;
+    for (const Pair& pair : pairs)
+        if (pair.inside == inside) pointer = &pair.native;
+}
+
 template <const auto& pairs>
 void translate_in_place(int* values, Count length) {
     for (Count index = 0; index < length; ++index) values[index] = NamedCodec<pairs>::out(values[index]);
@@ -103,6 +112,14 @@ int comm_get_attr(MPI_Comm comm, int keyval, void* value, int* flag) {
         case native::MPI_LASTUSEDCODE: translate_attribute<ErrorCodec, api::MPI_LASTUSEDCODE>(value); break;
         default: break;
     }
+    return api::MPI_SUCCESS;
+}
+
+int win_get_attr(MPI_Win win, int keyval, void* value, int* flag) {
+    const int code = api::win_get_attr(HandleCodec<Kind::win>::in(win), KeyvalCodec::in(keyval), value, flag);
+    if (code) return ErrorCodec::out(code);
+    if (keyval == native::MPI_WIN_CREATE_FLAVOR) translate_named_attribute<native::win_flavor_pairs>(value);
+    if (keyval == native::MPI_WIN_MODEL) translate_named_attribute<native::win_model_pairs>(value);
     return api::MPI_SUCCESS;
 }
 

@@ -9,6 +9,7 @@ int abi_get_info(MPI_Info* info);
 int abi_get_version(int* major, int* minor);
 int get_version(int* version, int* subversion);
 int comm_get_attr(MPI_Comm comm, int keyval, void* value, int* flag);
+int win_get_attr(MPI_Win win, int keyval, void* value, int* flag);
 int comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm* newcomm);
 int type_get_contents(MPI_Datatype datatype, Count max_integers, Count max_addresses, Count max_large_counts,
                       Count max_datatypes, int* integers, Count* addresses, Count* large_counts,

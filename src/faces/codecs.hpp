@@ -64,6 +64,29 @@ struct NamedCodec {
     }
 };
 
+// An int that is a set of named bits. A bit with no name comes in as one that api/ refuses.
+template <const auto& pairs>
+struct FlagCodec {
+    using Native = int;
+    using Inside = int;
+    static constexpr int unwritten = absent;
+    static constexpr bool identical = NamedCodec<pairs>::identical;
+
+    static int in(int flags) { return translate(flags, &Pair::native, &Pair::inside); }
+    static int out(int flags) { return translate(flags, &Pair::inside, &Pair::native); }
+
+private:
+    static int translate(int flags, int Pair::*from, int Pair::*to) {
+        if (identical || flags == 0) return flags;
+        int result = 0;
+        for (const Pair& pair : pairs) {
+            if (flags & pair.*from) result |= pair.*to;
+            flags &= ~(pair.*from);
+        }
+        return flags == 0 ? result : result | absent;
+    }
+};
+
 using RankCodec = NamedCodec<native::rank_pairs>;
 using TagCodec = NamedCodec<native::tag_pairs>;
 using KeyvalCodec = NamedCodec<native::keyval_pairs>;

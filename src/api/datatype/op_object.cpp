@@ -30,16 +30,6 @@ private:
     return {type.type(), make_ref<BoundFunction>(op.function, type), op.commutative};
 }
 
-[[noreturn, gnu::cold]] void fail_on_pair(const OpObject& op, DatatypeHandle handle) {
-    if (!op.predefined) Call::fail(MPI_ERR_OP, "op is {}, which only one-sided operations may use", op.name);
-    const TypeObject& type = Call::object(handle, "datatype");
-    if (!type.type().element())
-        Call::fail(MPI_ERR_OP, "op is {}, which is not defined on a datatype that mixes predefined types",
-                   op.name);
-    Call::fail(MPI_ERR_OP, "op is {}, which is not defined on {}", op.name,
-               type.recipe() ? "this datatype's elements" : type.name.c_str());
-}
-
 void define(OpHandle handle, const char* name, std::optional<Operator> predefined) {
     const auto object = make_ref<OpObject>();
     object->name = name;
@@ -49,6 +39,16 @@ void define(OpHandle handle, const char* name, std::optional<Operator> predefine
 }
 
 }  // namespace
+
+void fail_on_operation(const OpObject& op, DatatypeHandle handle) {
+    if (!op.predefined) Call::fail(MPI_ERR_OP, "op is {}, which only one-sided operations may use", op.name);
+    const TypeObject& type = Call::object(handle, "datatype");
+    if (!type.type().element())
+        Call::fail(MPI_ERR_OP, "op is {}, which is not defined on a datatype that mixes predefined types",
+                   op.name);
+    Call::fail(MPI_ERR_OP, "op is {}, which is not defined on {}", op.name,
+               type.recipe() ? "this datatype's elements" : type.name.c_str());
+}
 
 void define_operations() {
     define(MPI_SUM, "MPI_SUM", Operator::sum);
@@ -76,7 +76,7 @@ datatype::Reduction reduction(OpHandle op, DatatypeHandle type) {
     } else if (object.function) {
         return user_reduction(object, type);
     }
-    fail_on_pair(object, type);
+    fail_on_operation(object, type);
 }
 
 int op_create(ReduceCallback user_fn, int commute, OpHandle* op) noexcept {

@@ -16,6 +16,9 @@ public:
     bool commutative = true;
 };
 
+// For an operation that is not defined on the type.
+[[noreturn, gnu::cold]] void fail_on_operation(const OpObject& op, DatatypeHandle handle);
+
 // Checks both handles. Raises MPI_ERR_OP where the operation is not defined on the type, and for
 // MPI_REPLACE and MPI_NO_OP.
 datatype::Reduction reduction(OpHandle op, DatatypeHandle type);

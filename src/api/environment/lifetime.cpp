@@ -129,7 +129,7 @@ bool settle_with_peers(Engine& engine, Comm& world) {
 
 void release_objects() {
     drop_detached_operations();
-    for (const Kind kind : {Kind::request, Kind::message}) runtime.handles.clear(kind);
+    for (const Kind kind : {Kind::request, Kind::message, Kind::win}) runtime.handles.clear(kind);
     release_sends();
     for (const Kind kind : {Kind::comm, Kind::group, Kind::op, Kind::datatype}) runtime.handles.clear(kind);
     release_communicators();

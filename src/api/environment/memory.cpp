@@ -1,3 +1,5 @@
+#include "api/environment/memory.hpp"
+
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -18,6 +20,8 @@ constexpr std::size_t huge_page = 2 << 20;
 
 std::unordered_set<void*> allocations;
 
+}  // namespace
+
 std::size_t requested_alignment(const Info& hints) {
     const auto text = hints.find("mpi_minimum_memory_alignment");
     if (!text) return 1;
@@ -27,8 +31,6 @@ std::size_t requested_alignment(const Info& hints) {
                    *text);
     return *alignment;
 }
-
-}  // namespace
 
 int alloc_mem(Count size, InfoHandle info, void* baseptr) noexcept {
     return enter("MPI_Alloc_mem", [&](Call&) {

@@ -1,0 +1,58 @@
+// What an MPI_Win stands for, and the frame of the calls that take one.
+#pragma once
+
+#include "api/comm/comm.hpp"
+#include "api/core/call.hpp"
+#include "rma/window.hpp"
+
+namespace hawser::api {
+
+class WindowObject : public Counted {
+public:
+    WindowObject(Ref<rma::Window> made, Ref<Comm> own) : window(std::move(made)), comm(std::move(own)) {}
+
+    const Ref<rma::Window> window;
+    // The window's own communicator, which the program never sees. It bears the window's handle, name,
+    // hints, attributes and error handler, so that errors reach that handler from requests too.
+    const Ref<Comm> comm;
+    // What the predefined attributes point to.
+    Count size = 0;
+    int disp_unit = 1;
+};
+
+// Resolves `win`, whose handler gets whatever `body(object)` throws. The body may free it.
+template <typename Body>
+[[gnu::always_inline]] inline int enter_window(const char* procedure, WinHandle win, Body&& body) noexcept {
+    return enter(procedure, [&](Call& call) {
+        const Ref<WindowObject> object = &Call::object(win, "win");
+        try {
+            body(*object);
+        } catch (...) {
+            call.blame(*object->comm);
+            throw;
+        }
+    });
+}
+
+[[noreturn, gnu::cold]] void fail_on_fault(const rma::Window& window, Fault fault);
+[[noreturn, gnu::cold]] void fail_on_rank(const rma::Window& window, int rank, const char* argument);
+
+inline void check_fault(const rma::Window& window, Fault fault) {
+    if (fault != Fault::none) [[unlikely]]
+        fail_on_fault(window, fault);
+}
+
+// False for MPI_PROC_NULL.
+inline bool is_target(const rma::Window& window, int rank, const char* argument = "rank") {
+    if (static_cast<unsigned>(rank) < static_cast<unsigned>(window.size())) [[likely]]
+        return true;
+    if (rank != MPI_PROC_NULL) fail_on_rank(window, rank, argument);
+    return false;
+}
+
+// Takes the hints that windows have, and ignores the rest. Then sees that frames are served while the
+// program computes, if the window needs that.
+void apply_hints(WindowObject& object, const Info& given);
+bool hint_is_true(const Info& hints, std::string_view key);
+
+}  // namespace hawser::api

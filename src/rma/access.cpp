@@ -1,0 +1,236 @@
+// Operations on memory that this process does not map. They wait for room on the channel instead of
+// queueing, so they need no memory of their own, and most are done with their source on return.
+#include <algorithm>
+
+#include "rma/window.hpp"
+
+namespace hawser::rma {
+namespace {
+
+using datatype::Buffer;
+using route::Channel;
+using route::Posting;
+
+// Below this, a frame is quicker than a system call, if its target is there to take it.
+constexpr std::size_t smallest_cross_copy = 8 << 10;
+// What one origin may leave a target to answer.
+constexpr std::size_t most_errands = 1024;
+constexpr std::size_t most_copied_bytes = 1 << 20;
+
+// Sends frames until `position` reaches `end`. `send()` returns how far one got, or nothing when busy.
+template <typename Send>
+Posting send_until(std::size_t& position, std::size_t end, Send&& send) {
+    for (Posting so_far = Posting::busy; position != end; so_far = Posting::partly) {
+        const std::optional<std::size_t> sent = send();
+        if (!sent) return so_far;
+        position += *sent;
+    }
+    return Posting::done;
+}
+
+// One operation's turn on a channel. Its layout goes first, if the target has another by then.
+class Turn final : public route::Outgoing {
+public:
+    Turn(Target& target, const wire::Envelope& envelope, const datatype::Datatype* layout,
+         FunctionRef<Posting(Channel&)> send)
+        : target_(target), envelope_(envelope), layout_(layout), send_(send) {}
+
+    Posting issue(Channel& channel) override {
+        if (layout_ && target_.described.get() != layout_)
+            if (const Posting posting = send_layout(channel); posting != Posting::done) return posting;
+        return send_(channel);
+    }
+    void issued() override { outcome = Fault::none; }
+    void abandon() override { outcome = Fault::peer_failed; }
+
+    std::optional<Fault> outcome;
+
+private:
+    Posting send_layout(Channel& channel) {
+        if (description_.empty()) description_ = describe_layout(*layout_);
+        const Payload bytes = std::as_bytes(std::span(description_));
+        const Posting posting = send_until(described_bytes_, bytes.size(), [&] {
+            return channel.send(
+                wire::Layout{envelope_, bytes.size()}, bytes.size() - described_bytes_,
+                [&](std::byte* to, std::size_t length) { copy_bytes(to, &bytes[described_bytes_], length); });
+        });
+        if (posting == Posting::done) target_.described = layout_;
+        return posting;
+    }
+
+    Target& target_;
+    wire::Envelope envelope_;
+    const datatype::Datatype* layout_;
+    FunctionRef<Posting(Channel&)> send_;
+    std::vector<std::int64_t> description_;
+    std::size_t described_bytes_ = 0;
+};
+
+// Another thread may free a datatype while this one waits.
+struct HeldTypes {
+    datatype::TypeRef first, second, third;
+};
+
+}  // namespace
+
+void Window::list_as_busy(Target& target) {
+    if (target.listed) return;
+    busy_.push_back(static_cast<int>(&target - targets_.data()));
+    target.listed = true;
+}
+
+Fault Window::dispatch(Target& target, const datatype::Datatype* layout,
+                       FunctionRef<Posting(Channel&)> send) {
+    Turn turn(target, envelope(target), layout, send);
+    {
+        const Progress::Burst burst(services_.progress);
+        router_.post(router_.channel(target.peer), turn);
+    }
+    await([&] { return turn.outcome.has_value(); });
+    // Errands are failed with the peer, and must not outlast a call that reports it.
+    if (turn.outcome == Fault::peer_failed) await([&] { return target.lost; });
+    return turn.outcome.value_or(Fault::none);
+}
+
+// False if the target has failed.
+bool Window::await_room(Target& target) {
+    const Backlog& backlog = target.backlog;
+    await([&] {
+        return target.lost || (backlog.errands < most_errands && backlog.copied_bytes < most_copied_bytes);
+    });
+    return !target.lost;
+}
+
+// Only the target knows what is attached to a dynamic window.
+bool Window::may_copy_across(Target& target, const Section& section, const Buffer& buffer) {
+    if (section.layout || buffer.layout || flavour_ == Flavour::dynamic) return false;
+    if (section.bytes < smallest_cross_copy) {
+        if (target.unaided == 0) return false;
+        --target.unaided;
+    }
+    Channel& channel = router_.channel(target.peer);
+    return !channel.failed() && !channel.remote() && channel.bulk_rail().copies_directly();
+}
+
+Fault Window::send_put(Target& target, const Section& section, const Buffer& source, p2p::Request* request) {
+    if (section.layout)
+        return send_update(target, section, {Action::replace, {}, Update::plain_byte}, source, {}, nullptr);
+    Channel& channel = router_.channel(target.peer);
+    if (may_copy_across(target, section, source) &&
+        channel.bulk_rail().put(target.address + section.offset, {source.base, source.bytes})) {
+        services_.counters.add(Counter::window_accesses_direct);
+        return Fault::none;
+    }
+    services_.counters.add(Counter::window_accesses_sent);
+    if (!source.layout && source.bytes <= transport::indivisible_payload && channel.clear()) {
+        const Progress::Burst burst(services_.progress);
+        if (channel.send_short(wire::Put{envelope(target), section.offset}, source.base, source.bytes))
+            return note_write(target, Fault::none);
+    }
+    const HeldTypes held{source.layout, nullptr, nullptr};
+    if (channel.remote() && source.bytes >= smallest_bulk &&
+        wire::Piece::can_name(target.number, section.offset))
+        return send_bulk(target, section, source, request);
+    std::size_t position = 0;
+    const auto send_frame = [&] {
+        return channel.send(wire::Put{envelope(target), section.offset + static_cast<std::int64_t>(position)},
+                            source.bytes - position,
+                            [&](std::byte* to, std::size_t bytes) { source.read(position, to, bytes); });
+    };
+    return note_write(target, dispatch(target, nullptr, [&](Channel&) {
+                          return send_until(position, source.bytes, send_frame);
+                      }));
+}
+
+Fault Window::note_write(Target& target, Fault fault) {
+    ++target.written;
+    list_as_busy(target);
+    return fault;
+}
+
+// Delivered means written, so only a dynamic window, which may refuse it, need be asked afterwards.
+Fault Window::send_bulk(Target& target, const Section& section, const Buffer& source, p2p::Request* request) {
+    Channel& channel = router_.channel(target.peer);
+    if (!await_room(target) || channel.failed()) return Fault::peer_failed;
+    list_as_busy(target);
+    if (flavour_ == Flavour::dynamic) ++target.written;
+    const wire::ErrandId errand =
+        switchboard_.errands().begin(target.peer, {source, &target.backlog, request});
+    channel.bulk_rail().send_bulk({static_cast<transport::FrameType>(wire::Piece::type),
+                                   wire::Piece::name(target.number, section.offset), source, 0, source.bytes,
+                                   route::window_bulk | errand});
+    return Fault::none;
+}
+
+Fault Window::send_read(Target& target, const Section& section, const wire::Read& read) {
+    return dispatch(target, section.layout, [&](Channel& channel) { return channel.send(read); });
+}
+
+Fault Window::send_get(Target& target, const Section& section, const Buffer& result, p2p::Request* request) {
+    if (may_copy_across(target, section, result) &&
+        router_.channel(target.peer)
+            .bulk_rail()
+            .get({result.base, result.bytes}, target.address + section.offset)) {
+        services_.counters.add(Counter::window_accesses_direct);
+        return Fault::none;
+    }
+    services_.counters.add(Counter::window_accesses_sent);
+    const HeldTypes held{section.layout, result.layout, nullptr};
+    if (!await_room(target)) return Fault::peer_failed;
+    list_as_busy(target);
+    const wire::ErrandId errand =
+        switchboard_.errands().begin(target.peer, {result, &target.backlog, request});
+    return send_read(
+        target, section,
+        {envelope(target), section.offset, 0, errand, section.bytes, section.layout != nullptr, false});
+}
+
+// A frame may have room for part of an element, which its target ignores.
+Fault Window::send_changes(Target& target, const Section& section, const Update& update,
+                           const Buffer& operand, std::size_t begin, std::size_t end, wire::ErrandId errand) {
+    std::size_t position = begin;
+    return dispatch(target, section.layout, [&](Channel& channel) {
+        return send_until(position, end, [&]() -> std::optional<std::size_t> {
+            const wire::Change change{envelope(target), section.offset, position,
+                                      errand,           update,         section.layout != nullptr};
+            const auto sent = channel.send(change, end - position, [&](std::byte* to, std::size_t bytes) {
+                operand.read(position, to, bytes);
+            });
+            if (!sent) return std::nullopt;
+            return *sent == end - position ? *sent : update.whole_elements(*sent);
+        });
+    });
+}
+
+Fault Window::send_update(Target& target, const Section& section, const Update& update, const Buffer& operand,
+                          const Buffer& result, p2p::Request* request) {
+    services_.counters.add(Counter::window_accesses_sent);
+    const HeldTypes held{section.layout, operand.layout, result.layout};
+    if (result.bytes == 0)
+        return note_write(target,
+                          send_changes(target, section, update, operand, 0, operand.bytes, wire::no_errand));
+
+    if (!await_room(target)) return Fault::peer_failed;
+    list_as_busy(target);
+    const wire::ErrandId errand =
+        switchboard_.errands().begin(target.peer, {result, &target.backlog, request, true});
+    Fault fault = Fault::none;
+    for (std::size_t begin = 0; begin != section.bytes && fault == Fault::none;) {
+        std::size_t bytes = section.bytes - begin;
+        if (bytes > wire::largest_fetch) bytes = update.whole_elements(wire::largest_fetch);
+        await([&] { return target.lost || target.backlog.copied_bytes < most_copied_bytes; });
+        target.backlog.copied_bytes += bytes;
+        if (update.action == Action::keep) {
+            fault = send_read(
+                target, section,
+                {envelope(target), section.offset, begin, errand, bytes, section.layout != nullptr, true});
+        } else {
+            const std::size_t end = update.action == Action::swap_if_equal ? operand.bytes : begin + bytes;
+            fault = send_changes(target, section, update, operand, begin, end, errand);
+        }
+        begin += bytes;
+    }
+    return fault;
+}
+
+}  // namespace hawser::rma

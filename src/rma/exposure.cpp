@@ -1,0 +1,146 @@
+#include "rma/exposure.hpp"
+
+#include <array>
+#include <cstring>
+#include <memory>
+
+namespace hawser::rma {
+
+using datatype::Buffer;
+using datatype::Wide;
+
+void Exposure::expose(std::byte* base, std::int64_t bytes, Guard* guard) {
+    base_ = base;
+    bytes_ = bytes;
+    guard_ = guard;
+}
+
+void Exposure::withdraw() {
+    bytes_ = 0;
+    attached_.clear();
+}
+
+bool Exposure::attach(const void* base, std::int64_t bytes) {
+    if (bytes == 0) {
+        attached_empty_.insert(base);
+        return true;
+    }
+    const auto start = reinterpret_cast<std::int64_t>(base);
+    std::int64_t end = 0;
+    if (__builtin_add_overflow(start, bytes, &end)) return false;
+    const auto after = attached_.lower_bound(end);
+    if (after != attached_.begin() && std::prev(after)->second > start) return false;
+    attached_.emplace(start, end);
+    return true;
+}
+
+bool Exposure::detach(const void* base) {
+    const auto empty = attached_empty_.find(base);
+    if (empty == attached_empty_.end()) return attached_.erase(reinterpret_cast<std::int64_t>(base)) != 0;
+    attached_empty_.erase(empty);
+    return true;
+}
+
+// By one stretch, or by several that touch.
+bool Exposure::attached(Wide low, Wide high) const {
+    if (low < 0 || high > INT64_MAX) return false;
+    auto stretch = attached_.upper_bound(static_cast<std::int64_t>(low));
+    if (stretch == attached_.begin()) return false;
+    for (--stretch; stretch != attached_.end() && stretch->first <= low; ++stretch) {
+        if (stretch->second >= high) return true;
+        low = stretch->second;
+    }
+    return false;
+}
+
+// A type with gaps may reach across memory that is not attached, so only its ends are checked.
+bool Exposure::covers(const Section& section) const {
+    const Bounds bounds = section.bounds();
+    if (bounds.within(bytes_)) return true;
+    if (!section.layout) return attached(bounds.low, bounds.high);
+    return attached(bounds.low, bounds.low + 1) && attached(bounds.high - 1, bounds.high);
+}
+
+std::byte* Exposure::locate(std::int64_t offset, std::size_t bytes) const {
+    const Section section{offset, bytes, nullptr};
+    return bytes != 0 && covers(section) ? section.in(base_).base : nullptr;
+}
+
+void Exposure::on_put(int origin, std::int64_t offset, Payload payload) {
+    std::byte* const place = locate(offset, payload.size());
+    if (!place)
+        visitors_[origin].refused = true;
+    else if (place != payload.data())
+        copy_bytes(place, payload.data(), payload.size());
+}
+
+void Exposure::on_layout(PeerId peer, const wire::Layout& layout, Payload payload) {
+    Visitor& visitor = visitors_[layout.envelope.sender];
+    visitor.next_layout.insert(visitor.next_layout.end(), payload.begin(), payload.end());
+    if (visitor.next_layout.size() < layout.whole_bytes) return;
+    const std::vector<std::byte> bytes = std::exchange(visitor.next_layout, {});
+    std::vector<std::int64_t> words(bytes.size() / sizeof(std::int64_t));
+    copy_bytes(reinterpret_cast<std::byte*>(words.data()), bytes.data(), words.size() * sizeof(std::int64_t));
+    visitor.layout = rebuild_layout(words);
+    if (!visitor.layout) router_.reject(peer);
+}
+
+// The header's section, as far as `bytes` past its position. If there is none, the origin is told.
+template <typename Header>
+std::optional<Buffer> Exposure::resolve(PeerId peer, const Header& header, std::size_t bytes) {
+    const int origin = header.envelope.sender;
+    Section section{header.offset, 0, header.laid_out ? visitors_[origin].layout.get() : nullptr};
+    std::int64_t end = 0;
+    if (bytes == 0 || __builtin_add_overflow(header.position, bytes, &end) ||
+        (header.laid_out && !section.layout)) {
+        router_.reject(peer);
+        return std::nullopt;
+    }
+    section.bytes = end;
+    if (covers(section)) return section.in(base_);
+    if (header.errand == wire::no_errand)
+        visitors_[origin].refused = true;
+    else
+        router_.tell(router_.channel(peer), wire::Refusal{header.errand, bytes});
+    return std::nullopt;
+}
+
+void Exposure::fetch(PeerId peer, const wire::Reply& reply, const Update& update, const Buffer& target,
+                     const std::byte* operand, std::size_t bytes) {
+    if (bytes > wire::largest_fetch) return router_.reject(peer);
+    std::array<std::byte, 1024> small;
+    const auto large = bytes > small.size() ? std::make_unique_for_overwrite<std::byte[]>(bytes) : nullptr;
+    std::byte* const before = large ? large.get() : small.data();
+    update.apply(guard_, target, reply.position, operand, before, bytes);
+    replies_.send_copy(peer, reply, {before, bytes});
+}
+
+void Exposure::on_change(PeerId peer, const wire::Change& change, Payload payload) {
+    const Update& update = change.update;
+    if (!update.sensible()) return router_.reject(peer);
+    const std::size_t bytes =
+        update.whole_elements(update.action == Action::swap_if_equal ? payload.size() / 2 : payload.size());
+    const auto target = resolve(peer, change, bytes);
+    if (!target) return;
+    if (change.errand == wire::no_errand)
+        update.apply(guard_, *target, change.position, payload.data(), nullptr, bytes);
+    else
+        fetch(peer, {change.errand, change.position}, update, *target, payload.data(), bytes);
+}
+
+void Exposure::on_read(PeerId peer, const wire::Read& read, Payload) {
+    const auto target = resolve(peer, read, read.bytes);
+    if (!target) return;
+    if (read.atomic)
+        fetch(peer, {read.errand, read.position}, {Action::keep, {}, Update::plain_byte}, *target, nullptr,
+              read.bytes);
+    else
+        replies_.send_from(peer, read.errand, *target, readers_);
+}
+
+bool Exposure::take_refusal(int origin) {
+    const auto visitor = visitors_.find(origin);
+    return visitor != visitors_.end() && std::exchange(visitor->second.refused, false);
+}
+
+}  // namespace hawser::rma

@@ -1,0 +1,133 @@
+// The frames of windows. A target deals with each as it comes and keeps nothing of it, so they take
+// effect in the order in which they were sent. Only Piece, and Reply to a large read, are bulk.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <span>
+
+#include "p2p/transfers.hpp"
+#include "rma/lock_words.hpp"
+#include "rma/update.hpp"
+#include "route/frames.hpp"
+
+namespace hawser::rma {
+
+using Payload = std::span<const std::byte>;
+
+namespace wire {
+
+using route::FrameType;
+
+// Names what an origin awaits: see errands.hpp.
+using ErrandId = p2p::TransferId;
+inline constexpr ErrandId no_errand = 0;
+
+// Beside route::window_bulk, tells a reply's transfer and token from a put's.
+inline constexpr std::uint64_t reply_bulk = p2p::Transfers<int>::id_limit;
+constexpr std::uint64_t unmarked(std::uint64_t id) { return id % reply_bulk; }
+
+// The most that one frame reads atomically, and so the most that its target must copy.
+inline constexpr std::size_t largest_fetch = 64 << 10;
+
+struct Envelope {
+    std::uint32_t window;  // The receiver's number for it.
+    std::int32_t sender;   // A rank in it.
+};
+
+// The payload goes to consecutive bytes.
+struct Put {
+    static constexpr FrameType type = FrameType::window_put;
+    transport::ShortHeader words() const {
+        return {std::bit_cast<std::uint64_t>(envelope), static_cast<std::uint64_t>(offset)};
+    }
+
+    Envelope envelope;
+    std::int64_t offset;
+};
+
+// The same as bulk. Its transfer says where it goes, so that nothing need come before it.
+struct Piece {
+    static constexpr FrameType type = FrameType::window_piece;
+    static constexpr std::uint64_t offset_limit = std::uint64_t{1} << 48;
+
+    static bool can_name(std::uint32_t window, std::uint64_t offset) {
+        return window < reply_bulk / offset_limit && offset < offset_limit;
+    }
+    static std::uint64_t name(std::uint32_t window, std::uint64_t offset) {
+        return route::window_bulk | window * offset_limit | offset;
+    }
+    std::uint32_t window() const { return static_cast<std::uint32_t>(unmarked(transfer) / offset_limit); }
+    std::int64_t offset() const { return static_cast<std::int64_t>(transfer % offset_limit + position); }
+
+    std::uint64_t transfer;
+    std::uint64_t position;
+};
+
+// A part of a description of a type map. The whole replaces the sender's last one for this window.
+struct Layout {
+    static constexpr FrameType type = FrameType::window_layout;
+    Envelope envelope;
+    std::uint64_t whole_bytes;
+};
+
+// Updates the section at `offset`, from `position` in its packed form, with the payload's whole
+// elements. With an errand, the old values are sent back.
+struct Change {
+    static constexpr FrameType type = FrameType::window_change;
+    Envelope envelope;
+    std::int64_t offset;
+    std::uint64_t position;
+    ErrandId errand;
+    Update update;
+    std::uint16_t laid_out;  // As the sender's last Layout says, if not 0.
+};
+static_assert(sizeof(Change) == 40);
+
+struct Read {
+    static constexpr FrameType type = FrameType::window_read;
+    Envelope envelope;
+    std::int64_t offset;
+    std::uint64_t position;
+    ErrandId errand;
+    std::uint64_t bytes;
+    std::uint32_t laid_out;
+    std::uint32_t atomic;
+};
+
+struct Reply {
+    static constexpr FrameType type = FrameType::window_reply;
+    ErrandId errand;  // Marked, if it comes as bulk.
+    std::uint64_t position;
+};
+
+// In place of a reply: these bytes lie outside the window.
+struct Refusal {
+    static constexpr FrameType type = FrameType::window_refusal;
+    ErrandId errand;
+    std::uint64_t bytes;
+};
+
+struct Signal {
+    static constexpr FrameType type = FrameType::window_signal;
+    enum class Kind : std::uint8_t {
+        flush,
+        unlock,   // A flush too.
+        flushed,  // With the same serial.
+        flushed_but_refused,
+        lock,
+        granted,
+        denied,  // It would have to wait, perhaps for a member that has failed.
+        posted,
+        completed,
+    };
+
+    Envelope envelope;
+    Kind kind;
+    LockMode mode;
+    std::array<std::uint8_t, 6> unused;
+    std::uint64_t serial;
+};
+
+}  // namespace wire
+}  // namespace hawser::rma
