@@ -22,6 +22,7 @@ if(TARGET hawser_job)
   target_link_libraries(hawser_job PUBLIC PkgConfig::sodium)
 endif()
 target_compile_options(hawser_datatype PRIVATE -fopenmp-simd -ffp-contract=off)
+target_include_directories(hawser_transport SYSTEM PUBLIC ${ibverbs_INCLUDE_DIRS})
 # hwloc is loaded when it is wanted, so only its headers are used here.
 target_include_directories(hawser_comm SYSTEM PRIVATE ${hwloc_INCLUDE_DIRS})
 target_link_libraries(hawser_comm PUBLIC ${CMAKE_DL_LIBS})

@@ -9,7 +9,7 @@
 
 namespace hawser {
 
-// Owns a shared, writable view of part of a file.
+// Owns a writable mapping: a shared view of part of a file, or fresh memory.
 class Mapping {
 public:
     static Result<Mapping> of(int descriptor, std::size_t offset, std::size_t bytes) {
@@ -17,6 +17,14 @@ public:
                            static_cast<off_t>(offset));
         if (start == MAP_FAILED) return system_error("mapping shared memory");
         madvise(start, bytes, MADV_DONTDUMP);  // A core dump would fill in every hole.
+        return Mapping(static_cast<std::byte*>(start), bytes);
+    }
+
+    // Fresh pages that a device will pin. A forked child does not get them, so they are never copied.
+    static Result<Mapping> for_device(std::size_t bytes) {
+        void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (start == MAP_FAILED) return system_error("mapping buffers for a device");
+        madvise(start, bytes, MADV_DONTFORK);
         return Mapping(static_cast<std::byte*>(start), bytes);
     }
 

@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include <cstdint>
+#include <cstdlib>
 
 #include "base/text.hpp"
 
@@ -56,6 +57,11 @@ constexpr std::array table{
                "Whether reductions give the same bits however ranks are placed on hosts"},
     SettingRow{"stats", &Settings::stats, "0", "Print the job's counters on stderr when it ends"},
 };
+
+// MVAPICH's users turn these off by other names.
+constexpr std::array mvapich_switches{std::pair{"DISABLE_RDMA_BARRIER", &Settings::rdma_barrier},
+                                      std::pair{"DISABLE_RDMA_ALLGATHER", &Settings::rdma_allgather},
+                                      std::pair{"DISABLE_RDMA_ALLTOALL", &Settings::rdma_alltoall}};
 
 // Each returns what it expected, or nothing if the text was good.
 std::string_view parse(std::string_view text, std::string& field) {
@@ -119,6 +125,13 @@ Result<Settings> Settings::from_environment(std::vector<Notice>& notices) {
         if (const auto meant = nearest_setting(name))
             notice += fmt::format(" Did you mean {}?", setting_variable(*meant));
         notices.push_back({NoticeId::unknown_setting, std::move(notice)});
+    }
+    for (const auto& [variable, field] : mvapich_switches) {
+        const char* text = std::getenv(variable);
+        bool disabled = false;
+        if (text && *text && !parse(trimmed(text), disabled).empty())
+            return Error{Fault::invalid, fmt::format("{} is '{}'; it must be 1 or 0", variable, text)};
+        if (disabled) settings.*field = false;
     }
     return settings;
 }

@@ -164,6 +164,13 @@ bool Choice::meets_directly(Family family, int members, std::size_t bytes) const
            bytes <= direct_total_bytes / members;
 }
 
+// Every member writes to every other, which for an allgather soon costs more than forwarding does.
+bool Choice::writes_directly(Family family, int members) const {
+    constexpr int most_for_allgather = 64;
+    return !forced_[static_cast<std::size_t>(family)] &&
+           (family != Family::allgather || members <= most_for_allgather);
+}
+
 bool Choice::goes_hosts_first(Family family) const {
     const auto index = static_cast<std::size_t>(family);
     if (forced_[index]) return false;

@@ -50,6 +50,8 @@ public:
     Algorithm operator()(Family family, int members, std::size_t bytes) const;
     // Whether a team that can meet in shared memory does so. `bytes` is one member's part.
     bool meets_directly(Family family, int members, std::size_t bytes) const;
+    // The same for members that can write into each other's memory by RDMA.
+    bool writes_directly(Family family, int members) const;
     // Whether a team that has several ranks on some of several hosts works within each host first.
     bool goes_hosts_first(Family family) const;
 

@@ -1,9 +1,11 @@
 #include "coll/collectives.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "coll/direct/meeting.hpp"
 #include "coll/planner.hpp"
+#include "coll/rdma/exchange.hpp"
 
 namespace hawser::coll {
 
@@ -31,6 +33,12 @@ Collectives::~Collectives() = default;
 void Collectives::convene() {
     convene_at_ *= calls_before_meeting;  // Boards may have been freed by then.
     meeting_ = direct::Meeting::convene(*this);
+}
+
+// At the first call, and then ever more seldom: memory may have been freed by then.
+void Collectives::try_exchange() {
+    if (std::has_single_bit(++exchange_calls_) && std::countr_zero(exchange_calls_) % 4 == 0)
+        exchange_ = rdma::Exchange::convene(*this);
 }
 
 void Collectives::survey_hosts() { hosts_ = std::make_unique<Hosts>(local_, scheduler_.host_of()); }

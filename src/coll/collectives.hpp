@@ -18,6 +18,9 @@ namespace hawser::coll {
 namespace direct {
 class Meeting;
 }
+namespace rdma {
+class Exchange;
+}
 
 // On an intercommunicator, the root's group passes these and the other group the root's rank.
 inline constexpr int root_is_me = -1;
@@ -63,6 +66,13 @@ public:
         return meeting_.get();
     }
 
+    // The same for those that could write directly across hosts.
+    rdma::Exchange* exchange() {
+        if (scheduler_.landings() && !exchange_ && !remote_) [[unlikely]]
+            try_exchange();
+        return exchange_.get();
+    }
+
     // Null in a job on one host, and for an intercommunicator.
     const Hosts* hosts() {
         if (!hosts_ && !scheduler_.host_of().empty() && !remote_) [[unlikely]]
@@ -82,9 +92,12 @@ public:
 
 private:
     [[gnu::noinline]] void convene();
+    [[gnu::noinline]] void try_exchange();
     [[gnu::noinline]] void survey_hosts();
 
     std::unique_ptr<direct::Meeting> meeting_;
+    std::unique_ptr<rdma::Exchange> exchange_;
+    std::uint64_t exchange_calls_ = 0;
     std::unique_ptr<const Hosts> hosts_;
     std::uint64_t calls_ = 0;
     std::uint64_t convene_at_;

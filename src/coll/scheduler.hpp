@@ -8,9 +8,14 @@
 #include "base/result.hpp"
 #include "coll/choice.hpp"
 #include "coll/scratch.hpp"
+#include "group/peer.hpp"
 
 namespace hawser::p2p {
 class Messenger;
+}
+
+namespace hawser::route {
+class Landings;
 }
 
 namespace hawser::transport::shm {
@@ -40,6 +45,16 @@ public:
     std::span<const int> host_of() const { return host_of_; }
     void set_hosts(std::span<const int> host_of) { host_of_ = host_of; }
 
+    // Null where this process has no RDMA. `ranks` says which of its job's have, as all of them know.
+    route::Landings* landings() const { return landings_; }
+    bool takes_direct_writes(PeerId peer) const {
+        return index_of(peer) < rdma_ranks_.size() && rdma_ranks_[index_of(peer)];
+    }
+    void set_landings(route::Landings& landings, std::vector<bool> ranks) {
+        landings_ = &landings;
+        rdma_ranks_ = std::move(ranks);
+    }
+
     // Lends an empty schedule.
     Schedule& take();
     void give_back(Schedule& schedule);
@@ -51,6 +66,8 @@ private:
     const Choice choice_;
     transport::shm::ShmTransport* shared_memory_ = nullptr;
     std::span<const int> host_of_;
+    route::Landings* landings_ = nullptr;
+    std::vector<bool> rdma_ranks_;
     ScratchPool scratch_pool_;
     std::vector<std::unique_ptr<Schedule>> idle_;
 };

@@ -1,11 +1,11 @@
 #include "comm/hardware.hpp"
 
-#include <dlfcn.h>
 #include <hwloc.h>
 
 #include <memory>
 #include <string>
 
+#include "base/library.hpp"
 #include "p2p/messenger.hpp"
 
 namespace hawser::comm {
@@ -19,7 +19,7 @@ constexpr std::string_view levels[] = {"hwloc://Machine", "hwloc://Package", "hw
 // This host as hwloc sees it. Few programs ask, so the others are spared loading the library.
 class Machine {
 public:
-    Machine() : library_(dlopen("libhwloc.so.15", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)) {
+    Machine() {
         if (!library_ || call<decltype(hwloc_topology_init)>("hwloc_topology_init", &topology_) != 0) return;
         binding_ = call<decltype(hwloc_bitmap_alloc)>("hwloc_bitmap_alloc");
         known_ = binding_ && call<decltype(hwloc_topology_load)>("hwloc_topology_load", topology_) == 0 &&
@@ -31,7 +31,6 @@ public:
     ~Machine() {
         if (binding_) call<decltype(hwloc_bitmap_free)>("hwloc_bitmap_free", binding_);
         if (topology_) call<decltype(hwloc_topology_destroy)>("hwloc_topology_destroy", topology_);
-        if (library_) dlclose(library_);
     }
 
     // Names the instance that holds this thread's binding by its first CPU, which every process on
@@ -56,10 +55,10 @@ public:
 private:
     template <typename Function, typename... Arguments>
     std::invoke_result_t<Function*, Arguments...> call(const char* name, Arguments... arguments) const {
-        return reinterpret_cast<Function*>(dlsym(library_, name))(arguments...);
+        return library_.find<Function>(name)(arguments...);
     }
 
-    void* library_;
+    Library library_{"libhwloc.so.15"};
     hwloc_topology_t topology_ = nullptr;
     hwloc_bitmap_t binding_ = nullptr;
     bool known_ = false;

@@ -40,6 +40,11 @@ Result<> Engine::add_networks(std::string name, std::vector<transport::Network*>
                                        FunctionRef<std::string(PeerId)>::to<&Engine::host_of>(*this)));
 }
 
+void Engine::add_direct_writes(transport::DirectWriter& writer, std::vector<bool> ranks) {
+    landings_ = std::make_unique<route::Landings>(router_, writer);
+    scheduler_->set_landings(*landings_, std::move(ranks));
+}
+
 Result<> Engine::start_helper() {
     if (helper_) return {};
     progress().keep_time();  // Its count of polls tells the helper whether the program is in MPI.

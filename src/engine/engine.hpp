@@ -9,6 +9,7 @@
 #include "group/peer.hpp"
 #include "job/job.hpp"
 #include "p2p/messenger.hpp"
+#include "route/landings.hpp"
 #include "route/router.hpp"
 #include "transport/network.hpp"
 
@@ -34,6 +35,8 @@ public:
     Result<> open();
     // Adds a transport that fails over between these networks, which must outlive every poll.
     Result<> add_networks(std::string name, std::vector<transport::Network*> networks);
+    // `ranks` says which of the job's have such a writer too.
+    void add_direct_writes(transport::DirectWriter& writer, std::vector<bool> ranks);
     void attach(std::unique_ptr<Attachment> attachment) { attachments_.push_back(std::move(attachment)); }
 
     // From then on a thread keeps the engine going while the program is outside MPI.
@@ -60,6 +63,7 @@ private:
     PeerTable peers_;
     route::Router router_;
     p2p::Messenger messenger_;
+    std::unique_ptr<route::Landings> landings_;
     std::unique_ptr<coll::Scheduler> scheduler_;
     std::unique_ptr<rma::Switchboard> windows_;
     std::vector<std::unique_ptr<Attachment>> attachments_;

@@ -11,7 +11,23 @@ Result<> NetworkAccess::open(bool beside_shared_memory) {
     if (!cards) return cards.error();
     for (const std::string& card : *cards)
         cards_.push_back(job::decode<std::vector<std::string>>(card).value_or(std::vector<std::string>()));
+    offer_direct_writes();
     return start();
+}
+
+// On the first port. Every rank reads from the same cards which others can take them.
+void NetworkAccess::offer_direct_writes() {
+    for (const auto& view : views_) {
+        transport::DirectWriter* writer =
+            view->family ? view->family->modules().front()->direct_writer() : nullptr;
+        if (!writer) continue;
+        std::vector<bool> ranks(engine_.peers().job_size());
+        for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+            const auto peer = static_cast<PeerId>(rank);
+            ranks[rank] = peer == engine_.peers().self() || !view->card(peer).empty();
+        }
+        return engine_.add_direct_writes(*writer, std::move(ranks));
+    }
 }
 
 Result<> NetworkAccess::open_families(bool beside_shared_memory) {

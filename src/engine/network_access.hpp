@@ -36,6 +36,7 @@ private:
 
     Result<> open_families(bool beside_shared_memory);
     std::string own_card() const;
+    void offer_direct_writes();
     Result<> start();
 
     Engine& engine_;

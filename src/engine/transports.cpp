@@ -10,11 +10,18 @@
 #include "transport/self/self_transport.hpp"
 #include "transport/shm/shm_transport.hpp"
 #include "transport/tcp/tcp.hpp"
+#include "transport/verbs/verbs.hpp"
 
 namespace hawser {
 namespace {
 
 using Opened = Result<std::unique_ptr<transport::Family>>;
+
+Opened open_verbs(Services& services, transport::Directory& directory, const Circumstances& /*given*/) {
+    auto verbs = transport::verbs::Verbs::create(services, directory);
+    if (!verbs) return verbs.error();
+    return Opened(std::move(*verbs));
+}
 
 Opened open_tcp(Services& services, transport::Directory& directory, const Circumstances& given) {
     auto tcp =
@@ -27,6 +34,7 @@ Opened open_tcp(Services& services, transport::Directory& directory, const Circu
 }
 
 constexpr std::array families{
+    FamilyRow{"verbs", open_verbs},
     FamilyRow{"tcp", open_tcp},
 };
 

@@ -51,7 +51,10 @@ void Links::close() {
 }
 
 bool Links::closed() const {
-    return std::all_of(links_.begin(), links_.end(), [](const auto& each) { return each.second.finished(); });
+    return std::all_of(links_.begin(), links_.end(),
+                       [](const auto& each) { return each.second.finished(); }) &&
+           std::all_of(commons_.networks.begin(), commons_.networks.end(),
+                       [](const Network* each) { return each->quiet(); });
 }
 
 transport::RailListener* Links::on_rail(Network& network, PeerId peer, transport::Rail& rail) {

@@ -13,7 +13,8 @@ namespace hawser::route {
 
 class Links final : public transport::Transport, private transport::NetworkListener {
 public:
-    // The networks must outlive every poll. `host_of` gives what messages call a peer.
+    // The networks must outlive every poll, and last resorts come last.
+    // `host_of` gives what messages call a peer.
     Links(Services& services, std::string name, std::vector<transport::Network*> networks,
           FunctionRef<std::string(PeerId)> host_of);
 

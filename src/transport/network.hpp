@@ -23,7 +23,8 @@ inline constexpr std::size_t largest_packet_body = 1 << 20;
 struct Packet {
     std::span<const std::byte> head;
     std::span<const std::byte> body;
-    bool placeable = false;  // A hint: the body is the program's own memory, and likely to be placed.
+    // A hint: the buffer of the program's that the body is part of, if it is.
+    std::span<const std::byte> whole{};
 };
 
 struct RailIdentity {
@@ -125,6 +126,8 @@ public:
     virtual Dialling dial(PeerId peer) = 0;
     // Gives up the attempts under way.
     virtual void hang_up(PeerId peer) = 0;
+    // False while rails that were closed gently still need this process to poll.
+    virtual bool quiet() const { return true; }
 };
 
 }  // namespace hawser::transport

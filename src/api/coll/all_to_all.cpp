@@ -1,6 +1,7 @@
 // Barrier, allgather and alltoall.
 #include "api/coll/arguments.hpp"
 #include "api/coll/forms.hpp"
+#include "coll/rdma/exchange.hpp"
 
 namespace hawser::api {
 namespace {
@@ -9,6 +10,7 @@ struct Barrier {
     explicit Barrier(const Comm& /*comm*/) {}
     static coll::Collective plan(coll::Planner planner) { return planner.barrier(); }
     static bool meet(coll::direct::Meeting& meeting) { return meeting.barrier(); }
+    static bool write(coll::rdma::Exchange& exchange) { return exchange.start_barrier(); }
 };
 
 template <typename Blocks>
@@ -28,6 +30,9 @@ struct Allgather {
     }
     bool meet(coll::direct::Meeting& meeting) const requires(Blocks::lengths == coll::Lengths::equal) {
         return meeting.allgather(mine, all);
+    }
+    bool write(coll::rdma::Exchange& exchange) const requires(Blocks::lengths == coll::Lengths::equal) {
+        return exchange.start_allgather(mine, all);
     }
 
     Blocks all;
@@ -51,6 +56,9 @@ struct Alltoall {
     }
     bool meet(coll::direct::Meeting& meeting) const requires(Blocks::lengths == coll::Lengths::equal) {
         return meeting.alltoall(replacing ? incoming : outgoing, incoming);
+    }
+    bool write(coll::rdma::Exchange& exchange) const requires(Blocks::lengths == coll::Lengths::equal) {
+        return exchange.start_alltoall(replacing ? incoming : outgoing, incoming);
     }
 
     Blocks outgoing;

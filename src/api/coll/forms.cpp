@@ -2,6 +2,7 @@
 
 #include "api/core/operation.hpp"
 #include "api/info/info_object.hpp"
+#include "coll/rdma/exchange.hpp"
 
 namespace hawser::api {
 
@@ -43,6 +44,12 @@ namespace detail {
 void run_collective(coll::Collective collective) {
     const p2p::Outcome& outcome = collective.run();
     if (outcome.fault != Fault::none) report_fault(outcome);
+}
+
+bool finish_writing(coll::rdma::Exchange& exchange) {
+    exchange.wait();
+    if (exchange.outcome().fault != Fault::none) report_fault(exchange.outcome());
+    return !exchange.declined();
 }
 
 void launch_collective(Comm& comm, coll::Collective collective, coll::Form form, RequestHandle* request) {

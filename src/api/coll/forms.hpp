@@ -2,7 +2,7 @@
 //
 // A `Checked` is one collective's arguments. Its constructor takes the communicator and the program's
 // arguments, and checks those that matter at this rank; its plan() hands them to a Planner, and
-// its meet(), if it has one, to a Meeting.
+// its meet() and write(), if it has them, to a Meeting and an Exchange.
 #pragma once
 
 #include "api/comm/comm.hpp"
@@ -17,6 +17,8 @@ namespace detail {
 
 [[gnu::cold]] void report_fault(const p2p::Outcome& outcome);
 [[gnu::noinline]] void run_collective(coll::Collective collective);
+// False if the members have left the call to the plain algorithm.
+[[gnu::noinline]] bool finish_writing(coll::rdma::Exchange& exchange);
 void launch_collective(Comm& comm, coll::Collective collective, coll::Form form, RequestHandle* request);
 void check_persistent(Comm& comm, InfoHandle info);
 
@@ -40,6 +42,10 @@ template <typename Checked, typename... Arguments>
                 if (meeting->rounds().faulted()) detail::report_fault(meeting->rounds().take_fault());
                 return;
             }
+        }
+        if constexpr (requires(coll::rdma::Exchange & exchange) { checked.write(exchange); }) {
+            coll::rdma::Exchange* exchange = comm.collectives().exchange();
+            if (exchange && checked.write(*exchange) && detail::finish_writing(*exchange)) return;
         }
         detail::run_collective(detail::plan(checked, comm, coll::Form::blocking));
     });

@@ -7,16 +7,21 @@ namespace {
 
 constexpr auto gathering_time = std::chrono::seconds(1);
 
+// Hosts may have different limits on locked memory, but the job has one shortage.
+std::pair<NoticeId, std::string> subject_of(const Notice& notice) {
+    return {notice.id, notice.id == NoticeId::locked_memory ? std::string() : notice.text};
+}
+
 }  // namespace
 
 void NoticeBoard::post(int rank, int node, const Notice& notice) {
     post_from_node(node, notice);
-    seen_by_[{notice.id, notice.text}].ranks.insert(rank);
+    seen_by_[subject_of(notice)].ranks.insert(rank);
 }
 
 void NoticeBoard::post_from_node(int node, const Notice& notice) {
     if (static_cast<std::size_t>(notice.id) >= notice_table.size()) return;
-    std::set<int>& nodes = seen_by_[{notice.id, notice.text}].nodes;
+    std::set<int>& nodes = seen_by_[subject_of(notice)].nodes;
     if (nodes.empty()) pending_.push_back({notice, SteadyClock::now() + gathering_time});
     nodes.insert(node);
 }
@@ -26,7 +31,7 @@ std::string NoticeBoard::take_due(Poller& poller) {
     while (!pending_.empty()) {
         const auto& [notice, due] = pending_.front();
         if (const auto left = due - SteadyClock::now();
-            left > Duration{} && seen_by_[{notice.id, notice.text}].ranks.size() < ranks_) {
+            left > Duration{} && seen_by_[subject_of(notice)].ranks.size() < ranks_) {
             poller.wake_after(left);
             break;
         }
@@ -44,7 +49,7 @@ std::string NoticeBoard::take_all() {
 std::string NoticeBoard::take_first() {
     const Notice notice = std::move(pending_.front().notice);
     pending_.pop_front();
-    const Witnesses& seen = seen_by_[{notice.id, notice.text}];
+    const Witnesses& seen = seen_by_[subject_of(notice)];
     std::vector<std::string> hosts;
     hosts.reserve(seen.nodes.size());
     for (const int node : seen.nodes) hosts.push_back(names_[node]);

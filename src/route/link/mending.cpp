@@ -20,6 +20,8 @@ constexpr Duration shortest_retry = 20ms;
 constexpr Duration longest_retry = 500ms;
 // A module that has never led to the peer is given up after this, if another does.
 constexpr Duration longest_search = 3s;
+// A last resort is dialled after this, unless a faster module has answered or a rail has just failed.
+constexpr Duration head_start = 200ms;
 // A rail gets this long to carry what it was made for before it may be closed again.
 constexpr Duration shortest_life = 2ms;
 // The peer may be stopped. Its kernel keeps the farewell for it.
@@ -156,14 +158,18 @@ void PeerLink::mend() {
     bool dialling = false;
     bool held = false;
     bool refused = false;
+    const bool has_faster_rail = connected() && !strands_.front()->network.last_resort();
+    const bool patient = losses_.empty() && now - search_began_ < head_start;
+    bool faster_may_answer = false;
     for (std::size_t module = 0; module < prospects_.size(); ++module) {
         Network& network = *commons_.networks[module];
         if (std::any_of(strands_.begin(), strands_.end(),
                         [&](auto& each) { return &each->network == &network; }))
             continue;
         Prospects& prospects = prospects_[module];
-        if (connected() && !prospects.has_worked && !prospects.held &&
-            now - search_began_ >= longest_search) {
+        const bool needless = network.last_resort() && (has_faster_rail || faster_may_answer);
+        if (needless || (connected() && !prospects.has_worked && !prospects.held &&
+                         now - search_began_ >= longest_search)) {
             network.hang_up(peer_);
             continue;
         }
@@ -178,6 +184,7 @@ void PeerLink::mend() {
         else
             outcome = network.dial(peer_);
         dialling |= std::holds_alternative<transport::Dialable>(prospect);
+        faster_may_answer |= patient && dialling && !network.last_resort();
         prospects.held = outcome.state == Dialling::State::held;
         held |= prospects.held;
         refused |= outcome.state == Dialling::State::refused;

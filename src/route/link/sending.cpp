@@ -109,17 +109,22 @@ void PeerLink::send_frames() {
 }
 
 void PeerLink::send_pieces() {
+    const auto faster = std::count_if(strands_.begin(), strands_.end(),
+                                      [](const auto& each) { return !each->network.last_resort(); });
+    const auto flows = std::span(flows_).first(faster != 0 ? faster : flows_.size());
     while (stripes_.has_unsent()) {
         for (const auto& strand : strands_) strand->flow.open = strand->rail->idle();
         const Duration now = commons_.services.clock.now();
-        const auto chosen = stripes_.choose(flows_, now);
+        const auto chosen = stripes_.choose(flows, now);
         if (!chosen) return;
         Strand& strand = *strands_[*chosen];
-        const Piece& piece = stripes_.cut(strand.flow, flows_.size(), now);
+        const Piece& piece = stripes_.cut(strand.flow, flows.size(), now);
         const transport::Bulk& bulk = piece.transfer->bulk;
         PieceHead head{head_for(strand, Kind::piece, piece.serial), {bulk.transfer, piece.offset}};
         head.head.type = bulk.type;
-        strand.rail->send({std::as_bytes(std::span(&head, 1)), Stripes::contents(strand.flow, piece)});
+        strand.rail->send({std::as_bytes(std::span(&head, 1)),
+                           Stripes::contents(strand.flow, piece),
+                           {bulk.buffer.base, bulk.buffer.layout ? 0 : bulk.end}});
         strand.lends_piece = !strand.rail->idle();
         expect_receipt();
     }

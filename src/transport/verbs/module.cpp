@@ -1,0 +1,197 @@
+#include "transport/verbs/module.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+namespace hawser::transport::verbs {
+namespace {
+
+using namespace std::chrono_literals;
+
+// While anything is in flight. A device that is removed may give neither an event nor a completion.
+constexpr Duration watch_period = 250ms;
+constexpr Duration least_ring_patience = 500us;
+constexpr Duration most_ring_patience = 100ms;
+
+struct Exposed final : Exposure {
+    void withdraw() override { pin.withdraw(); }
+    Pin pin;
+};
+
+}  // namespace
+
+Module::Module(std::unique_ptr<Device> device, Directory& directory, std::uint32_t index)
+    : device_(std::move(device)),
+      progress_(device_->services.progress),
+      directory_(directory),
+      index_(index),
+      mailbox_(*device_, FunctionRef<void(const Datagram&)>::to<&Module::hear>(*this)) {}
+
+Module::~Module() {
+    progress_.remove(*this);
+    for (const int descriptor : {device_->descriptor(), device_->port.context()->async_fd})
+        if (descriptor >= 0) progress_.wait_set().forget(descriptor);
+}
+
+bool Module::start() {
+    if (!mailbox_.start()) return false;
+    if (progress_.descriptor() < 0) return true;  // An engine that is only ever polled.
+    WaitSet& wait_set = progress_.wait_set();
+    return wait_set.watch(device_->descriptor(),
+                          FunctionRef<void()>::to<&Device::clear_descriptor>(*device_)) &&
+           wait_set.watch(device_->port.context()->async_fd,
+                          FunctionRef<void()>::to<&Module::hear_events>(*this));
+}
+
+PortCard Module::card() const {
+    PortCard card = device_->port.card();
+    card.mailbox = mailbox_.number();
+    card.segment_bytes = static_cast<std::uint32_t>(device_->layout().segment_bytes);
+    return card;
+}
+
+void Module::open(NetworkListener& listener) {
+    listener_ = &listener;
+    progress_.add(*this);
+}
+
+bool Module::quiet() const {
+    return std::none_of(connections_.begin(), connections_.end(),
+                        [](const auto& each) { return each.second->lingering(); });
+}
+
+bool Module::poll() {
+    bool happened = false;
+    for (Connection* holder = ring_holders_.first(); holder; holder = ring_holders_.after(*holder)) {
+        happened |= holder->poll_ring();
+        if (!holder->has_ring()) break;  // It has left the list.
+    }
+    happened |= device_->poll();
+    if (!waiting_.empty()) happened |= resume_waiting();
+    if (!closed_.empty()) happened |= bury_closed();
+    return happened;
+}
+
+// In turn. One that must still wait goes to the back.
+bool Module::resume_waiting() {
+    const std::size_t free_before = device_->free_send_slots;
+    List<Connection, Waiting> turn;
+    while (Connection* connection = waiting_.pop_front()) turn.push_back(*connection);
+    bool happened = false;
+    while (Connection* connection = turn.pop_front()) {
+        connection->resume();
+        happened |= !connection->Link<Waiting>::linked();
+    }
+    return happened || device_->free_send_slots != free_before;
+}
+
+bool Module::bury_closed() {
+    const auto closed = std::exchange(closed_, {});
+    device_->poll();  // The backlog refers to them.
+    for (const auto& connection : closed) connection->bury();
+    return true;
+}
+
+// A write into a ring wakes nobody. So a rank that sleeps recalls its rings, and until they are back
+// it looks at them by the clock.
+void Module::arm() {
+    device_->arm();
+    if (ring_holders_.empty()) return;
+    for (Connection* holder = ring_holders_.first(); holder; holder = ring_holders_.after(*holder))
+        holder->recall_ring();
+    ring_timer_.run_within(ring_patience_);
+}
+
+void Module::look_at_rings() { ring_patience_ = std::min(2 * ring_patience_, most_ring_patience); }
+
+void Module::on_busy(Connection& connection) {
+    const std::size_t activity = connection.take_activity();
+    if (!device_->rings.empty()) {
+        ring_patience_ = least_ring_patience;
+        ring_holders_.push_back(connection);
+        return connection.grant_ring();
+    }
+    for (Connection* holder = ring_holders_.first(); holder; holder = ring_holders_.after(*holder))
+        if (holder->take_activity() < activity / 4) return holder->recall_ring();
+}
+
+void Module::on_waiting(Connection& connection) {
+    if (!connection.Link<Waiting>::linked()) waiting_.push_back(connection);
+}
+
+void Module::on_working() {
+    if (!watch_timer_.pending()) watch_timer_.run_within(watch_period);
+}
+
+void Module::on_closed(Connection& connection) {
+    const Acquaintance& known = connection.acquaintance();
+    if (known.far_pair != 0 && up_) send(Datagram::Kind::goodbye, known.far_port, known, connection.number());
+    auto entry = connections_.equal_range(known.peer).first;
+    while (entry->second.get() != &connection) ++entry;
+    closed_.push_back(std::move(entry->second));
+    connections_.erase(entry);
+}
+
+void Module::hear_events() {
+    ibv_async_event event{};
+    bool fell = false;
+    // What befalls one queue pair shows in its completions too.
+    while (device_->functions.get_async_event(device_->port.context(), &event) == 0) {
+        fell |= event.event_type == IBV_EVENT_DEVICE_FATAL ||
+                (event.event_type == IBV_EVENT_PORT_ERR && event.element.port_num == device_->port.number());
+        device_->functions.ack_async_event(&event);
+    }
+    // The descriptor of a device that has gone stays readable.
+    if (errno != EAGAIN && progress_.descriptor() >= 0)
+        progress_.wait_set().forget(device_->port.context()->async_fd);
+    set_up(!fell && device_->port.works());
+}
+
+void Module::watch() {
+    set_up(device_->port.works());
+    std::vector<Connection*> all;
+    all.reserve(connections_.size());
+    for (const auto& [peer, connection] : connections_) all.push_back(connection.get());
+    const Duration now = device_->services.clock.now();
+    for (Connection* connection : all)
+        if (connection->check(now)) on_working();
+}
+
+void Module::set_up(bool up) {
+    if (!up) on_working();  // The watch finds when it is back.
+    if (std::exchange(up_, up) == up || !listener_) return;
+    if (up) {
+        mailbox_.forget_routes();
+        return listener_->on_module_restored(*this);
+    }
+    listener_->on_module_error(*this, "the port went down");
+    while (!connections_.empty()) connections_.begin()->second->abandon();
+}
+
+void Module::on_stamp(PeerId peer, std::uint32_t stamp) {
+    if (on_landed_) on_landed_(peer, stamp);
+}
+
+std::unique_ptr<Exposure> Module::expose(std::span<const std::byte> memory, Use use) {
+    if (!up_) return nullptr;
+    auto exposed = std::make_unique<Exposed>();
+    Registry& registry = device_->registry;
+    const auto writers =
+        use == Use::source ? Registry::Writers::only_this_process : Registry::Writers::peers_too;
+    exposed->pin = use == Use::board ? registry.pin_own(device_->domain(), memory)
+                                     : registry.pin_all(device_->domain(), memory, writers);
+    if (!exposed->pin) return nullptr;
+    exposed->remote = {reinterpret_cast<std::uintptr_t>(memory.data()), exposed->pin.remote_key(), index_};
+    exposed->local_key = exposed->pin.local_key();
+    return exposed;
+}
+
+bool Module::write(PeerId peer, DirectWrite& write) {
+    Connection* connection = find(peer, [&](const Connection& each) {
+        return each.open() && each.identity().far_end == write.to.module;
+    });
+    if (connection) connection->write(write);
+    return connection != nullptr;
+}
+
+}  // namespace hawser::transport::verbs

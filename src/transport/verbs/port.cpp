@@ -1,0 +1,149 @@
+#include "transport/verbs/port.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <glob.h>
+#include <net/if.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "base/descriptor.hpp"
+
+namespace hawser::transport::verbs {
+namespace {
+
+constexpr std::size_t subnet_prefix_bytes = 8;
+constexpr std::uint8_t hop_limit = 64;
+
+Address address_of(const ibv_gid& gid) { return std::bit_cast<Address>(gid.raw); }
+
+// Version 2 of RoCE crosses routers, and sites configure its IPv4 addresses before any other.
+int merit(const ibv_gid_entry& entry) {
+    const Address address = address_of(entry.gid);
+    if (entry.gid_type == IBV_GID_TYPE_IB) return 1;
+    const int reach = address.is_ipv4() ? 3 : address.is_link_local() ? 1 : 2;
+    return 2 * reach + (entry.gid_type == IBV_GID_TYPE_ROCE_V2);
+}
+
+int lanes(std::uint8_t width_code) {
+    constexpr std::array by_bit{1, 4, 8, 12, 2};
+    const auto bit = static_cast<std::size_t>(std::countr_zero(width_code));
+    return bit < by_bit.size() ? by_bit[bit] : 1;
+}
+
+}  // namespace
+
+bool PortCard::resembles(const PortCard& other) const {
+    if (gid_type != other.gid_type) return false;
+    if (gid_type == IBV_GID_TYPE_IB)
+        return std::memcmp(gid.bytes.data(), other.gid.bytes.data(), subnet_prefix_bytes) == 0;
+    return gid.is_ipv4() == other.gid.is_ipv4() && gid.is_link_local() == other.gid.is_link_local();
+}
+
+std::string PortCard::text() const {
+    return gid_type == IBV_GID_TYPE_IB ? fmt::format("LID {}", lid) : gid.text();
+}
+
+Port::Port(const Functions& functions, ibv_device* device, std::uint8_t number)
+    : functions_(&functions),
+      context_(functions.open_device(device), functions.close_device),
+      name_(device->name),
+      number_(number) {}
+
+std::vector<Port> Port::find(const Functions& functions, const Selection& selection) {
+    int count = 0;
+    const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> devices(functions.get_device_list(&count),
+                                                                       functions.free_device_list);
+    std::vector<Port> found;
+    for (int index = 0; devices && index < count; ++index) {
+        ibv_device* device = devices.get()[index];
+        if (device->transport_type != IBV_TRANSPORT_IB) continue;  // Which RoCE is too, and iWARP not.
+        ibv_device_attr attributes{};
+        for (std::uint8_t number = 1; number == 1 || number <= attributes.phys_port_cnt; ++number) {
+            Port port(functions, device, number);
+            if (!port.context() || functions.query_device(port.context(), &attributes) != 0) break;
+            if (port.survey(selection, attributes.phys_port_cnt == 1)) found.push_back(std::move(port));
+        }
+    }
+    std::sort(found.begin(), found.end(), [](const Port& left, const Port& right) {
+        return std::tie(right.speed_, left.name_) < std::tie(left.speed_, right.name_);
+    });
+    return found;
+}
+
+bool Port::survey(const Selection& selection, bool only_port) {
+    ibv_port_attr attributes{};
+    if (functions_->query(context(), number_, attributes) != 0 || attributes.state != IBV_PORT_ACTIVE)
+        return false;
+    const std::string full_name = fmt::format("{}:{}", name_, number_);
+    int best = 0;
+    for (int index = 0; index < attributes.gid_tbl_len; ++index) {
+        const auto entry = gid_at(index);
+        if (!entry || merit(*entry) <= best) continue;
+        std::array<char, IF_NAMESIZE> interface {};
+        if (entry->ndev_ifindex != 0) if_indextoname(entry->ndev_ifindex, interface.data());
+        const Address address = address_of(entry->gid);
+        if (!selection.admits({name_, full_name, interface.data()}, address)) {
+            // A subnet that is left out takes the port's link-local address with it.
+            if (address.is_ipv4() && card_.gid.is_link_local()) best = 0;
+            continue;
+        }
+        best = merit(*entry);
+        gid_index_ = index;
+        card_ = {.gid = address,
+                 .lid = attributes.lid,
+                 .mtu = static_cast<std::uint8_t>(attributes.active_mtu),
+                 .gid_type = static_cast<std::uint8_t>(entry->gid_type)};
+    }
+    speed_ = attributes.active_speed * lanes(attributes.active_width);
+    if (!only_port) name_ = full_name;
+    return best != 0;
+}
+
+std::optional<ibv_gid_entry> Port::gid_at(int index) const {
+    ibv_gid_entry entry{};
+    if (functions_->query_gid(context(), number_, index, &entry, 0, sizeof entry) != 0) return std::nullopt;
+    return entry;
+}
+
+bool Port::works() {
+    ibv_port_attr attributes{};
+    if (functions_->query(context(), number_, attributes) != 0 || attributes.state != IBV_PORT_ACTIVE)
+        return false;
+    // An interface that has been down may get its addresses back in other places of the table.
+    for (int step = 0; step < attributes.gid_tbl_len; ++step) {
+        const int index = (gid_index_ + step) % attributes.gid_tbl_len;
+        const auto entry = gid_at(index);
+        if (!entry || entry->gid_type != card_.gid_type || address_of(entry->gid) != card_.gid) continue;
+        gid_index_ = index;
+        return true;
+    }
+    return false;
+}
+
+ibv_ah_attr Port::path_to(const PortCard& far) const {
+    ibv_ah_attr path{};
+    path.port_num = number_;
+    path.dlid = far.lid;
+    if (card_.gid_type == IBV_GID_TYPE_IB && far.lid != 0) return path;
+    path.is_global = 1;
+    std::memcpy(path.grh.dgid.raw, far.gid.bytes.data(), far.gid.bytes.size());
+    path.grh.sgid_index = static_cast<std::uint8_t>(gid_index_);
+    path.grh.hop_limit = hop_limit;
+    return path;
+}
+
+bool host_has_active_port() {
+    glob_t found{};
+    const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+    if (glob("/sys/class/infiniband/*/ports/*/state", GLOB_NOSORT, nullptr, &found) != 0) return false;
+    return std::any_of(found.gl_pathv, found.gl_pathv + found.gl_pathc, [](const char* path) {
+        const Descriptor file(open(path, O_RDONLY | O_CLOEXEC));
+        char state = 0;
+        return file && read(file.get(), &state, 1) == 1 && state == '0' + IBV_PORT_ACTIVE;
+    });
+}
+
+}  // namespace hawser::transport::verbs

@@ -1,0 +1,62 @@
+// This host's InfiniBand and RoCE ports, and how each is addressed.
+#pragma once
+
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "transport/selection.hpp"
+#include "transport/verbs/functions.hpp"
+
+namespace hawser::transport::verbs {
+
+// What a peer must know of a port. A process's card is a list of these.
+struct PortCard {
+    static auto fields(auto& self) {
+        return std::tie(self.gid.bytes, self.mailbox, self.segment_bytes, self.lid, self.mtu, self.gid_type);
+    }
+    // Whether the two could be on one fabric. Only a handshake proves it.
+    bool resembles(const PortCard& other) const;
+    std::string text() const;
+
+    Address gid;
+    std::uint32_t mailbox = 0;        // The number of its datagram queue pair.
+    std::uint32_t segment_bytes = 0;  // The size of its receive buffers.
+    std::uint16_t lid = 0;
+    std::uint8_t mtu = 0;       // An ibv_mtu.
+    std::uint8_t gid_type = 0;  // An ibv_gid_type.
+};
+
+class Port {
+public:
+    // The active ones that the selection admits, fastest first. Each opens its device for itself.
+    static std::vector<Port> find(const Functions& functions, const Selection& selection);
+
+    const std::string& name() const { return name_; }
+    ibv_context* context() const { return context_.get(); }
+    std::uint8_t number() const { return number_; }
+    const PortCard& card() const { return card_; }
+    ibv_ah_attr path_to(const PortCard& far) const;
+
+    // Asks the driver. False if the port is down, or no longer has its address.
+    bool works();
+
+private:
+    Port(const Functions& functions, ibv_device* device, std::uint8_t number);
+
+    bool survey(const Selection& selection, bool only_port);
+    std::optional<ibv_gid_entry> gid_at(int index) const;
+
+    const Functions* functions_;
+    Owned<ibv_context> context_;
+    std::string name_;
+    PortCard card_;
+    int speed_ = 0;  // Comparable, in no unit.
+    int gid_index_ = 0;
+    std::uint8_t number_;
+};
+
+// From sysfs, so that a host without RDMA loads no library.
+bool host_has_active_port();
+
+}  // namespace hawser::transport::verbs

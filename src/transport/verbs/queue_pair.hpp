@@ -1,0 +1,80 @@
+// A queue pair, and the account of its send queue, which it never overfills.
+#pragma once
+
+#include <deque>
+#include <initializer_list>
+#include <string_view>
+
+#include "transport/verbs/device.hpp"
+
+namespace hawser::transport::verbs {
+
+class QueuePair {
+public:
+    static constexpr std::size_t most_inline_bytes = 224;
+
+    QueuePair(const QueuePair&) = delete;
+    QueuePair& operator=(const QueuePair&) = delete;
+
+    // False if the device refused to make it, or it has been destroyed.
+    bool exists() const { return pair_ != nullptr; }
+    std::uint32_t number() const { return number_; }
+    bool has_work_in_flight() const { return !in_flight_.empty(); }
+
+    // For the device. These may come after destroy(), for what had completed by then.
+    void complete(const ibv_wc& report);
+    virtual void receive(const ibv_wc& report, std::byte* buffer) = 0;
+
+protected:
+    using Bytes = std::span<const std::byte>;
+    // Which requests the owner wants to hear of.
+    enum class Purpose : std::uint8_t { none, read, write };
+
+    QueuePair(Device& device, ibv_qp_type type);
+    ~QueuePair() { destroy(); }
+
+    bool has_room() const { return in_flight_.size() < depth_ && device_.free_send_slots != 0; }
+    // False means busy, and nothing has been done.
+    // Sends or writes a copy of `parts`, which come to a segment at most.
+    [[nodiscard]] bool post_copy(ibv_send_wr& request, std::initializer_list<Bytes> parts,
+                                 bool signal = false);
+    // The same for registered memory, which is lent until the request completes.
+    [[nodiscard]] bool post_lent(ibv_send_wr& request, Bytes memory, std::uint32_t key, Purpose purpose);
+
+    virtual void on_done(Purpose /*purpose*/) {}
+    virtual void on_failure(std::string_view reason) = 0;
+
+    [[nodiscard]] bool modify(ibv_qp_attr& attributes, int mask);
+    bool move_to(ibv_qp_state state);
+    // Whether a completion will come for everything that is in flight.
+    bool last_is_signalled() const { return unsignalled_ == 0; }
+    // Gives back what the requests in flight hold. The queue pair must have stopped.
+    void write_off();
+    // From then on the device touches no memory on its behalf.
+    void destroy();
+
+    Device& device_;
+    ibv_qp* pair() const { return pair_.get(); }
+    // The driver refused a request for another reason than being full.
+    int refusal_ = 0;
+
+private:
+    struct Request {
+        std::byte* buffer;
+        Purpose purpose;
+    };
+
+    bool post(ibv_send_wr& request, ibv_sge& data, const Request& entry, bool signal);
+    Purpose retire_first();
+
+    std::size_t depth_ = 0;
+    std::size_t inline_bytes_ = 0;
+    Owned<ibv_qp> pair_;
+    std::uint32_t number_ = 0;
+    std::deque<Request> in_flight_;
+    std::uint64_t retired_ = 0;  // The id of the first of those.
+    std::size_t unsignalled_ = 0;
+    std::size_t buffers_held_ = 0;
+};
+
+}  // namespace hawser::transport::verbs

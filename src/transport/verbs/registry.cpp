@@ -1,0 +1,212 @@
+#include "transport/verbs/registry.hpp"
+
+#include <fmt/core.h>
+#include <linux/capability.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace hawser::transport::verbs {
+namespace {
+
+using namespace std::chrono_literals;
+
+// One kind serves for sending and receiving, since programs use a buffer for both.
+constexpr int transfer_access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ;
+constexpr int target_access = transfer_access | IBV_ACCESS_REMOTE_WRITE;
+// Below this, copying costs less than registering.
+constexpr std::size_t smallest_piece = 32 << 10;
+constexpr std::size_t most_regions = 1024;
+constexpr int most_neighbours_searched = 8;
+constexpr int refusals_that_last = 4;
+// A cached region keeps its pages from the kernel even after the program has unmapped them.
+constexpr Duration sweep_period = 1s;
+
+bool may_lock_any_amount() {
+    __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
+    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+    return syscall(SYS_capget, &header, sets.data()) == 0 && (sets[0].effective & 1U << CAP_IPC_LOCK) != 0;
+}
+
+}  // namespace
+
+Budget Budget::of_process(const Settings& settings) {
+    rlimit limit{.rlim_cur = RLIM_INFINITY, .rlim_max = RLIM_INFINITY};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    const bool limited = limit.rlim_cur != RLIM_INFINITY;
+    Budget budget{limited && !may_lock_any_amount() ? limit.rlim_cur : SIZE_MAX,
+                  limited ? fmt::format("`ulimit -l` is {} KiB", limit.rlim_cur >> 10)
+                          : "`ulimit -l` is unlimited, so the limit is the device's or the cgroup's"};
+    if (settings.registered_memory != 0 && settings.registered_memory < budget.bytes)
+        budget = {settings.registered_memory,
+                  fmt::format("the setting registered_memory is {} KiB", settings.registered_memory >> 10)};
+    return budget;
+}
+
+Notice Budget::notice() const {
+    return {NoticeId::locked_memory,
+            fmt::format("RDMA cannot register all the memory that it needs: {}. The job goes on more slowly, "
+                        "in smaller pieces, by copying or over TCP.",
+                        limit)};
+}
+
+Pin::Pin(Registry& registry, Region& region, std::size_t bytes)
+    : registry_(&registry), region_(&region), bytes_(bytes) {
+    ++region.users_;
+    region.unlink();
+}
+
+Pin& Pin::operator=(Pin other) noexcept {
+    std::swap(registry_, other.registry_);
+    std::swap(region_, other.region_);
+    bytes_ = other.bytes_;
+    return *this;
+}
+
+Pin::~Pin() {
+    if (region_) registry_->release(*region_);
+}
+
+// Before Linux 5.12, a write after fork() may move the parent away from its pinned pages.
+Registry::Registry(Services& services, const Functions& functions, Budget budget)
+    : services_(services),
+      functions_(functions),
+      budget_(std::move(budget)),
+      page_bytes_(sysconf(_SC_PAGESIZE)),
+      may_start_watch_(services.settings.registration_cache &&
+                       functions.is_fork_initialized() == IBV_FORK_UNNEEDED),
+      sweep_timer_(services.progress.timers(), FunctionRef<void()>::to<&Registry::sweep>(*this)) {}
+
+Extent Registry::pages_of(Bytes memory) const {
+    const auto begin = reinterpret_cast<std::uintptr_t>(memory.data());
+    return {begin & -page_bytes_, (begin + memory.size() + page_bytes_ - 1) & -page_bytes_};
+}
+
+Pin Registry::pin_own(ibv_pd* domain, Bytes memory) {
+    Region* region = enter(domain, pages_of(memory), target_access, false);
+    return region ? Pin(*this, *region, memory.size()) : Pin();
+}
+
+Pin Registry::pin_all(ibv_pd* domain, Bytes memory, Writers writers) {
+    const int access = writers == Writers::peers_too ? target_access : transfer_access;
+    const Extent pages = pages_of(memory);
+    Region* region = find_cached(domain, pages, access);
+    if (!region) region = enter(domain, pages, access, can_cache(pages));
+    if (region) return {*this, *region, memory.size()};
+    note_refusal();
+    return {};
+}
+
+Pin Registry::pin_front(ibv_pd* domain, Bytes memory, Bytes around) {
+    Region* region = find_cached(domain, pages_of(memory), transfer_access);
+    // Other transfers need their share of a tight budget.
+    const Extent wanted = pages_of(around.size() <= budget_.bytes / 8 ? around : memory);
+    if (!region && can_cache(wanted)) region = enter(domain, wanted, transfer_access, true);
+    if (!region) region = enter(domain, pages_of(memory), transfer_access, false);
+    if (region) return {*this, *region, memory.size()};
+
+    note_refusal();
+    for (std::size_t bytes = memory.size() / 2; lacked_room_ && bytes >= smallest_piece; bytes /= 2)
+        if ((region = enter(domain, pages_of(memory.first(bytes)), transfer_access, false)))
+            return {*this, *region, bytes};
+    return {};
+}
+
+Region* Registry::find_cached(const ibv_pd* domain, const Extent& pages, int access) {
+    if (!watch_) return nullptr;
+    drop_changed(pages);
+    auto next = regions_.upper_bound(pages.begin);
+    for (int searched = 0; next != regions_.begin() && searched < most_neighbours_searched; ++searched) {
+        Region& region = (--next)->second;
+        if (region.cached_ && region.registration_->pd == domain && region.pages_.covers(pages) &&
+            (region.access_ & access) == access) {
+            services_.counters.add(Counter::registrations_reused);
+            return &region;
+        }
+    }
+    return nullptr;
+}
+
+// Before it is registered, so that no change falls between.
+bool Registry::can_cache(const Extent& pages) {
+    if (std::exchange(may_start_watch_, false)) watch_ = MemoryWatch::start();
+    return watch_ && watch_->watch(pages);
+}
+
+// Evicts what it must.
+Region* Registry::enter(ibv_pd* domain, const Extent& pages, int access, bool cached) {
+    const auto fits = [&] { return pages.bytes() <= budget_.bytes - registered_bytes_; };
+    lacked_room_ = true;
+    if (pages.bytes() > budget_.bytes) return nullptr;
+    while ((!fits() || regions_.size() >= most_regions) && !unused_.empty()) erase(*unused_.first());
+    if (!fits()) return nullptr;
+
+    ibv_mr* made = nullptr;
+    do {
+        made = functions_.reg_mr(domain, reinterpret_cast<void*>(pages.begin), pages.bytes(), access);
+        lacked_room_ = !made && errno != EFAULT;  // Which read-only memory gives.
+    } while (lacked_room_ && evict_all());
+    if (!made) return nullptr;
+
+    services_.counters.add(Counter::registrations);
+    registered_bytes_ += pages.bytes();
+    Region& region =
+        regions_.emplace(std::piecewise_construct, std::tuple(pages.begin), std::tuple())->second;
+    region.registration_ = {made, functions_.dereg_mr};
+    region.pages_ = pages;
+    region.access_ = access;
+    region.cached_ = cached;
+    return &region;
+}
+
+void Registry::note_refusal() {
+    if (!lacked_room_) return;
+    services_.counters.add(Counter::registrations_refused);
+    if (++refusals_ == refusals_that_last) report_shortage();
+}
+
+void Registry::report_shortage() {
+    if (!std::exchange(reported_, true)) services_.notify(budget_.notice());
+}
+
+void Registry::release(Region& region) {
+    if (--region.users_ != 0) return;
+    if (!region.cached_) return erase(region);
+    unused_.push_back(region);
+    if (!sweep_timer_.pending()) sweep_timer_.run_within(sweep_period);
+}
+
+void Registry::erase(Region& region) {
+    registered_bytes_ -= region.pages_.bytes();
+    auto entry = regions_.lower_bound(region.pages_.begin);
+    while (&entry->second != &region) ++entry;
+    regions_.erase(entry);
+}
+
+bool Registry::evict_all() {
+    const bool any = !unused_.empty();
+    while (!unused_.empty()) erase(*unused_.first());
+    return any;
+}
+
+// Afterwards, whatever is cached for `wanted` can be trusted.
+void Registry::drop_changed(const Extent& wanted) {
+    watch_->collect({wanted.begin, wanted.begin + page_bytes_}, [&](const Extent& changed) {
+        for (auto next = regions_.begin(); next != regions_.end() && next->first < changed.end;) {
+            Region& region = (next++)->second;
+            if (!region.pages_.overlaps(changed)) continue;
+            region.cached_ = false;
+            if (region.users_ == 0) erase(region);
+        }
+    });
+}
+
+void Registry::sweep() {
+    if (unused_.empty()) return;
+    drop_changed(unused_.first()->pages_);
+    sweep_timer_.run_within(sweep_period);
+}
+
+}  // namespace hawser::transport::verbs

@@ -1,0 +1,30 @@
+// One process's InfiniBand and RoCE: a module for each port, and the memory registered with them.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "transport/verbs/module.hpp"
+
+namespace hawser::transport::verbs {
+
+class Verbs final : public Family {
+public:
+    // Null where the host has no port that can be used, or no library for it.
+    static Result<std::unique_ptr<Verbs>> create(Services& services, Directory& directory);
+    // The same, with these in place of the library and the process's limits.
+    static Result<std::unique_ptr<Verbs>> create(Services& services, Directory& directory,
+                                                 const Functions& functions, Budget budget);
+    Verbs(Services& services, const Functions& functions, Budget budget)
+        : functions_(functions), registry_(services, functions_, std::move(budget)) {}
+
+    std::string card() const override;
+    std::vector<Network*> modules() const override;
+
+private:
+    Functions functions_;
+    Registry registry_;
+    std::vector<std::unique_ptr<Module>> modules_;
+};
+
+}  // namespace hawser::transport::verbs

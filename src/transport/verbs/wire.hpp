@@ -1,0 +1,73 @@
+// What verbs modules say to each other: datagrams that make and end connections, and the segments
+// that travel on those.
+#pragma once
+
+#include <cstdint>
+
+#include "transport/family.hpp"
+#include "transport/verbs/port.hpp"
+
+namespace hawser::transport::verbs {
+
+// Changes with the wire format. It also keeps apart hosts of different byte orders.
+inline constexpr std::uint64_t magic = 0x3130'6272'6576'7768;
+
+//   dialler:   hello    both names, a nonce, its queue pair, and a proof that turns strangers away
+//   listener:  answer   a nonce, its queue pair, and proof of the secret over both nonces
+//   dialler:   its own such proof, as the first segment of the one connection that it keeps
+struct Datagram {
+    enum class Kind : std::uint32_t { hello, answer, goodbye };
+
+    std::uint64_t magic;
+    Call call;
+    job::Token listener_nonce;
+    job::Token proof;
+    Kind kind;
+    std::uint32_t from_pair;
+    std::uint32_t from_module;
+    PortCard from;
+};
+static_assert(sizeof(Datagram) == 184);
+
+// A packet is cut into `data` and `offer` segments, of which the first has its head. The other kinds
+// may come between those.
+struct Segment {
+    enum class Kind : std::uint8_t {
+        proof,
+        data,           // The next bytes of the body.
+        offer,          // An Offer of them, to be read in place. Nothing of a packet follows until:
+        taken,          // `amount` of those bytes have been read. The rest of the body must be sent.
+        ring_granted,   // A Window, into which small segments may be written.
+        ring_recalled,  // Its owner is going to sleep, or has a busier peer.
+        ring_returned,
+        ping,  // Only what every segment carries. To send it tests the path.
+    };
+
+    std::uint32_t serial;  // Puts those in the ring in order with the others.
+    Kind kind;
+    std::uint8_t head_bytes;
+    std::uint16_t ring_slots_read;  // By the sender of this, ever, modulo 2^16.
+    std::uint32_t amount;           // In a packet's first segment, the length of its body.
+    std::uint32_t payload_bytes;    // After the head.
+};
+static_assert(sizeof(Segment) == 16);
+
+struct Window {
+    std::uint64_t address;
+    std::uint32_t key;
+    std::uint32_t bytes;
+};
+
+struct Offer {
+    Window window;
+    // How much of the same buffer lies on either side. Both ends register that at the same time.
+    std::uint32_t bytes_before;
+    std::uint32_t bytes_after;
+};
+
+template <typename T>
+std::span<const std::byte> bytes_of(const T& value) {
+    return std::as_bytes(std::span(&value, 1));
+}
+
+}  // namespace hawser::transport::verbs
