@@ -23,6 +23,8 @@ def codec(parameter: Parameter) -> str:
         return f"HandleCodec<Kind::{kind.name}>"
     if kind.name in ("access_mode", "assertion"):
         return f"FlagCodec<native::{kind.name}_pairs>"
+    if kind.name == "view_start":
+        return "ViewStartCodec"
     if kind.family is Family.ENUMERATION:
         return "ErrorCodec" if kind.name == "error" else f"NamedCodec<native::{kind.name}_pairs>"
     return "StatusCodec" if kind.family is Family.STATUS else ""

@@ -40,6 +40,8 @@ def values_header(constants: list[Constant], face: str) -> Iterator[str]:
     for constant in own:
         if constant.group in PLAIN_GROUPS + ENUMERATIONS:
             yield f"inline constexpr int {constant.name} = {constant.values[face]};"
+        elif constant.c_type == "MPI_Offset":
+            yield f"inline constexpr Count {constant.name} = {constant.values[face]};"
     for group in ENUMERATIONS + ATTRIBUTE_GROUPS + SENTINEL_GROUPS:
         yield f"inline constexpr Pair {group}_pairs[] = {{"
         for constant in constants:

@@ -49,6 +49,7 @@ KINDS = {kind.name: kind for kind in [
     Kind("bytes", Family.COUNT, "MPI_Aint", "Count", "MPI_Count"),
     Kind("aint", Family.COUNT, "MPI_Aint", "Count"),
     Kind("offset", Family.COUNT, "MPI_Offset", "Count"),
+    Kind("view_start", Family.COUNT, "MPI_Offset", "Count"),  # May be MPI_DISPLACEMENT_CURRENT.
     Kind("large", Family.COUNT, "MPI_Count", "Count"),
     Kind("status", Family.STATUS, "MPI_Status", "Status"),
     # `buffer` and `string` are const when they go in. An `out` attachment, attribute or pointer is
@@ -66,8 +67,8 @@ KINDS = {kind.name: kind for kind in [
       for name in ["delete", "comm_delete_attr", "type_delete_attr", "win_delete_attr"]),
     *(function(f"{name}_errhandler", "ErrorCallback") for name in ["comm", "file", "session", "win"]),
     *(function(f"grequest_{name}", f"{name.capitalize()}Callback") for name in ["query", "free", "cancel"]),
-    function("datarep_extent"),
-    function("datarep_conversion", has_wide_form=True),
+    function("datarep_extent", "ExtentCallback"),
+    function("datarep_conversion", "ConversionCallback", has_wide_form=True),
     *(Kind(f"event_{name}_fn", Family.FUNCTION, f"MPI_T_event_{name}_function*", f"{role}Callback")
       for name, role in [("cb", "Event"), ("free_cb", "Released"), ("dropped_cb", "Dropped")]),
     *(Kind(f"t_{name}", Family.OTHER, f"MPI_T_{name}", "void*") for name in TOOL_HANDLES),

@@ -134,6 +134,10 @@ using ReduceCallback =
 using EventCallback = Callback<void(void* instance, void* registration, int safety, void* data)>;
 using ReleasedCallback = Callback<void(void* registration, int safety, void* data)>;
 using DroppedCallback = Callback<void(Count count, void* registration, int source, int safety, void* data)>;
+using ExtentCallback = Callback<int(DatatypeHandle type, Count* extent, void* extra)>;
+// `count` fits in an int.
+using ConversionCallback = Callback<int(void* buffer, DatatypeHandle type, Count count, void* file_data,
+                                        Count position, void* extra)>;
 using QueryCallback = Callback<int(void* extra, Status* status)>;
 using FreeCallback = Callback<int(void* extra)>;
 using CancelCallback = Callback<int(void* extra, int complete)>;

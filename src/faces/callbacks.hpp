@@ -127,4 +127,23 @@ api::DroppedCallback dropped_callback(Function* dropped) {
             }};
 }
 
+template <typename Function>
+api::ExtentCallback extent_callback(Function* measure) {
+    return {erased(measure), [](AnyFunction function, api::DatatypeHandle type, Count* extent, void* extra) {
+                return ErrorCodec::in(
+                    restored<Function>(function)(HandleCodec<Kind::datatype>::out(type), extent, extra));
+            }};
+}
+
+template <typename Length>
+api::ConversionCallback conversion_callback(int (*convert)(void*, MPI_Datatype, Length, void*, Count,
+                                                           void*)) {
+    return {erased(convert), [](AnyFunction function, void* buffer, api::DatatypeHandle type, Count count,
+                                void* file_data, Count position, void* extra) {
+                return ErrorCodec::in(reinterpret_cast<decltype(convert)>(function)(
+                    buffer, HandleCodec<Kind::datatype>::out(type), static_cast<Length>(count), file_data,
+                    position, extra));
+            }};
+}
+
 }  // namespace hawser::face

@@ -87,6 +87,14 @@ private:
     }
 };
 
+// The two values change places, so that api/'s own is still refused.
+struct ViewStartCodec {
+    static Count in(Count start) {
+        if (start == native::MPI_DISPLACEMENT_CURRENT) return api::MPI_DISPLACEMENT_CURRENT;
+        return start == api::MPI_DISPLACEMENT_CURRENT ? native::MPI_DISPLACEMENT_CURRENT : start;
+    }
+};
+
 using RankCodec = NamedCodec<native::rank_pairs>;
 using TagCodec = NamedCodec<native::tag_pairs>;
 using KeyvalCodec = NamedCodec<native::keyval_pairs>;

@@ -13,6 +13,7 @@ namespace hawser::api {
 // The object behind each kind of handle. Each is a Counted, defined in its area's folder.
 class Comm;
 class ErrorHandler;
+class FileObject;
 class GroupObject;
 class InfoObject;
 class MessageObject;
@@ -28,6 +29,7 @@ struct ObjectOf;
 template <> struct ObjectOf<Kind::comm> { using Type = Comm; };
 template <> struct ObjectOf<Kind::datatype> { using Type = TypeObject; };
 template <> struct ObjectOf<Kind::errhandler> { using Type = ErrorHandler; };
+template <> struct ObjectOf<Kind::file> { using Type = FileObject; };
 template <> struct ObjectOf<Kind::group> { using Type = GroupObject; };
 template <> struct ObjectOf<Kind::info> { using Type = InfoObject; };
 template <> struct ObjectOf<Kind::message> { using Type = MessageObject; };

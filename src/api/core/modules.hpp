@@ -18,6 +18,9 @@ void withdraw_world();
 // those of MPI_COMM_WORLD. May throw a Failure.
 void delete_predefined_attributes();
 
+// Before the engine stops: finishes what is under way on files that were left open, and drops them.
+void close_files();
+
 // Last, since nothing may refer to the engine after it: drops what is held apart from handles.
 void release_sends();
 void release_communicators();

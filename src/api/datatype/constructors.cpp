@@ -70,6 +70,7 @@ public:
             Call::fail(MPI_ERR_ARG, "order must be MPI_ORDER_C or MPI_ORDER_FORTRAN");
         integer(order);
         if (order == MPI_ORDER_C) std::reverse(slices.begin(), slices.end());
+        recipe_->slices = slices;
         finish(array_section(old, slices), newtype);
     }
 
@@ -83,10 +84,7 @@ private:
 };
 
 std::optional<Count> displacement_unit(int combiner, const Datatype& type) {
-    if (combiner == MPI_COMBINER_VECTOR || combiner == MPI_COMBINER_INDEXED ||
-        combiner == MPI_COMBINER_INDEXED_BLOCK)
-        return type.extent();
-    return std::nullopt;
+    return counts_in_elements(combiner) ? std::optional(type.extent()) : std::nullopt;
 }
 
 int make_vector(const char* procedure, int combiner, Count count, Count block_length, Count stride,

@@ -22,14 +22,19 @@ void check_room(std::size_t needed, Count room, const void* array, const char* w
     if (needed != 0 && !array) Call::fail(MPI_ERR_ARG, "array_of_{} is a null pointer", what);
 }
 
+}  // namespace
+
+bool counts_in_elements(int combiner) {
+    return combiner == MPI_COMBINER_VECTOR || combiner == MPI_COMBINER_INDEXED ||
+           combiner == MPI_COMBINER_INDEXED_BLOCK;
+}
+
 DatatypeHandle handle_for_program(const TypeObject& object) {
     if (object.predefined) return object.handle;
     TypeObject& equivalent = publish_type(&object.type(), object.recipe());
     equivalent.committed = object.committed;
     return equivalent.handle;
 }
-
-}  // namespace
 
 void Recipe::add_count(Count count) {
     if (width_ == Width::wide)

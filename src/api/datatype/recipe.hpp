@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/datatype/type_object.hpp"
+#include "datatype/builder.hpp"
 
 namespace hawser::api {
 
@@ -27,9 +28,16 @@ public:
     std::vector<Count> addresses;
     std::vector<Count> large_counts;
     std::vector<Ref<const TypeObject>> types;
+    std::vector<datatype::Slice> slices;  // Of a subarray or darray, to make it again from other elements.
 
 private:
     Width width_;
 };
+
+// Whether a constructor's displacements are in extents of its old type, as opposed to bytes.
+bool counts_in_elements(int combiner);
+
+// A new handle to an equivalent type, unless it is predefined.
+DatatypeHandle handle_for_program(const TypeObject& object);
 
 }  // namespace hawser::api

@@ -136,6 +136,7 @@ void release_objects() {
 }
 
 void stop_engine(Engine& engine) {
+    close_files();
     engine.router().close();
     release_objects();
     engine.job().finish(engine.services().counters);

@@ -40,9 +40,11 @@ int raise_error(const ErrorHandler* handler, std::uint32_t object, std::string_v
     if (!handler) fail_fatally(name, procedure, failure);
     // Copied, since the callback may free its object or itself.
     if (const ErrorCallback callback = handler->callback) {
+        const bool may_change_code = handler->kind == Kind::file;  // As programs have it from MPICH.
         int code = failure.code;
         const Unlocked user_code(runtime.lock);
         callback(object, &code);
+        if (may_change_code) return code;
     } else if (handler->handle != MPI_ERRORS_RETURN) {
         fail_fatally(name, procedure, failure);
     }

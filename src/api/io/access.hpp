@@ -1,0 +1,28 @@
+// What all the procedures that read and write come down to.
+#pragma once
+
+#include "api/types.hpp"
+#include "io/storage.hpp"
+
+namespace hawser::api {
+
+struct FileAccess {
+    enum class Pointer : std::uint8_t { none, individual, shared };
+
+    const char* procedure;
+    FileHandle file;
+    io::Flow flow;
+    bool collective;
+    Pointer pointer;
+    const void* buffer;
+    Count count;
+    DatatypeHandle type;
+    Count offset = 0;  // Where there is no pointer.
+};
+
+int perform_access(const FileAccess& access, Status* status) noexcept;
+int start_access(const FileAccess& access, RequestHandle* request) noexcept;
+int begin_split_access(const FileAccess& access) noexcept;
+int end_split_access(const char* procedure, FileHandle file, io::Flow flow, Status* status) noexcept;
+
+}  // namespace hawser::api

@@ -1,0 +1,129 @@
+// The error classes and error handlers of files.
+#include <algorithm>
+#include <cerrno>
+#include <new>
+
+#include "api/core/lasting.hpp"
+#include "api/error/raise.hpp"
+#include "api/io/file_object.hpp"
+#include "api/procedures.hpp"
+#include "comm/exchange.hpp"
+
+namespace hawser::api {
+namespace {
+
+struct NullFile {
+    Ref<ErrorHandler> handler;
+};
+
+int class_of(const io::Trouble& trouble) {
+    if (trouble.fault != Fault::system) return error_class_of(trouble.fault);
+    switch (trouble.number) {
+        case ENOENT: return MPI_ERR_NO_SUCH_FILE;
+        case EEXIST: return MPI_ERR_FILE_EXISTS;
+        case EACCES:
+        case EPERM: return MPI_ERR_ACCESS;
+        case EROFS: return MPI_ERR_READ_ONLY;
+        case ENOSPC: return MPI_ERR_NO_SPACE;
+        case EDQUOT: return MPI_ERR_QUOTA;
+        case ENOMEM: return MPI_ERR_NO_MEM;
+        case EBUSY:
+        case ETXTBSY: return MPI_ERR_FILE_IN_USE;
+        case EISDIR:
+        case ELOOP:
+        case ENAMETOOLONG:
+        case ENOTDIR: return MPI_ERR_BAD_FILE;
+        default: return MPI_ERR_IO;
+    }
+}
+
+int raise_on(const FileObject* file, const char* procedure, const Failure& failure) {
+    if (file) return raise_error(file->comm.get(), procedure, failure);
+    return raise_error(default_file_handler().get(), MPI_FILE_NULL.bits, "", procedure, failure);
+}
+
+int enter_blaming(const char* procedure, FileHandle handle, FunctionRef<void(FileObject*)> body) {
+    int code = MPI_SUCCESS;
+    const int outside_lifetime = enter(procedure, [&](Call&) {
+        Call::engine();
+        const Ref<FileObject> file = runtime.handles.find(handle);
+        try {
+            body(file.get());
+        } catch (...) {
+            code = raise_on(file.get(), procedure, caught_failure());
+        }
+    });
+    return code != MPI_SUCCESS ? code : outside_lifetime;
+}
+
+// Null for MPI_FILE_NULL.
+FileObject* file_or_null(FileHandle handle, const char* argument) {
+    return handle == MPI_FILE_NULL ? nullptr : &Call::object(handle, argument);
+}
+
+}  // namespace
+
+void check(const io::Trouble& trouble) {
+    if (trouble) Call::fail(class_of(trouble), "{}", trouble.message);
+}
+
+void check_together(Comm& comm, FunctionRef<void()> checks) {
+    Failure mine{MPI_SUCCESS, {}};
+    try {
+        checks();
+    } catch (...) {
+        mine = caught_failure();
+    }
+    comm::Gathered<int> codes;
+    const Result<> gathered = comm::run(comm::plan_gathering(comm, mine.code, codes));
+    if (mine.code != MPI_SUCCESS) Call::fail(mine.code, "{}", mine.detail);
+    if (!gathered) Call::fail(gathered.error());
+    for (std::size_t rank = 0; rank < codes.local.size(); ++rank)
+        if (codes.local[rank] != MPI_SUCCESS)
+            Call::fail(codes.local[rank], "the arguments of rank {} were refused", rank);
+}
+
+Ref<ErrorHandler> default_file_handler() {
+    const Ref<ErrorHandler>& chosen = lasting<NullFile>().handler;
+    return chosen ? chosen.get() : runtime.handles.find(MPI_ERRORS_RETURN);
+}
+
+int enter_file(const char* procedure, FileHandle handle, FunctionRef<void(FileObject&)> body) noexcept {
+    return enter_blaming(procedure, handle,
+                         [&](FileObject* file) { body(file ? *file : Call::object(handle, "fh")); });
+}
+
+int enter_without_file(const char* procedure, FunctionRef<void()> body) noexcept {
+    return enter_blaming(procedure, MPI_FILE_NULL, [&](FileObject*) { body(); });
+}
+
+int file_create_errhandler(ErrorCallback file_errhandler_fn, ErrhandlerHandle* errhandler) noexcept {
+    return enter("MPI_File_create_errhandler", [&](Call&) {
+        create_error_handler(Kind::file, file_errhandler_fn, "file_errhandler_fn", errhandler);
+    });
+}
+
+int file_set_errhandler(FileHandle file, ErrhandlerHandle errhandler) noexcept {
+    return enter_blaming("MPI_File_set_errhandler", file, [&](FileObject*) {
+        FileObject* object = file_or_null(file, "file");
+        (object ? object->comm->error_handler : lasting<NullFile>().handler) =
+            handler_argument(errhandler, Kind::file);
+    });
+}
+
+int file_get_errhandler(FileHandle file, ErrhandlerHandle* errhandler) noexcept {
+    return enter_blaming("MPI_File_get_errhandler", file, [&](FileObject*) {
+        const FileObject* object = file_or_null(file, "file");
+        ErrhandlerHandle& result = Call::out(errhandler, "errhandler");
+        result = lend(object ? object->comm->error_handler : default_file_handler());
+    });
+}
+
+int file_call_errhandler(FileHandle fh, int errorcode) noexcept {
+    constexpr const char* name = "MPI_File_call_errhandler";
+    return enter_blaming(name, fh, [&](FileObject*) {
+        raise_on(file_or_null(fh, "fh"), name, {errorcode, "the program raised an error"});
+    });
+}
+
+}  // namespace hawser::api

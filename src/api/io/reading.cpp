@@ -1,0 +1,101 @@
+// The procedures that read.
+#include "api/io/access.hpp"
+#include "api/procedures.hpp"
+
+namespace hawser::api {
+namespace {
+
+using enum FileAccess::Pointer;
+constexpr io::Flow flow = io::Flow::read;
+constexpr bool alone = false;
+constexpr bool together = true;
+
+}  // namespace
+
+int file_read_at(FileHandle fh, Count offset, void* buf, Count count, DatatypeHandle datatype,
+                 Status* status) noexcept {
+    return perform_access({"MPI_File_read_at", fh, flow, alone, none, buf, count, datatype, offset}, status);
+}
+
+int file_iread_at(FileHandle fh, Count offset, void* buf, Count count, DatatypeHandle datatype,
+                  RequestHandle* request) noexcept {
+    return start_access({"MPI_File_iread_at", fh, flow, alone, none, buf, count, datatype, offset}, request);
+}
+
+int file_read(FileHandle fh, void* buf, Count count, DatatypeHandle datatype, Status* status) noexcept {
+    return perform_access({"MPI_File_read", fh, flow, alone, individual, buf, count, datatype}, status);
+}
+
+int file_iread(FileHandle fh, void* buf, Count count, DatatypeHandle datatype,
+               RequestHandle* request) noexcept {
+    return start_access({"MPI_File_iread", fh, flow, alone, individual, buf, count, datatype}, request);
+}
+
+int file_read_shared(FileHandle fh, void* buf, Count count, DatatypeHandle datatype,
+                     Status* status) noexcept {
+    return perform_access({"MPI_File_read_shared", fh, flow, alone, shared, buf, count, datatype}, status);
+}
+
+int file_iread_shared(FileHandle fh, void* buf, Count count, DatatypeHandle datatype,
+                      RequestHandle* request) noexcept {
+    return start_access({"MPI_File_iread_shared", fh, flow, alone, shared, buf, count, datatype}, request);
+}
+
+int file_read_at_all(FileHandle fh, Count offset, void* buf, Count count, DatatypeHandle datatype,
+                     Status* status) noexcept {
+    return perform_access({"MPI_File_read_at_all", fh, flow, together, none, buf, count, datatype, offset},
+                          status);
+}
+
+int file_iread_at_all(FileHandle fh, Count offset, void* buf, Count count, DatatypeHandle datatype,
+                      RequestHandle* request) noexcept {
+    return start_access({"MPI_File_iread_at_all", fh, flow, together, none, buf, count, datatype, offset},
+                        request);
+}
+
+int file_read_at_all_begin(FileHandle fh, Count offset, void* buf, Count count,
+                           DatatypeHandle datatype) noexcept {
+    return begin_split_access(
+        {"MPI_File_read_at_all_begin", fh, flow, together, none, buf, count, datatype, offset});
+}
+
+int file_read_at_all_end(FileHandle fh, void* /*buf*/, Status* status) noexcept {
+    return end_split_access("MPI_File_read_at_all_end", fh, flow, status);
+}
+
+int file_read_all(FileHandle fh, void* buf, Count count, DatatypeHandle datatype, Status* status) noexcept {
+    return perform_access({"MPI_File_read_all", fh, flow, together, individual, buf, count, datatype},
+                          status);
+}
+
+int file_iread_all(FileHandle fh, void* buf, Count count, DatatypeHandle datatype,
+                   RequestHandle* request) noexcept {
+    return start_access({"MPI_File_iread_all", fh, flow, together, individual, buf, count, datatype},
+                        request);
+}
+
+int file_read_all_begin(FileHandle fh, void* buf, Count count, DatatypeHandle datatype) noexcept {
+    return begin_split_access(
+        {"MPI_File_read_all_begin", fh, flow, together, individual, buf, count, datatype});
+}
+
+int file_read_all_end(FileHandle fh, void* /*buf*/, Status* status) noexcept {
+    return end_split_access("MPI_File_read_all_end", fh, flow, status);
+}
+
+int file_read_ordered(FileHandle fh, void* buf, Count count, DatatypeHandle datatype,
+                      Status* status) noexcept {
+    return perform_access({"MPI_File_read_ordered", fh, flow, together, shared, buf, count, datatype},
+                          status);
+}
+
+int file_read_ordered_begin(FileHandle fh, void* buf, Count count, DatatypeHandle datatype) noexcept {
+    return begin_split_access(
+        {"MPI_File_read_ordered_begin", fh, flow, together, shared, buf, count, datatype});
+}
+
+int file_read_ordered_end(FileHandle fh, void* /*buf*/, Status* status) noexcept {
+    return end_split_access("MPI_File_read_ordered_end", fh, flow, status);
+}
+
+}  // namespace hawser::api

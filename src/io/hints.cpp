@@ -1,0 +1,66 @@
+#include "io/hints.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "base/text.hpp"
+
+namespace hawser::io {
+namespace {
+
+constexpr std::int64_t largest_number = 1 << 30;
+
+template <typename Value>
+struct Key {
+    std::string_view name;
+    Value Hints::*member;
+};
+
+constexpr std::array<Key<std::int64_t>, 4> numbers{{{"cb_buffer_size", &Hints::collective_buffer},
+                                                    {"cb_nodes", &Hints::aggregators},
+                                                    {"ind_rd_buffer_size", &Hints::read_buffer},
+                                                    {"ind_wr_buffer_size", &Hints::write_buffer}}};
+constexpr std::array<Key<Switch>, 5> switches{{{"romio_cb_read", &Hints::collective_read},
+                                               {"romio_cb_write", &Hints::collective_write},
+                                               {"romio_ds_read", &Hints::sieve_read},
+                                               {"romio_ds_write", &Hints::sieve_write},
+                                               {"hawser_sync_on_close", &Hints::sync_on_close}}};
+constexpr std::array<std::string_view, 3> switch_names{"automatic", "enable", "disable"};
+
+}  // namespace
+
+void Hints::take(const Info& given) {
+    const auto value_of = [&](std::string_view key) {
+        return lower_case(trimmed(given.find(key).value_or("")));
+    };
+    for (const auto& [name, member] : numbers)
+        if (const std::int64_t number = parse_integer(value_of(name)).value_or(0); number > 0)
+            this->*member = std::min(number, largest_number);
+
+    const std::string buffering = value_of("collective_buffering");
+    if (buffering == "true" || buffering == "false")
+        collective_read = collective_write = buffering == "true" ? Switch::automatic : Switch::disable;
+    for (const auto& [name, member] : switches) {
+        const auto* found = std::find(switch_names.begin(), switch_names.end(), value_of(name));
+        if (found != switch_names.end()) this->*member = static_cast<Switch>(found - switch_names.begin());
+    }
+
+    const std::string octal = value_of("file_perm");
+    std::int32_t mode = -1;
+    const char* end = octal.data() + octal.size();
+    if (std::from_chars(octal.data(), end, mode, 8).ptr == end && mode >= 0 && mode <= 0777)
+        permissions = mode;
+}
+
+void Hints::report(Info& used) const {
+    const bool buffering = collective_read != Switch::disable || collective_write != Switch::disable;
+    used.set("collective_buffering", buffering ? "true" : "false");
+    for (const auto& [name, member] : numbers) used.set(name, std::to_string(this->*member));
+    for (const auto& [name, member] : switches) used.set(name, switch_names[static_cast<int>(this->*member)]);
+    used.set("file_perm", fmt::format("{:04o}", permissions));
+}
+
+}  // namespace hawser::io

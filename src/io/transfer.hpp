@@ -1,0 +1,64 @@
+// An access under way: a chain of steps, each of which is an exchange of messages or else labour,
+// which is whatever must not hold the engine's lock.
+#pragma once
+
+#include <functional>
+
+#include "coll/collective.hpp"
+#include "io/access.hpp"
+#include "io/worker.hpp"
+#include "p2p/messenger.hpp"
+
+namespace hawser::io {
+
+// By itself it is an independent access. Once started it must stay until it is done.
+class Transfer : private Task, private Worker::Job {
+public:
+    Transfer(p2p::Messenger& messenger, Storage& storage, Access access)
+        : storage_(storage), access_(std::move(access)), messenger_(messenger) {}
+
+    // Labours on the calling thread, and returns when it is done.
+    void perform();
+    // Labours on the worker's, and moves on from the progress loop.
+    void start(Worker& worker);
+    void await() const;
+    void describe(p2p::Awaited& awaited) const;
+
+    const p2p::Request& request() const { return request_; }
+    // Once it is done.
+    const Moved& moved() const { return moved_; }
+    // Before it starts, for a member of a collective call that can only tell the others so.
+    void spoil(Trouble trouble) { moved_.trouble = std::move(trouble); }
+
+protected:
+    using Action = std::function<void()>;
+
+    // This, and each `then`, runs under the lock and sets the next step. The chain ends if it sets none.
+    virtual void begin();
+    void exchange(coll::Collective messages, Action then);
+    void labour(Action work, Action then = {});
+
+    void move_own_part();
+
+    Storage& storage_;
+    const Access access_;
+    Moved moved_;
+    bool exchange_failed_ = false;  // Of the last one.
+
+private:
+    void take_step();
+    bool run() override;
+    void work() noexcept override;
+    void on_worked() override;
+    void on_exchanged(p2p::Request& request);
+
+    p2p::Messenger& messenger_;
+    p2p::Request request_;
+    Worker* worker_ = nullptr;
+    coll::Collective messages_;
+    bool exchanging_ = false;
+    Action work_;
+    Action then_;
+};
+
+}  // namespace hawser::io

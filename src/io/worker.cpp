@@ -1,0 +1,84 @@
+#include "io/worker.hpp"
+
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+#include <csignal>
+#include <system_error>
+
+namespace hawser::io {
+
+Result<> Worker::start() {
+    if (thread_.joinable()) return {};
+    bell_ = Descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+    if (!bell_) return system_error("eventfd");
+    Result<> result =
+        progress_.wait_set().watch(bell_.get(), FunctionRef<void()>::to<&Worker::hear_bell>(*this));
+    if (!result) return result;
+
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);  // The thread inherits this.
+    try {
+        thread_ = std::thread(&Worker::serve, this);
+        progress_.add(*this);
+    } catch (const std::system_error& error) {
+        progress_.wait_set().forget(bell_.get());
+        result = Error{Fault::system, std::string("cannot start a thread for the file: ") + error.what()};
+    }
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    return result;
+}
+
+Worker::~Worker() {
+    if (!thread_.joinable()) return;
+    {
+        const std::lock_guard held(mutex_);
+        stopping_ = true;
+    }
+    posted_.notify_one();
+    thread_.join();
+    progress_.remove(*this);
+    progress_.wait_set().forget(bell_.get());
+}
+
+void Worker::post(Job& job) {
+    {
+        const std::lock_guard held(mutex_);
+        waiting_.push_back(job);
+    }
+    posted_.notify_one();
+}
+
+bool Worker::poll() {
+    if (!any_worked_.load(std::memory_order_relaxed)) return false;  // A hint: the mutex orders the data.
+    const std::lock_guard held(mutex_);
+    any_worked_ = false;
+    while (Job* job = worked_.pop_front()) job->on_worked();
+    return true;
+}
+
+void Worker::hear_bell() {
+    eventfd_t rings = 0;
+    eventfd_read(bell_.get(), &rings);
+    poll();
+}
+
+void Worker::serve() {
+    pthread_setname_np(pthread_self(), "hawser-file");
+    std::unique_lock held(mutex_);
+    while (true) {
+        posted_.wait(held, [&] { return stopping_ || !waiting_.empty(); });
+        Job* job = waiting_.pop_front();
+        if (!job) return;
+        held.unlock();
+        job->work();
+        held.lock();
+        worked_.push_back(*job);
+        any_worked_ = true;
+        eventfd_write(bell_.get(), 1);
+    }
+}
+
+}  // namespace hawser::io

@@ -1,0 +1,42 @@
+/* Preloaded, it makes a file called "faulty" misbehave as FAULT says. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int suffers(int descriptor, const char* fault) {
+    const char* chosen = getenv("FAULT");
+    if (!chosen || strcmp(chosen, fault) != 0) return 0;
+    char link[64], path[4096] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    ssize_t length = readlink(link, path, sizeof path - 1);
+    return length > 7 && strcmp(path + length - 7, "/faulty") == 0;
+}
+
+static int fail_with(int number) {
+    errno = number;
+    return -1;
+}
+
+ssize_t pwrite(int descriptor, const void* data, size_t bytes, off_t offset) {
+    static unsigned calls;
+    if (suffers(descriptor, "quota")) return fail_with(EDQUOT);
+    if (suffers(descriptor, "stuck")) return 0;
+    if (suffers(descriptor, "short")) {
+        if (calls++ % 2) return fail_with(EINTR);
+        bytes = (bytes + 1) / 2;
+    }
+    return syscall(SYS_pwrite64, descriptor, data, bytes, offset);
+}
+
+int fsync(int descriptor) {
+    return suffers(descriptor, "fsync") ? fail_with(ENOSPC) : (int)syscall(SYS_fsync, descriptor);
+}
+
+int close(int descriptor) {
+    int fails = suffers(descriptor, "close"), result = (int)syscall(SYS_close, descriptor);
+    return fails ? fail_with(EDQUOT) : result;
+}

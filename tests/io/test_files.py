@@ -1,0 +1,89 @@
+"""Files on disks that fail, across hosts, and against those that other MPIs write."""
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import BUILD, MPIRUN, ROOT, compiled, missing, mpirun, program, run
+
+sys.path.insert(0, str(ROOT / "tests/network"))
+from cluster import cluster  # noqa: E402
+
+HERE = Path(__file__).resolve().parent
+UNSHARE = ["unshare", "--user", "--map-root-user", "--mount"]
+AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+
+
+@pytest.fixture(scope="module")
+def steps(tmp_path_factory):
+    return compiled(HERE / "steps.c", tmp_path_factory.mktemp("steps"))
+
+
+@pytest.fixture(scope="module")
+def faulty_disk(tmp_path_factory):
+    return compiled(HERE / "faulty_disk.c", tmp_path_factory.mktemp("disk"), "-shared", "-fPIC",
+                    compiler="cc")
+
+
+@pytest.mark.parametrize("fault, words, outcome", [
+    ("short", [], "intact"),
+    ("stuck", [], "write IO"),
+    ("quota", [], "write QUOTA"),
+    ("fsync", ["sync"], "sync NO_SPACE"),
+    ("fsync", [], "close NO_SPACE"),
+    ("close", [], "close QUOTA"),
+])
+def test_fault_on_one_rank_is_heard_by_all(fault, words, outcome, steps, faulty_disk, tmp_path):
+    command = [steps, tmp_path / "faulty", *words]
+    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    done = mpirun(2, *command, ":", "-n", 1, "env", f"LD_PRELOAD={faulty_disk}", f"FAULT={fault}", *command,
+                  env={"ASAN_OPTIONS": sanitizer})
+    assert done.stdout.splitlines() == [outcome] * 3
+
+
+def need_namespaces():
+    if run(*UNSHARE, "true", status=None).returncode != 0:
+        missing("cannot make a mount namespace")
+
+
+@pytest.mark.parametrize("options, outcome", [
+    ("size=4m", "intact"), ("size=256k", "write NO_SPACE"), ("ro", "open READ_ONLY")])
+def test_small_file_system(options, outcome, steps, tmp_path):
+    need_namespaces()
+    script = 'mount -t tmpfs -o "$1" none "$2" && exec "$3" -n 3 "$4" "$2/data"'
+    done = run(*UNSHARE, "sh", "-c", script, "sh", options, tmp_path, MPIRUN, steps)
+    assert done.stdout.splitlines() == [outcome] * 3
+
+
+def test_file_without_write_permission(steps, tmp_path):
+    need_namespaces()
+    (tmp_path / "data").touch(mode=0o444)
+    powerless = ["unshare", "--user", "--map-user=1", "--map-group=1"]
+    done = run(*powerless, MPIRUN, "-n", 3, steps, tmp_path / "data")
+    assert done.stdout.splitlines() == ["open ACCESS"] * 3
+
+
+def test_suite_across_hosts(tmp_path):
+    with cluster(hosts=2, rails=1) as net:
+        done = net.mpirun("--host", "h0:2,h1:1", "-n", 3, "env", f"TMPDIR={tmp_path}", BUILD / "tests/mpi_io",
+                          timeout=300)
+    assert "ok shared_pointer_gives_each_record_its_own_place" in done.stdout
+    assert list(tmp_path.iterdir()) == []
+
+
+def files_from(folder, *command, **options):
+    folder.mkdir()
+    run(*command, folder, **options)
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("other, flags", [("mpich", []), ("openmpi", ["--oversubscribe"])])
+def test_files_are_those_of_another_mpi(other, flags, tmp_path):
+    """One binary, run by its own MPI and then by this one."""
+    patterns = compiled(HERE / "patterns.c", tmp_path, compiler=program(f"mpicc.{other}"))
+    theirs = files_from(tmp_path / "theirs", program(f"mpirun.{other}"), *flags, "-n", 4, patterns,
+                        env=AS_ROOT)
+    ours = files_from(tmp_path / "ours", MPIRUN, "-n", 4, patterns)
+    assert sorted(ours) == sorted(theirs) and len(ours) == 6
+    assert [name for name in ours if ours[name] != theirs[name]] == []

@@ -1,0 +1,50 @@
+/* Writes that do not get through. */
+#include <sys/resource.h>
+
+#include "files.h"
+
+TEST(full_device_fails_every_kind_of_write) {
+    MPI_File file;
+    MPI_Status status;
+    MPI_Request request;
+    OK(MPI_File_open(MPI_COMM_WORLD, "/dev/full", MPI_MODE_WRONLY, MPI_INFO_NULL, &file));
+    CHECK_FAILS(MPI_File_write(file, "x", 1, MPI_CHAR, &status), MPI_ERR_NO_SPACE);
+    CHECK_EQ(count_of(&status, MPI_CHAR), 0);
+    int count = world_rank == world_size - 1;
+    CHECK_FAILS(MPI_File_write_all(file, "x", count, MPI_CHAR, &status), MPI_ERR_NO_SPACE);
+    CHECK_FAILS(MPI_File_write_ordered(file, "x", count, MPI_CHAR, &status), MPI_ERR_NO_SPACE);
+    OK(MPI_File_write_all_begin(file, "x", count, MPI_CHAR));
+    CHECK_FAILS(MPI_File_write_all_end(file, "x", &status), MPI_ERR_NO_SPACE);
+    OK(MPI_File_sync(file));
+
+    /* With its request gone, only closing can tell of this one. */
+    OK(MPI_File_iwrite(file, "x", count, MPI_CHAR, &request));
+    OK(MPI_Request_free(&request));
+    CHECK_FAILS(MPI_File_close(&file), MPI_ERR_NO_SPACE);
+    CHECK(file == MPI_FILE_NULL);
+}
+
+/* Only rank 0, the aggregator, has the limit. SIGXFSZ is left at its default, which would kill it. */
+TEST(size_limit_makes_a_short_write_an_error) {
+    enum { LIMIT = 1000, EACH = 1500 };
+    MPI_File file = new_file("cb_nodes=1 cb_buffer_size=256");
+    MPI_Status status;
+    char* data = scratch(EACH);
+    struct rlimit before, lowered;
+    getrlimit(RLIMIT_FSIZE, &before);
+    lowered = (struct rlimit){LIMIT, before.rlim_max};
+    if (world_rank == 0) {
+        CHECK_EQ(setrlimit(RLIMIT_FSIZE, &lowered), 0);
+        CHECK_FAILS(MPI_File_write(file, data, EACH, MPI_CHAR, &status), MPI_ERR_IO);
+        CHECK_EQ(count_of(&status, MPI_CHAR), LIMIT);
+    }
+    CHECK_FAILS(MPI_File_set_size(file, EACH), MPI_ERR_IO);
+    CHECK_FAILS(MPI_File_preallocate(file, EACH), MPI_ERR_IO);
+    MPI_Datatype type = every(MPI_CHAR, world_size);
+    OK(MPI_File_set_view(file, world_rank, MPI_CHAR, type, "native", MPI_INFO_NULL));
+    MPI_Type_free(&type);
+    CHECK_FAILS(MPI_File_write_all(file, data, EACH, MPI_CHAR, &status), MPI_ERR_IO);
+    CHECK_EQ(setrlimit(RLIMIT_FSIZE, &before), 0);
+    OK(MPI_File_write_at_all(file, 0, data, EACH, MPI_CHAR, &status));
+    discard(&file);
+}
