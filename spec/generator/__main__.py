@@ -7,7 +7,7 @@ from .api_headers import constants_header, procedures_header
 from .constants import FACES, read_constants
 from .face_entries import entries_source
 from .face_values import objects_source, values_header
-from .mpi_header import mpi_header
+from .mpi_header import EXTENSIONS_HEADER, mpi_header
 from .procedures import read_callbacks, read_procedures
 from .unsupported_page import unsupported_page
 
@@ -24,6 +24,7 @@ def write(path: Path, lines: Iterable[str]) -> None:
 def main(build: Path) -> None:
     constants, callbacks, procedures = read_constants(), read_callbacks(), read_procedures()
     write(build / "include/mpi.h", mpi_header(constants, callbacks, procedures))
+    write(build / "include/mpi-ext.h", [EXTENSIONS_HEADER])
     write(build / "generated/api/constants.hpp", constants_header(constants))
     write(build / "generated/api/procedures.hpp", procedures_header(procedures))
     for face in FACES:

@@ -21,7 +21,7 @@ def constants_header(constants: list[Constant]) -> Iterator[str]:
     yield '#pragma once\n\n#include <array>\n#include <string_view>\n\n#include "api/types.hpp"\n'
     yield "namespace hawser::api {\n"
     for constant in constants:
-        if constant.inside and constant.name.startswith("MPI_"):
+        if constant.inside and constant.name.startswith(("MPI_", "MPIX_")):
             yield from constant_definition(constant)
     distinct = without_aliases(constants)
     yield "\nstruct PredefinedHandle {"

@@ -34,6 +34,17 @@ CLOSING = """
 
 #endif"""
 
+EXTENSIONS_HEADER = """\
+/* For programs written for Open MPI. mpi.h itself declares the MPIX_ procedures and error classes. */
+#ifndef HAWSER_MPI_EXT_H
+#define HAWSER_MPI_EXT_H
+
+#include "mpi.h"
+
+#define OMPI_HAVE_MPI_EXT_FTMPI 1
+
+#endif"""
+
 
 def types(constants: list[Constant], callbacks: list[Procedure]) -> Iterator[str]:
     for name in [name.capitalize() for name in HANDLES] + [f"T_{name}" for name in TOOL_HANDLES]:

@@ -101,6 +101,9 @@ public:
     // The same for calls that test and return, which programs put in loops of their own.
     [[gnu::noinline]] void step();
 
+    // The same for calls that ask what only the launcher or a timer can change. It makes a system call.
+    void look_around() { poller_asleep_ ? catch_up() : attend(); }
+
     // `done` runs under the lock, perhaps on another waiting thread. Once true it must stay true.
     template <typename Predicate>
     void wait_until(Predicate&& done) {

@@ -17,6 +17,7 @@ enum class Fault : std::uint8_t {
     no_memory,
     system,       // The kernel refused something.
     peer_failed,  // The peer died, or nothing reaches it.
+    revoked,      // A member of the communicator has called it off.
 };
 
 struct Error {

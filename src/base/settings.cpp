@@ -53,6 +53,8 @@ constexpr std::array table{
                "Depth of each RDMA connection's send queue"},
     SettingRow{"collectives", &Settings::collectives, "",
                "Algorithms to force, as `collective:algorithm` pairs with commas between"},
+    SettingRow{"fault_tolerance", &Settings::fault_tolerance, "0",
+               "Whether the job goes on when a rank dies, as with mpirun --with-ft"},
     SettingRow{"reproducible", &Settings::reproducible, "0",
                "Whether reductions give the same bits however ranks are placed on hosts"},
     SettingRow{"stats", &Settings::stats, "0", "Print the job's counters on stderr when it ends"},

@@ -43,6 +43,7 @@ struct Settings {
     bool rdma_alltoall{};
     bool direct_collectives{};
     bool reproducible{};
+    bool fault_tolerance{};
     bool cross_memory{};
     bool stats{};
 };

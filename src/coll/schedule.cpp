@@ -145,7 +145,10 @@ void Schedule::note(const p2p::Outcome& outcome, std::size_t expected) {
     request_.outcome = outcome;
     request_.outcome.tag = any_tag;
     if (outcome.fault != Fault::none) return;
-    request_.outcome.fault = Fault::mismatch;
+    // An empty message does not say what went wrong. Where ranks may die, it is that.
+    const bool lost =
+        outcome.bytes == 0 && outcome.source != any_source && messenger_.services().settings.fault_tolerance;
+    request_.outcome.fault = lost ? Fault::peer_failed : Fault::mismatch;
     request_.outcome.bytes = expected;
 }
 

@@ -33,9 +33,23 @@ public:
     const Topology* topology() const { return topology_.get(); }
     void set_topology(Ref<const Topology> topology) { topology_ = std::move(topology); }
 
-private:
-    friend class Duplication;
+    // For one that was made before its members' contexts were known. It must not talk in between.
+    void unseat();
+    void reseat(Team local, std::optional<Team> remote);
 
+    const p2p::Refusal& refusal(Lane lane) const { return context_.state().refusal(lane); }
+    bool revoked() const { return refusal(Lane::user).fault == Fault::revoked; }
+
+    // The members of either group that are known to have failed, oldest first. The list only grows.
+    std::vector<PeerId> failed_members() const;
+    // Acknowledges the first `count` of them, and returns how many are acknowledged now.
+    std::size_t acknowledge_failures(std::size_t count);
+    std::size_t acknowledged_failures() const { return acknowledged_; }
+    // In a fault-tolerant job, a receive from any source does not wait while a peer's failure is
+    // unacknowledged.
+    [[gnu::noinline]] p2p::Refusal obstacle_to_wildcards() const;
+
+private:
     // Peers come first and by value, since every message reads them.
     Team peers_;
     std::optional<Team> local_of_two_;
@@ -43,6 +57,7 @@ private:
     p2p::Context context_;
     coll::Collectives collectives_;
     Ref<const Topology> topology_;
+    std::size_t acknowledged_ = 0;
 };
 
 }  // namespace hawser::comm

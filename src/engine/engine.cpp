@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "comm/agreement.hpp"
+#include "comm/parting.hpp"
 #include "rma/switchboard.hpp"
 #include "route/links.hpp"
 
@@ -29,6 +31,8 @@ Result<> Engine::open() {
     if (!scheduler) return scheduler.error();
     scheduler_ = std::move(*scheduler);
     if (job_.placement().host_names.size() > 1) scheduler_->set_hosts(job_.placement().host_of);
+    agreements_ = std::make_unique<comm::Agreements>(messenger_, peers_);
+    parting_ = std::make_unique<comm::Parting>(*scheduler_, job_.placement().size, job_.placement().rank);
     if (job_.descriptor() < 0) return {};
     return progress().wait_set().watch(job_.descriptor(),
                                        FunctionRef<void()>::to<&Engine::hear_launcher>(*this));

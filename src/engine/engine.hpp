@@ -15,6 +15,10 @@
 
 namespace hawser {
 
+namespace comm {
+class Agreements;
+class Parting;
+}  // namespace comm
 namespace rma {
 class Switchboard;
 }
@@ -50,6 +54,8 @@ public:
     p2p::Messenger& messenger() { return messenger_; }
     coll::Scheduler& scheduler() { return *scheduler_; }
     rma::Switchboard& windows();  // Made on first use.
+    comm::Agreements& agreements() { return *agreements_; }
+    comm::Parting& parting() { return *parting_; }
 
     bool on_this_host(PeerId peer) const;
     void give_up(const Error& error);
@@ -66,6 +72,8 @@ private:
     std::unique_ptr<route::Landings> landings_;
     std::unique_ptr<coll::Scheduler> scheduler_;
     std::unique_ptr<rma::Switchboard> windows_;
+    std::unique_ptr<comm::Agreements> agreements_;
+    std::unique_ptr<comm::Parting> parting_;
     std::vector<std::unique_ptr<Attachment>> attachments_;
     std::unique_ptr<Helper> helper_;  // Last, so that it stops first.
 };

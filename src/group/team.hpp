@@ -31,6 +31,7 @@ struct Address {
     Lane lane;
     int source;
     int tag;
+    ContextId own_context{};  // The sender's, which says whether the lane is still open.
 };
 
 // The messages that a receive accepts.
@@ -64,7 +65,7 @@ public:
     ContextId context_of(int member) const { return contexts_.empty() ? common_ : contexts_[member]; }
 
     Address to(int member, Lane lane, int tag) const {
-        return {(*group_)[member], context_of(member), lane, rank_, tag};
+        return {(*group_)[member], context_of(member), lane, rank_, tag, own_};
     }
     Pattern from(int source, Lane lane, int tag) const {
         return {source == any_source ? PeerId::none : (*group_)[source], own_, lane, source, tag};

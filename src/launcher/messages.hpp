@@ -66,6 +66,7 @@ struct Launch {
     std::string directory;                    // mpirun's, for the other hosts.
     std::vector<std::string> host_variables;  // Those that each host takes from its own login.
     int node = 0;                             // The receiver's.
+    bool fault_tolerant = false;
 
     int size() const { return static_cast<int>(ranks.size()); }
     bool has(int process) const { return process >= first && process - first < size(); }
@@ -73,7 +74,7 @@ struct Launch {
     static auto fields(auto& self) {
         return std::tie(self.job_id, self.secret, self.first, self.universe_size, self.parent_port,
                         self.binding, self.redirect, self.console, self.applications, self.ranks, self.names,
-                        self.directory, self.host_variables, self.node);
+                        self.directory, self.host_variables, self.node, self.fault_tolerant);
     }
 };
 

@@ -78,11 +78,9 @@ void Matcher::index_receives() {
     }
 }
 
-std::vector<ReceiveRequest*> Matcher::receives_from(PeerId peer) const {
+std::vector<ReceiveRequest*> Matcher::receives() const {
     std::vector<ReceiveRequest*> found;
-    const auto consider = [&](ReceiveRequest& request) {
-        if (request.pattern_.peer == peer) found.push_back(&request);
-    };
+    const auto consider = [&](ReceiveRequest& request) { found.push_back(&request); };
     if (tables_) tables_->receives.for_each(consider);
     for (ReceiveRequest* request = posted_.first(); request; request = posted_.after(*request))
         consider(*request);

@@ -34,7 +34,7 @@ public:
         first->unlink();
         return first;
     }
-    std::vector<ReceiveRequest*> receives_from(PeerId peer) const;
+    std::vector<ReceiveRequest*> receives() const;
 
     void keep(std::unique_ptr<Message> message) { arrived_.push_back(*message.release()); }
     // The oldest message that the pattern accepts.

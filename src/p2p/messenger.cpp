@@ -7,8 +7,9 @@ namespace hawser::p2p {
 Messenger::Messenger(Services& services, route::Router& router, const PeerTable& peers)
     : services_(services),
       router_(router),
-      sender_(services, router, peers.size()),
+      sender_(services, router, contexts_, peers.size()),
       receiver_(services, router, contexts_, peers.size()),
+      revoker_(services, router, contexts_, sender_, receiver_, peers.self()),
       probe_(services, router, peers, FunctionRef<bool()>::to<&Budget::exhausted>(receiver_.budget()),
              FunctionRef<bool(const WaitGraph&)>::to<&Messenger::on_deadlock>(*this)),
       self_(peers.self()) {
@@ -18,6 +19,7 @@ Messenger::Messenger(Services& services, route::Router& router, const PeerTable&
 void Messenger::on_peer_failed(PeerId peer) {
     sender_.on_peer_failed(peer);
     receiver_.on_peer_failed(peer);
+    revoker_.on_peer_failed();
 }
 
 // Only the ranks that are stuck for want of credit here get more than the budget has.

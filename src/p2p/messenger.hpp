@@ -8,6 +8,7 @@
 #include "p2p/contexts.hpp"
 #include "p2p/receiver.hpp"
 #include "p2p/request.hpp"
+#include "p2p/revoker.hpp"
 #include "p2p/sender.hpp"
 #include "p2p/stall_probe.hpp"
 #include "route/router.hpp"
@@ -24,6 +25,10 @@ public:
     // Contexts opened in the same order on fresh engines have the same ids, which is how the first
     // communicators need no exchange. Closing one drops the messages that nobody received.
     Context open_context() { return contexts_.open(); }
+    Contexts& contexts() { return contexts_; }
+    Revoker& revoker() { return revoker_; }
+    // Whether any peer has ever failed, or any lane been refused.
+    bool troubled() const { return receiver_.troubled(); }
 
     // Sends a small message at once, with no request, or returns false having done nothing.
     bool try_send(const Address& address, const datatype::Buffer& buffer) {
@@ -43,6 +48,8 @@ public:
     // Either way the request still finishes; its outcome says whether it was cancelled.
     void cancel(SendRequest& request) { sender_.cancel(request); }
     void cancel(ReceiveRequest& request) { receiver_.cancel(request); }
+    // For a receive that has not matched.
+    void refuse(ReceiveRequest& request, Refusal refusal) { receiver_.refuse(request, refusal); }
 
     // What a receive would get now, if anything. A dead source gives an outcome with a fault.
     std::optional<Outcome> probe(const Pattern& pattern) { return receiver_.probe(pattern); }
@@ -79,6 +86,7 @@ private:
     Contexts contexts_;
     Sender sender_;
     Receiver receiver_;
+    Revoker revoker_;
     StallProbe probe_;
     PeerId self_;
     bool overdrawn_ = false;

@@ -46,6 +46,9 @@ void Receiver::adopt(ReceiveRequest& request, std::unique_ptr<Message> message) 
 }
 
 void Receiver::keep(Matcher& matcher, PeerId peer, const wire::Offer& offer, Payload payload) {
+    if (troubled_)
+        if (const Refusal refusal = contexts_.refusal(offer.envelope.context(), offer.envelope.lane()))
+            return turn_away(peer, offer, refusal);
     const bool eager = offer.send == 0;
     auto message = std::make_unique<Message>(peer, offer, eager ? offer.bytes : payload.size());
     message->append(payload);
@@ -65,13 +68,17 @@ void Receiver::cancel(ReceiveRequest& request) {
     request.finish_cancelled();
 }
 
+void Receiver::refuse(ReceiveRequest& request, Refusal refusal) {
+    contexts_.matcher(request.pattern_).unpost(request);
+    request.refuse(refusal);
+}
+
 std::optional<Outcome> Receiver::probe(const Pattern& pattern) {
     if (const Message* message = contexts_.matcher(pattern).find_message(pattern)) {
         const wire::Offer& offer = message->offer;
         return Outcome{offer.envelope.source, offer.envelope.tag, offer.bytes, offer.bytes};
     }
-    if (router_.failed(pattern.peer))
-        return Outcome{.fault = Fault::peer_failed, .failed_peer = pattern.peer};
+    if (const Refusal obstacle = troubled_ ? obstacle_to(pattern) : Refusal{}) return obstacle.outcome();
     return std::nullopt;
 }
 
@@ -81,18 +88,46 @@ std::unique_ptr<Message> Receiver::claim(const Pattern& pattern) {
     return message ? matcher.take(*message) : nullptr;
 }
 
+Refusal Receiver::obstacle_to(const Pattern& pattern) const {
+    if (const Refusal refusal = contexts_.refusal(pattern.context, pattern.lane)) return refusal;
+    return router_.failed(pattern.peer) ? Refusal{Fault::peer_failed, pattern.peer} : Refusal{};
+}
+
+// Ends a receive that nothing can come for.
+bool Receiver::refuses(ReceiveRequest& request) {
+    const Refusal obstacle = obstacle_to(request.pattern_);
+    if (obstacle) request.refuse(obstacle);
+    return static_cast<bool>(obstacle);
+}
+
+void Receiver::turn_away(PeerId peer, const wire::Offer& offer, Refusal refusal) {
+    if (offer.send == 0 || offer.starved != Starved::no) return discard(peer, offer);
+    router_.tell(router_.channel(peer),
+                 wire::Withdrawn{offer.send, static_cast<std::uint64_t>(refusal.fault)});
+}
+
+// What has matched is left to finish, since its sender may be writing into the buffer.
+void Receiver::on_refusing(Matcher& matcher, Refusal refusal) {
+    troubled_ = true;
+    while (Message* message = matcher.find_message(Matcher::everything)) {
+        if (!message->heir) turn_away(message->peer, message->offer, refusal);
+        matcher.take(*message);
+    }
+    for (ReceiveRequest* request : matcher.receives()) refuse(*request, refusal);
+}
+
 void Receiver::on_peer_failed(PeerId peer) {
+    troubled_ = true;
     budget_.on_peer_failed(peer);
     if (ReceiveRequest* request = std::exchange(inflow(peer).request, nullptr)) request->fail(peer);
     for (ReceiveRequest* request : granted_.with(peer)) {
         granted_.remove(request->id_);
         request->fail(peer);
     }
-    contexts_.for_each([&](Matcher& matcher) {
-        for (ReceiveRequest* request : matcher.receives_from(peer)) {
-            matcher.unpost(*request);
-            request->fail(peer);
-        }
+    contexts_.for_each([&](ContextId, ContextState& context) {
+        for (const Matcher& matcher : context.lanes)
+            for (ReceiveRequest* request : matcher.receives())
+                if (request->pattern_.peer == peer) refuse(*request, {Fault::peer_failed, peer});
     });
 }
 

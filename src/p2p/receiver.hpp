@@ -22,17 +22,22 @@ public:
         request.buffer_ = {buffer.base, buffer.bytes, buffer.layout};
         Matcher& matcher = contexts_.matcher(pattern);
         if (Message* message = matcher.find_message(pattern)) return adopt(request, matcher.take(*message));
-        if (router_.failed(pattern.peer)) [[unlikely]]
-            return request.fail(pattern.peer);
+        if (troubled_ && refuses(request)) [[unlikely]]
+            return;
         matcher.post(request);
     }
     void start(ReceiveRequest& request, std::unique_ptr<Message> message, const datatype::Buffer& buffer);
     void cancel(ReceiveRequest& request);
+    void refuse(ReceiveRequest& request, Refusal refusal);
 
     std::optional<Outcome> probe(const Pattern& pattern);
     std::unique_ptr<Message> claim(const Pattern& pattern);
 
     void on_peer_failed(PeerId peer);
+    // The lane has just been given its refusal.
+    void on_refusing(Matcher& matcher, Refusal refusal);
+    // Whether any peer has ever failed, or any lane been refused.
+    bool troubled() const { return troubled_; }
     bool idle() const;
 
     Budget& budget() { return budget_; }
@@ -68,6 +73,9 @@ private:
     };
 
     [[gnu::noinline]] Inflow& inflow(PeerId peer);
+    Refusal obstacle_to(const Pattern& pattern) const;
+    [[gnu::noinline]] bool refuses(ReceiveRequest& request);
+    void turn_away(PeerId peer, const wire::Offer& offer, Refusal refusal);
     static void accept(ReceiveRequest& request, const wire::Envelope& envelope, std::size_t bytes);
     [[gnu::noinline]] void adopt(ReceiveRequest& request, std::unique_ptr<Message> message);
     [[gnu::noinline]] void keep(Matcher& matcher, PeerId peer, const wire::Offer& offer, Payload payload);
@@ -100,6 +108,7 @@ private:
 
     route::Router& router_;
     Contexts& contexts_;
+    bool troubled_ = false;
     Services& services_;
     Budget budget_;
     std::vector<std::unique_ptr<Inflow>> inflows_;  // By peer, each made on first use.

@@ -116,7 +116,7 @@ void Receiver::on_withdraw(PeerId peer, const wire::Withdraw& withdraw, Payload)
         if (!message || message->heir) return;
         matcher->take(*message);
     }
-    router_.tell(router_.channel(peer), wire::Withdrawn{withdraw.send});
+    router_.tell(router_.channel(peer), wire::Withdrawn{withdraw.send, 0});
 }
 
 }  // namespace hawser::p2p

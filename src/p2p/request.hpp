@@ -25,6 +25,15 @@ struct Outcome {
     PeerId failed_peer = PeerId::none;
 };
 
+// Why a lane of a context takes no more messages, if it does not.
+struct Refusal {
+    explicit operator bool() const { return fault != Fault::none; }
+    Outcome outcome() const { return {.fault = fault, .failed_peer = failed_peer}; }
+
+    Fault fault = Fault::none;
+    PeerId failed_peer = PeerId::none;
+};
+
 // Anything that starts now and ends later. It can be started again once it is done.
 class Request {
 public:
@@ -40,9 +49,11 @@ public:
         if (on_done) on_done(*this);
     }
 
-    void fail(PeerId peer) {
-        outcome.fault = Fault::peer_failed;
-        outcome.failed_peer = peer;
+    void fail(PeerId peer) { refuse({Fault::peer_failed, peer}); }
+
+    void refuse(Refusal refusal) {
+        outcome.fault = refusal.fault;
+        outcome.failed_peer = refusal.failed_peer;
         finish();
     }
 

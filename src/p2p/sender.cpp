@@ -15,7 +15,7 @@ constexpr std::size_t bulk_turn_bytes = 128 << 10;
 
 }  // namespace
 
-Sender::Sender(Services& services, route::Router& router, std::size_t job_size)
+Sender::Sender(Services& services, route::Router& router, const Contexts& contexts, std::size_t job_size)
     : router_(router),
       counters_(services.counters),
       progress_(services.progress),
@@ -23,6 +23,8 @@ Sender::Sender(Services& services, route::Router& router, std::size_t job_size)
       eager_limit_(services.settings.eager_limit),
       network_eager_limit_(services.settings.network_eager_limit),
       immediate_limit_(std::min({eager_limit_, network_eager_limit_, transport::indivisible_payload})),
+      unchecked_below_(immediate_limit_ + 1),
+      contexts_(contexts),
       clock_(services.clock) {
     router.handle<wire::Grant, &Sender::on_grant>(*this);
     router.handle<wire::Fetched, &Sender::on_fetched>(*this);
@@ -38,6 +40,8 @@ void Sender::start(SendRequest& request, const Address& address, const datatype:
     if (eager && allowance_.with(address.peer) < cost_of(buffer.bytes)) [[unlikely]]
         look_for_credit();
     request.begin();
+    if (const Refusal refusal = refusal_of(address)) [[unlikely]]
+        return request.refuse(refusal);
     request.sender_ = this;
     request.address_ = address;
     request.buffer_ = buffer;
@@ -212,8 +216,7 @@ void Sender::cancel(SendRequest& request) {
     if (request.done()) return;
     if (request.stage_ == Stage::eager || request.stage_ == Stage::offer) {
         request.unlink();  // Still parked: the peer has seen nothing of it.
-        retire(request);
-        request.finish_cancelled();
+        end_unmatched(request);
     } else if (request.stage_ == Stage::awaiting_grant) {
         router_.tell(router_.channel(request.address_.peer),
                      wire::Withdraw{wire::Envelope::of(request.address_), 0, request.id_});
@@ -223,8 +226,27 @@ void Sender::cancel(SendRequest& request) {
 void Sender::on_withdrawn(PeerId peer, const wire::Withdrawn& withdrawn, Payload) {
     SendRequest* request = offers_.find(peer, withdrawn.send);
     if (!request || request->stage_ != Stage::awaiting_grant) return;
+    if (withdrawn.fault == 0) return end_unmatched(*request);
     retire(*request);
-    request->finish_cancelled();
+    request->refuse({withdrawn.fault == static_cast<std::uint64_t>(Fault::revoked) ? Fault::revoked
+                                                                                   : Fault::peer_failed});
+}
+
+Refusal Sender::refusal_of(const Address& address) const {
+    return unchecked_below_ == 0 ? contexts_.refusal(address.own_context, address.lane) : Refusal{};
+}
+
+void Sender::end_unmatched(SendRequest& request) {
+    retire(request);
+    const Refusal refusal = refusal_of(request.address_);
+    refusal ? request.refuse(refusal) : request.finish_cancelled();
+}
+
+// An offer's receiver must give it back: it may have matched, and be reading the buffer.
+void Sender::on_refusing(ContextId context, Lane lane) {
+    unchecked_below_ = 0;
+    for (SendRequest* request : offers_.all())
+        if (request->address_.own_context == context && request->address_.lane == lane) cancel(*request);
 }
 
 void Sender::retire(SendRequest& request) {

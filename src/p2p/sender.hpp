@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "p2p/allowance.hpp"
+#include "p2p/contexts.hpp"
 #include "p2p/eager_staging.hpp"
 #include "p2p/transfers.hpp"
 #include "p2p/wire.hpp"
@@ -13,10 +14,13 @@ namespace hawser::p2p {
 
 class Sender {
 public:
-    Sender(Services& services, route::Router& router, std::size_t job_size);
+    Sender(Services& services, route::Router& router, const Contexts& contexts, std::size_t job_size);
 
     bool try_send(const Address& address, const datatype::Buffer& buffer) {
-        if (buffer.bytes > immediate_limit_ || buffer.layout) return false;
+        if (buffer.bytes >= unchecked_below_ &&
+            (buffer.bytes > immediate_limit_ || contexts_.refusal(address.own_context, address.lane)))
+            return false;
+        if (buffer.layout) return false;
         route::Channel& channel = router_.channel(address.peer);
         const wire::Eager header{wire::Envelope::of(address), static_cast<std::uint32_t>(buffer.bytes)};
         Credit& credit = allowance_.with(address.peer);
@@ -32,6 +36,8 @@ public:
                                  SendMode mode);
     void cancel(SendRequest& request);
     void on_peer_failed(PeerId peer);
+    // The lane has just been given its refusal.
+    void on_refusing(ContextId context, Lane lane);
 
     route::Router& router() { return router_; }
 
@@ -49,6 +55,8 @@ private:
     static route::Posting issue_chunks(SendRequest& request, route::Channel& channel);
     void carry_on(SendRequest& request);
     void retire(SendRequest& request);
+    void end_unmatched(SendRequest& request);
+    Refusal refusal_of(const Address& address) const;
 
     void on_grant(PeerId peer, const wire::Grant& grant, Payload);
     void on_fetched(PeerId peer, const wire::Fetched& fetched, Payload);
@@ -62,6 +70,9 @@ private:
     std::size_t eager_limit_;
     std::size_t network_eager_limit_;
     std::size_t immediate_limit_;
+    // Past that limit until a lane is refused, and then 0: so no send pays for the check before then.
+    std::size_t unchecked_below_;
+    const Contexts& contexts_;
     Transfers<SendRequest> offers_;
     const Clock& clock_;
     std::unordered_map<PeerId, EagerStaging> stagings_;

@@ -39,6 +39,13 @@ public:
         free_.push_back(id % serial_step);
     }
 
+    std::vector<T*> all() const {
+        std::vector<T*> found;
+        for (const Slot& slot : slots_)
+            if (slot.request) found.push_back(slot.request);
+        return found;
+    }
+
     std::vector<T*> with(PeerId peer) const {
         std::vector<T*> found;
         for (const Slot& slot : slots_)

@@ -104,6 +104,13 @@ struct Withdraw {
 struct Withdrawn {
     static constexpr FrameType type = FrameType::withdrawn;
     TransferId send;
+    std::uint64_t fault;  // If there is one, nobody asked: the receiver's lane is refused.
+};
+
+struct Revoke {
+    static constexpr FrameType type = FrameType::revoke;
+    ContextId context;
+    std::uint32_t unused;
 };
 
 inline constexpr std::uint64_t most_credit = std::uint64_t{1} << 48;

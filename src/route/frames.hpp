@@ -19,6 +19,9 @@ enum class FrameType : transport::FrameType {
     lend,
     refund,
     probe,
+    revoke,
+
+    letter,  // See comm/letters.hpp.
     // Direct writes: see route/landings.hpp.
     delivery,
 

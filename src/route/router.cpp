@@ -113,6 +113,7 @@ void Router::fail(PeerId peer, std::string reason) {
     if (failed(peer)) return;
     failures_[peer] = std::move(reason);
     make_channel(peer).rail_ = nullptr;
+    failed_peers_.push_back(peer);
     unburied_.push_back(peer);
     services_.progress.defer(*this);
 }

@@ -58,6 +58,7 @@ public:
     void reject(PeerId peer) { fail(peer, "it sent a frame that makes no sense"); }
     bool failed(PeerId peer) const { return !failures_.empty() && failures_.contains(peer); }
     bool any_failed() const { return !failures_.empty(); }
+    std::span<const PeerId> failed_peers() const { return failed_peers_; }  // Oldest first.
     const std::string& failure(PeerId peer) const { return failures_.at(peer); }
 
     bool idle() const { return backlog_.empty(); }
@@ -120,6 +121,7 @@ private:
     std::vector<std::unique_ptr<Channel>> channels_;                 // By peer, each made on first use.
     List<Channel, Channel> backlog_;
     std::unordered_map<PeerId, std::string> failures_;
+    std::vector<PeerId> failed_peers_;
     std::vector<PeerId> unburied_;
     std::vector<FunctionRef<void(PeerId)>> listeners_;
     BulkOwner message_bulk_;

@@ -25,8 +25,8 @@ def procedures(face):
     return {prefix + form.name for form in forms_of(face) for prefix in ("", "P")}
 
 
-def test_standard_face_exports_the_662_procedures_and_nothing_else():
-    assert len(forms_of("standard")) == 662
+def test_standard_face_exports_the_662_procedures_and_only_its_extensions_besides():
+    assert len([form for form in forms_of("standard") if form.name.startswith("MPI_")]) == 662
     assert exported(LIBRARIES["standard"]).keys() == procedures("standard")
 
 

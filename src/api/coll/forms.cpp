@@ -26,7 +26,10 @@ public:
     CollectiveOperation(Comm& on, coll::Collective collective, Persistence persistence)
         : Operation(collective.request(), &on, persistence), collective_(std::move(collective)) {}
 
-    void start() override { collective_.start(); }
+    void start() override {
+        const p2p::Refusal& refusal = comm->refusal(Lane::collective);
+        refusal ? collective_.request().refuse(refusal) : collective_.start();
+    }
     void describe(p2p::Awaited& awaited) const override { collective_.describe(awaited); }
     void report(Status* status) override {
         report_outcome({}, status);

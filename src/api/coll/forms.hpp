@@ -36,6 +36,8 @@ template <typename Checked, typename... Arguments>
     return enter(procedure, [&](Call& call) {
         Comm& comm = call.comm(handle);
         Checked checked(comm, arguments...);
+        if (const p2p::Refusal& refusal = comm.refusal(Lane::collective)) [[unlikely]]
+            detail::report_fault(refusal.outcome());
         if constexpr (requires(coll::direct::Meeting & meeting) { checked.meet(meeting); }) {
             coll::direct::Meeting* meeting = comm.collectives().meeting();
             if (meeting && checked.meet(*meeting)) {

@@ -6,23 +6,6 @@
 namespace hawser::api {
 namespace {
 
-// Takes a new communicator's handle back, unless the call that makes it succeeds.
-class Tentative {
-public:
-    explicit Tentative(CommHandle& handle) : handle_(&handle) {}
-    Tentative(const Tentative&) = delete;
-    Tentative& operator=(const Tentative&) = delete;
-    ~Tentative() {
-        if (handle_ && runtime.handles.find(*handle_))
-            runtime.handles.remove(std::exchange(*handle_, MPI_COMM_NULL));
-    }
-
-    void keep() { handle_ = nullptr; }
-
-private:
-    CommHandle* handle_;
-};
-
 // A base, so that it is built before the Operation that names its request.
 struct Copying {
     Copying(Comm& parent, const Ref<Comm>& blank) : copy(blank), duplication(parent, *blank) {}

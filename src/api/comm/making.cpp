@@ -96,6 +96,7 @@ Ref<Comm> adopt(const Ref<ErrorHandler>& handler, const Ref<Session>& session, c
 }
 
 Ref<Comm> adopt(Comm& parent, comm::Made made, CommHandle& result) {
+    if (parent.revoked()) Call::fail(MPIX_ERR_REVOKED, "the communicator has been revoked");
     return adopt(parent.error_handler, parent.session, std::move(made), result);
 }
 

@@ -20,6 +20,23 @@ Ref<Comm> intercomm(Call& call, CommHandle handle, const char* argument = "comm"
 // Checks the pointer, and leaves MPI_COMM_NULL there for a call that fails or makes nothing.
 CommHandle& comm_result(CommHandle* result, const char* argument = "newcomm");
 
+// Takes a new communicator's handle back, unless the call that makes it succeeds.
+class Tentative {
+public:
+    explicit Tentative(CommHandle& handle) : handle_(&handle) {}
+    Tentative(const Tentative&) = delete;
+    Tentative& operator=(const Tentative&) = delete;
+    ~Tentative() {
+        if (handle_ && runtime.handles.find(*handle_))
+            runtime.handles.remove(std::exchange(*handle_, MPI_COMM_NULL));
+    }
+
+    void keep() { handle_ = nullptr; }
+
+private:
+    CommHandle* handle_;
+};
+
 // Gives what was made a handle and its parent's error handler and session. Null if nothing was.
 Ref<Comm> adopt(const Ref<ErrorHandler>& handler, const Ref<Session>& session, comm::Made made,
                 CommHandle& result);

@@ -62,7 +62,11 @@ int error_class_of(Fault fault) {
         case Fault::truncated: return MPI_ERR_TRUNCATE;
         case Fault::mismatch: return MPI_ERR_NOT_SAME;
         case Fault::no_memory: return MPI_ERR_NO_MEM;
-        case Fault::peer_failed: return MPI_ERR_PROC_ABORTED;
+        case Fault::peer_failed:
+            return runtime.engine && runtime.engine->services().settings.fault_tolerance
+                       ? MPIX_ERR_PROC_FAILED
+                       : MPI_ERR_PROC_ABORTED;
+        case Fault::revoked: return MPIX_ERR_REVOKED;
         case Fault::system: break;
     }
     return MPI_ERR_OTHER;

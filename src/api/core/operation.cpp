@@ -43,6 +43,8 @@ void fail_with(const p2p::Outcome& outcome) {
     if (outcome.fault == Fault::peer_failed && engine.router().failed(outcome.failed_peer))
         Call::fail(code, "rank {} of the job is lost: {}", engine.peers().name(outcome.failed_peer).rank,
                    engine.router().failure(outcome.failed_peer));
+    if (outcome.fault == Fault::peer_failed) Call::fail(code, "a member of the communicator has died");
+    if (outcome.fault == Fault::revoked) Call::fail(code, "the communicator has been revoked");
     if (outcome.fault == Fault::mismatch)
         Call::fail(code, "rank {} made another collective call, or gave another root or size",
                    outcome.source);

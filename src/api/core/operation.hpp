@@ -30,6 +30,8 @@ public:
     virtual void start() = 0;
     // What it still needs of other ranks. The default, nothing, keeps its waiter out of every deadlock.
     virtual void describe(p2p::Awaited& /*awaited*/) const {}
+    // Whether it is unfinished, and a failure that is not yet acknowledged forbids waiting for it.
+    virtual bool interrupted() const { return false; }
     // The default refuses, as collective requests must.
     virtual void cancel();
     // Once done: fills the status if there is one, and throws the operation's Failure if it had one.

@@ -14,7 +14,7 @@
 #include "api/core/operation.hpp"
 #include "api/procedures.hpp"
 #include "api/tools/hooks.hpp"
-#include "coll/collectives.hpp"
+#include "comm/parting.hpp"
 #include "engine/engine.hpp"
 #include "engine/transports.hpp"
 
@@ -67,6 +67,8 @@ void start_engine() {
     engine->services().notify = FunctionRef<void(const Notice&)>::to<announce>(*job);
     or_end_job(engine->open());
     or_end_job(add_transports(*engine));
+    // Others may need its answers, and it their deaths, while the program computes.
+    if (engine->services().settings.fault_tolerance) or_end_job(engine->start_helper());
     runtime.engine = engine.get();
     define_datatypes();
     define_operations();
@@ -112,19 +114,16 @@ void initialize(int level) {
 // anyone up. After the first round every message has been offered and every receive posted; the
 // second keeps senders alive until those that matched have been delivered. False if some rank still
 // has a session, and so may need the others.
-bool settle_with_peers(Engine& engine, Comm& world) {
+bool settle_with_peers(Engine& engine) {
     const auto settle = [&] {
         engine.progress().catch_up();
         engine.progress().wait_until([&] { return engine.messenger().settled(); });
     };
     settle();
-    world.collectives().barrier().run();
+    engine.parting().barrier();
     settle();
     users.voted = true;
-    const char stays = users.sessions > 0 ? 1 : 0;
-    std::vector<char> votes(world.local().size());
-    world.collectives().allgather(&stays, votes.data(), sizeof stays).run();
-    return stays == 0 && std::count(votes.begin(), votes.end(), 1) == 0;
+    return !engine.parting().anyone_stays(users.sessions > 0);
 }
 
 void release_objects() {
@@ -151,7 +150,7 @@ void leave_job() {
     const struct Done {
         ~Done() { users.leaving = users.voted = false; }
     } done;
-    if (settle_with_peers(*runtime.engine, whole_job())) stop_engine(*runtime.engine);
+    if (settle_with_peers(*runtime.engine)) stop_engine(*runtime.engine);
 }
 
 void leave_if_last() {

@@ -68,6 +68,10 @@ std::string_view meaning_of(int error_class) {
         case MPI_ERR_SESSION: return "invalid session";
         case MPI_ERR_ERRHANDLER: return "invalid error handler";
         case MPI_ERR_ABI: return "the call does not fit this ABI";
+        case MPIX_ERR_PROC_FAILED: return "a process has failed";
+        case MPIX_ERR_PROC_FAILED_PENDING:
+            return "a possible sender has failed; the request is still pending";
+        case MPIX_ERR_REVOKED: return "revoked communicator";
         default: return "error in the tool interface";
     }
 }

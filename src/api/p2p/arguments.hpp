@@ -53,7 +53,7 @@ inline constexpr p2p::Outcome from_no_process{.source = MPI_PROC_NULL};
 // True if the send is over already, with no need of a request.
 [[gnu::always_inline]] inline bool send_at_once(const Comm& comm, const Address& address,
                                                 const datatype::Buffer& buffer) {
-    return address.peer == PeerId::none || comm.messenger().try_send(address, buffer);
+    return address.peer == PeerId::none ? !comm.revoked() : comm.messenger().try_send(address, buffer);
 }
 
 inline void finish_at_once(p2p::Request& request, const p2p::Outcome& outcome = {}) {
@@ -63,16 +63,25 @@ inline void finish_at_once(p2p::Request& request, const p2p::Outcome& outcome = 
 
 inline void start_send(const Comm& comm, p2p::SendRequest& request, const Address& address,
                        const datatype::Buffer& buffer, p2p::SendMode mode = p2p::SendMode::standard) {
-    if (address.peer == PeerId::none) return finish_at_once(request);
+    if (address.peer == PeerId::none) return finish_at_once(request, comm.refusal(Lane::user).outcome());
     comm.messenger().send(request, address, buffer, mode);
 }
 
 [[gnu::always_inline]] inline void start_receive(const Comm& comm, p2p::ReceiveRequest& request,
                                                  const Pattern& pattern, const datatype::Buffer& buffer) {
     if (pattern.source == MPI_PROC_NULL) [[unlikely]]
-        return finish_at_once(request, from_no_process);
+        return finish_at_once(request, comm.revoked() ? comm.refusal(Lane::user).outcome() : from_no_process);
     comm.messenger().receive(request, pattern, buffer);
 }
+
+// Why a receive from any source, if it has yet to match, must not be waited for.
+inline p2p::Refusal obstacle_to(const Comm& comm, const Pattern& pattern) {
+    const bool in_doubt = comm.messenger().troubled() && pattern.source == MPI_ANY_SOURCE;
+    return in_doubt ? comm.obstacle_to_wildcards() : p2p::Refusal{};
+}
+
+// For a blocking call: ends the receive with such an obstacle's error, unless a message has come for it.
+[[gnu::cold]] void give_up_receive(const Comm& comm, p2p::ReceiveRequest& request);
 
 // A private copy of a buffer's packed bytes.
 class Snapshot {

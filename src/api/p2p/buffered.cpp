@@ -137,6 +137,7 @@ void detach_buffer(Ref<Counted>& slot, void* buffer_addr, Count* size) {
 }  // namespace
 
 void send_buffered(Comm& comm, const Address& address, const datatype::Buffer& buffer) {
+    if (comm.revoked()) fail_with(comm.refusal(Lane::user).outcome());
     if (address.peer == PeerId::none) return;
     const Ref<SendBuffer> budget = held_in(slot_for(comm));
     if (!budget) Call::fail(MPI_ERR_BUFFER, "no buffer is attached; see MPI_Buffer_attach");

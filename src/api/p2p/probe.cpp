@@ -23,7 +23,8 @@ bool look(Call& call, int source, int tag, CommHandle comm, Patience patience, M
     const Ref<Comm> communicator = &call.comm(comm);
     const Pattern pattern = origin(*communicator, source, tag);
     if (source == MPI_PROC_NULL) {
-        report_outcome(from_no_process, status);
+        report_outcome(
+            communicator->revoked() ? communicator->refusal(Lane::user).outcome() : from_no_process, status);
         if (message) *message = MPI_MESSAGE_NO_PROC;
         return true;
     }
@@ -38,11 +39,15 @@ bool look(Call& call, int source, int tag, CommHandle comm, Patience patience, M
         if (outcome && message) claimed = messenger.claim(pattern);
         return outcome.has_value();
     };
-    if (patience == Patience::until_found)
-        messenger.wait_until(
-            found, [&](p2p::Awaited& awaited) { awaited.add(pattern, &communicator->peers().group()); });
-    else if (!found())
-        messenger.services().progress.step();
+    do {
+        if (patience == Patience::until_found)
+            messenger.wait_until(
+                [&] { return found() || obstacle_to(*communicator, pattern); },
+                [&](p2p::Awaited& awaited) { awaited.add(pattern, &communicator->peers().group()); });
+        if (!found()) messenger.services().progress.step();
+        if (const p2p::Refusal obstacle = obstacle_to(*communicator, pattern); obstacle && !found())
+            outcome = obstacle.outcome();
+    } while (patience == Patience::until_found && !found());
     if (!found()) return false;
 
     report_outcome(*outcome, status);

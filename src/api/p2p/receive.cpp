@@ -15,6 +15,7 @@ public:
 
     void start() override { start_receive(*comm, request_, pattern_, buffer_); }
     void describe(p2p::Awaited& awaited) const override { awaited.add(request_, &comm->peers().group()); }
+    bool interrupted() const override { return request_.linked() && obstacle_to(*comm, pattern_); }
     void cancel() override { comm->messenger().cancel(request_); }
 
 private:
@@ -35,7 +36,26 @@ int with_request(const char* name, void* buf, Count count, DatatypeHandle dataty
     });
 }
 
+void await_any_source(const Comm& comm, p2p::ReceiveRequest& request) {
+    p2p::Messenger& messenger = comm.messenger();
+    while (!request.done()) {
+        messenger.wait_until(
+            [&] {
+                return request.done() ||
+                       (messenger.troubled() && request.linked() && comm.obstacle_to_wildcards());
+            },
+            [&](p2p::Awaited& awaited) { awaited.add(request, &comm.peers().group()); });
+        if (!request.done()) give_up_receive(comm, request);
+    }
+}
+
 }  // namespace
+
+void give_up_receive(const Comm& comm, p2p::ReceiveRequest& request) {
+    comm.messenger().services().progress.catch_up();
+    const p2p::Refusal obstacle = comm.obstacle_to_wildcards();
+    if (obstacle && request.linked()) comm.messenger().refuse(request, obstacle);
+}
 
 [[gnu::flatten]] int recv(void* buf, Count count, DatatypeHandle datatype, int source, int tag,
                           CommHandle comm, Status* status) noexcept {
@@ -44,7 +64,10 @@ int with_request(const char* name, void* buf, Count count, DatatypeHandle dataty
         const HeldBuffer buffer = message_buffer(buf, count, datatype);
         p2p::ReceiveRequest request;
         start_receive(*communicator, request, origin(*communicator, source, tag), buffer);
-        communicator->messenger().wait(request, communicator->peers());
+        if (source == MPI_ANY_SOURCE)
+            await_any_source(*communicator, request);
+        else
+            communicator->messenger().wait(request, communicator->peers());
         report_outcome(request.outcome, status);
     });
 }

@@ -34,13 +34,18 @@ public:
         awaited.add(receive_, &comm->peers().group());
     }
 
+    bool interrupted() const override { return receive_.linked() && obstacle_to(*comm, pattern_); }
+
     // Half of it may be over, so it is left to complete, as the standard allows.
     void cancel() override {}
 
     void run(Status* status) {
         start();
-        comm->messenger().wait_until([&] { return both_.done(); },
-                                     [&](p2p::Awaited& awaited) { describe(awaited); });
+        while (!both_.done()) {
+            comm->messenger().wait_until([&] { return both_.done() || interrupted(); },
+                                         [&](p2p::Awaited& awaited) { describe(awaited); });
+            if (!both_.done()) give_up_receive(*comm, receive_);
+        }
         report_outcome(both_.outcome, status);
     }
 

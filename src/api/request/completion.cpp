@@ -22,6 +22,20 @@ void report_empty(Status* status) {
     if (status) status->error = MPI_SUCCESS;
 }
 
+// Whether a wait for it is over.
+[[gnu::always_inline]] inline bool over(const Operation& operation) {
+    return operation.done() || (runtime.engine->messenger().troubled() && operation.interrupted());
+}
+
+// It takes a step, or a program that waits again and again would never get its message.
+[[noreturn, gnu::cold, gnu::noinline]] void fail_as_pending(Call& call, const Operation& operation) {
+    call.blame(*operation.comm);
+    Call::engine().progress().step();
+    Call::fail(
+        MPIX_ERR_PROC_FAILED_PENDING,
+        "a rank that could have sent the message has died; call MPIX_Comm_ack_failed to go on waiting");
+}
+
 // Whether `ready` holds, after as much progress as the manner allows.
 template <Manner manner, typename Predicate, typename Describe>
 [[gnu::always_inline]] inline bool advance(Predicate&& ready, Describe&& describe) {
@@ -42,10 +56,12 @@ inline void retire(RequestHandle& handle, Operation& operation) {
         runtime.handles.remove(std::exchange(handle, MPI_REQUEST_NULL))->on_freed();
 }
 
-// For an operation that is done. A failure is thrown only after its request has been retired.
+// For an operation whose wait is over. One that is done is retired before its failure is thrown.
 template <Manner manner>
 [[gnu::always_inline]] inline void conclude(Call& call, RequestHandle& handle, Operation& operation,
                                             Status* status) {
+    if (!operation.done()) [[unlikely]]
+        fail_as_pending(call, operation);
     try {
         operation.report(status);
     } catch (const Failure&) {
@@ -75,7 +91,7 @@ public:
     // These run on whichever thread polls, so they must not throw.
     bool done(int index) const {
         const Operation* operation = started(index);
-        return operation && operation->done();
+        return operation && over(*operation);
     }
     int first_done() const {
         int index = 0;
@@ -85,7 +101,8 @@ public:
     bool any_lost_its_peer() const {
         if (!runtime.engine->router().any_failed()) return false;
         for (int index = 0; index < count_; ++index)
-            if (done(index) && runtime.handles.find(handles_[index])->outcome().fault == Fault::peer_failed)
+            if (done(index) &&
+                (!started(index)->done() || started(index)->outcome().fault == Fault::peer_failed))
                 return true;
         return false;
     }
@@ -174,10 +191,12 @@ void complete_one(Call& call, RequestHandle* request, int* flag, Status* status)
     RequestHandle& handle = Call::out(request, "request");
     int& done = Call::out(flag, "flag");
     Operation* operation = active(handle, "request");
-    done = !operation || advance<manner>([&] { return operation->done(); },
-                                         [&](p2p::Awaited& awaited) { operation->describe(awaited); });
+    done = 1;
     if (!operation) return report_empty(status);
-    if (done) conclude<manner>(call, handle, *operation, status);
+    const bool ended = advance<manner>([&] { return over(*operation); },
+                                       [&](p2p::Awaited& awaited) { operation->describe(awaited); });
+    done = operation->done();
+    if (ended) conclude<manner>(call, handle, *operation, status);
 }
 
 template <Manner manner>
@@ -190,6 +209,7 @@ void complete_any(Call& call, const Requests& requests, int* indx, int* flag, St
         advance<manner>([&] { return (found = requests.first_done()) < requests.count(); }, requests.any());
     if (!done) return;
     index = found;
+    done = requests[found]->done();
     conclude<manner>(call, requests.handle(found), *requests[found], status);
 }
 
@@ -216,7 +236,7 @@ void complete_all(Call& call, const Requests& requests, int* flag, Status* statu
             advance<Manner::wait>([&] { return operation->done() || requests.any_lost_its_peer(); },
                                   requests.all_from(index));
         lost |= operation && (!operation->done() || operation->outcome().fault == Fault::peer_failed);
-        if (operation && !operation->done())
+        if (operation && !over(*operation))
             reports.add_pending();
         else
             reports.add<manner>(call, requests.handle(index), operation);

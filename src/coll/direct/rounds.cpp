@@ -33,23 +33,32 @@ bool Rounds::await_room(Round round) {
             all_finished_ = std::min(all_finished_, layout->finished.load(std::memory_order_acquire));
         return round <= all_finished_ + window;
     };
-    const auto laggards = [&](p2p::Awaited& awaited) {
-        for (int member = 0; member < size_; ++member)  // Nothing is read on the strength of this load.
-            if (round > layouts_[member]->finished.load(std::memory_order_relaxed) + window)
-                awaited.add(team_.group()[member], p2p::Want::attendance);
+    const auto lags = [&](int member) {  // Nothing is read on the strength of this load.
+        return round > layouts_[member]->finished.load(std::memory_order_relaxed) + window;
     };
-    messenger_.wait_until([&] { return has_room() || (router_.any_failed() && note_lost_member()); },
-                          laggards);
+    const auto hopeless = [&] {
+        for (int member = 0; member < size_; ++member)
+            if (lags(member) && gives_up_on(member)) return true;
+        return false;
+    };
+    const auto laggards = [&](p2p::Awaited& awaited) {
+        for (int member = 0; member < size_; ++member)
+            if (lags(member)) awaited.add(team_.group()[member], p2p::Want::attendance);
+    };
+    messenger_.wait_until([&] { return has_room() || (messenger_.troubled() && hopeless()); }, laggards);
     return !faulted();
 }
 
-bool Rounds::note_lost_member() {
-    for (int member = 0; member < size_; ++member) {
-        if (!router_.failed(team_.group()[member])) continue;
-        fault_ = {.fault = Fault::peer_failed, .failed_peer = team_.group()[member]};
-        return true;
-    }
-    return false;
+// A live member may have left early because it lost another. In a fault-tolerant job the lane's refusal
+// ends that wait; in any other, every loss must.
+bool Rounds::gives_up_on(int member) {
+    p2p::Refusal refusal = messenger_.contexts().refusal(team_.own_context(), Lane::collective);
+    const bool tolerant = messenger_.services().settings.fault_tolerance;
+    for (const PeerId lost : router_.failed_peers())
+        if (!refusal && (tolerant ? team_.group()[member] == lost : team_.group().rank_of(lost).has_value()))
+            refusal = {Fault::peer_failed, lost};
+    if (refusal) fault_ = refusal.outcome();
+    return faulted();
 }
 
 void Rounds::note_disagreement(int member, const Slot& slot, const Signature& signature) {

@@ -46,6 +46,8 @@ public:
         const bool small = bytes <= sizeof slot.small;
         const std::uint32_t offset = small ? offset_of(slot.small.data()) : spill(bytes);
         fill(reinterpret_cast<std::byte*>(own_) + offset);
+        if (faulted()) [[unlikely]]
+            return;  // What `fill` had to read never came.
         slot.bytes = signature.bytes;
         slot.family = signature.family;
         slot.root = signature.root;
@@ -109,7 +111,7 @@ private:
         const auto posted = [&] { return slot.round.load(std::memory_order_acquire) == round; };
         if (posted()) return &slot;
         messenger_.wait_until(
-            [&] { return posted() || (router_.any_failed() && note_lost_member()); },
+            [&] { return posted() || (messenger_.troubled() && gives_up_on(member)); },
             [&](p2p::Awaited& awaited) { awaited.add(team_.group()[member], p2p::Want::attendance); });
         return posted() ? &slot : nullptr;
     }
@@ -120,7 +122,7 @@ private:
     }
 
     [[gnu::noinline]] bool await_room(Round round);
-    [[gnu::noinline]] bool note_lost_member();
+    [[gnu::noinline]] bool gives_up_on(int member);
     [[gnu::noinline]] void note_disagreement(int member, const Slot& slot, const Signature& signature);
 
     int rank_;

@@ -239,6 +239,13 @@ void Exchange::write_blocks() {
 }
 
 bool Exchange::lost_member() {
+    p2p::Messenger& messenger = scheduler_.messenger();
+    if (const p2p::Refusal refusal = messenger.troubled()
+                                         ? messenger.contexts().refusal(team_.own_context(), Lane::collective)
+                                         : p2p::Refusal{}) {
+        outcome_ = refusal.outcome();
+        return true;
+    }
     const route::Router& router = landings_.router();
     for (int member = 0; router.any_failed() && member < team_.size(); ++member) {
         if (!router.failed(team_.group()[member])) continue;

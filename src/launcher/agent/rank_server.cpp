@@ -131,6 +131,7 @@ void RankServer::admit(ChannelToRank& channel, int rank, const job::Token& proof
     channel.allow_frames_of(job::largest_frame_from_rank);
     channel.attach(round.memory.get());
     channel.send(welcome);
+    for (const job::Death& death : deaths_) channel.send(death);
     if (++round.joined == seats_.size()) round.memory = {};
     seat = {seat.application, std::move(channel), process, seat.rounds + 1, true};
     coordinator_.send(RankEvent{launch_.first + rank, Joined{}});
@@ -156,6 +157,7 @@ void RankServer::hear_out(int rank) {
 
 void RankServer::announce(const job::Death& death) {
     const bool ours = death.job == launch_.job_id;
+    deaths_.push_back(death);
     for (auto& [rank, seat] : seats_)
         if (seat.channel && seat.unfinished && !(ours && rank == death.rank))
             seat.channel->send(job::Death{death.rank, death.job + (ours ? seat.rounds - 1 : 0)});

@@ -68,6 +68,7 @@ private:
     std::list<Caller> callers_;
     std::map<int, Seat> seats_;
     std::vector<Round> rounds_;
+    std::vector<job::Death> deaths_;  // For ranks that have yet to join.
 };
 
 }  // namespace hawser::launcher

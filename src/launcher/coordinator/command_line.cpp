@@ -180,6 +180,23 @@ Result<> read_flag(Parser& parser) {
     return {};
 }
 
+// Open MPI's option takes a word, with or without an equals sign. Here it may be left out.
+Result<> read_fault_tolerance(Parser& parser) {
+    constexpr std::array<std::string_view, 5> on{"ulfm", "mpi", "yes", "true", "1"};
+    constexpr std::array<std::string_view, 3> off{"no", "false", "0"};
+    const auto among = [](const auto& words, std::string_view word) {
+        return std::find(words.begin(), words.end(), word) != words.end();
+    };
+    // `yes` and `true` are programs too.
+    const std::string_view next = parser.rest.size() > 1 ? parser.rest.front() : "";
+    if (parser.value.empty() && (among(on, next) || among(off, next))) parser.next_value();
+    if (!parser.value.empty() && !among(on, parser.value) && !among(off, parser.value))
+        return parser.expected("ulfm, mpi or no");
+    parser.line.variables.emplace_back(setting_variable("fault_tolerance"),
+                                       among(off, parser.value) ? "0" : "1");
+    return {};
+}
+
 Result<> read_version(Parser& parser) {
     parser.line.reply = "mpirun (Hawser) " HAWSER_VERSION "\n";
     return {};
@@ -190,7 +207,7 @@ Result<> read_help(Parser& parser);
 
 struct Option {
     std::string_view names;  // Each may be typed with one dash or two.
-    std::string_view value;  // Empty if it takes none.
+    std::string_view value;  // Empty if it takes none, and in brackets if it may be left out.
     std::string_view help;   // Empty for another MPI's option, which --help leaves out.
     Result<> (*read)(Parser&);
 };
@@ -228,6 +245,8 @@ constexpr std::array options{
            [](Parser& parser) { return read_seconds(parser, parser.line.timeout); }},
     Option{"--grace", "SECONDS", "Time that ranks have to exit after Ctrl-C or SIGTERM (default 3)",
            [](Parser& parser) { return read_seconds(parser, parser.line.grace); }},
+    Option{"--with-ft, -disable-auto-cleanup", "[ulfm]",
+           "Go on when a rank dies, and give the survivors errors", read_fault_tolerance},
     Option{"--no-redirect", "", "Do not put Hawser in place of the MPI a program was built for",
            read_flag<&CommandLine::redirect, false>},
     Option{"--oversubscribe", "", "Accepted, and never needed", read_nothing},
@@ -286,6 +305,8 @@ Result<> read_option(Parser& parser, std::string_view word) {
     if (equals != std::string_view::npos) {
         if (option.value.empty()) return bad(fmt::format("{} takes no value", parser.option));
         parser.value = word.substr(equals + 1);
+    } else if (option.value.starts_with('[')) {
+        parser.value = {};
     } else if (!option.value.empty() && !parser.next_value()) {
         return bad(fmt::format("{} needs {}", parser.option, option.value));
     }

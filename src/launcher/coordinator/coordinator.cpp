@@ -147,7 +147,7 @@ private:
         if (verdict_.must_end() && !ending_) end(SIGTERM, short_wait);
         // Ranks that outlast the signal must not wait for the dead. Before it, they would only add
         // errors of their own to the first one.
-        if (ending_)
+        if (ending_ || verdict_.outlives_deaths())
             for (const job::Death& death : std::exchange(unannounced_deaths_, {})) hosts_.send(death);
     }
 
@@ -249,7 +249,10 @@ private:
     }
 
     void hear(Job& job, int rank, const Exited& how) {
-        job.verdict.exited(rank, how);
+        if (const std::optional<std::string> outlived = job.verdict.exited(rank, how)) {
+            print(fmt::format("hawser: {}\n", *outlived));
+            unannounced_deaths_.push_back({rank, job.launch.job_id});  // A child may hold its socket open.
+        }
         names_.forget(job.launch.first + rank);
     }
 

@@ -83,6 +83,10 @@ Result<Plan> plan_launch(const CommandLine& command_line) {
         if (!settings) return settings.error();
         const auto wanted = static_cast<int>(settings->universe_size);
         launch.universe_size = std::max(launch.size(), wanted != 0 ? wanted : plan.universe.slots());
+        if (!launch.applications.empty() && launch.fault_tolerant != settings->fault_tolerance)
+            return Error{Fault::invalid,
+                         "setting fault_tolerance must be the same for every program of a job"};
+        launch.fault_tolerant = settings->fault_tolerance;
         launch.applications.push_back(std::move(application));
     }
     plan.root.reach = command_line.reach;

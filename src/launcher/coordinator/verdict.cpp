@@ -44,36 +44,53 @@ void Verdict::joined(int rank) {
     check_for_absentee();
 }
 
+void Verdict::finished(int rank) {
+    ranks_[rank].unfinished = false;
+    any_finished_ = true;
+}
+
 void Verdict::aborted(int rank, const job::Abort& abort) {
     fail({job::abort_exit_status(abort.status), fmt::format("{} {}", name(rank), abort.reason)});
 }
 
 void Verdict::disconnected(int rank) {
+    if (outlives_deaths()) return;
     if (!first_) suspect_ = rank;
     fail(unless_interrupted(unfinished_exit(rank)));
 }
 
 void Verdict::stop_waiting() { suspect_.reset(); }
 
-void Verdict::exited(int rank, const Exited& how) {
+std::optional<Failure> Verdict::failure_in(int rank, const Exited& how) const {
+    const bool unfinished = ranks_[rank].unfinished;
+    if (how.signal != 0)
+        return unless_interrupted({signal_status + how.signal, fmt::format("{} was killed by {}", name(rank),
+                                                                           describe_signal(how.signal))});
+    if (how.code != 0)
+        return Failure{how.code, fmt::format("{} exited with status {}{}", name(rank), how.code,
+                                             unfinished ? " before MPI_Finalize" : "")};
+    if (unfinished) return unless_interrupted(unfinished_exit(rank));
+    return std::nullopt;
+}
+
+std::optional<std::string> Verdict::exited(int rank, const Exited& how) {
     if (suspect_ == rank) {
         suspect_.reset();
         first_.reset();
     }
     const Rank& state = ranks_[rank];
-    if (how.signal != 0)
-        record(unless_interrupted({signal_status + how.signal, fmt::format("{} was killed by {}", name(rank),
-                                                                           describe_signal(how.signal))}));
-    else if (how.code != 0)
-        record({how.code, fmt::format("{} exited with status {}{}", name(rank), how.code,
-                                      state.unfinished ? " before MPI_Finalize" : "")});
-    else if (state.unfinished)
-        record(unless_interrupted(unfinished_exit(rank)));
+    const std::optional<Failure> failure = failure_in(rank, how);
+    if (failure && state.unfinished && outlives_deaths()) {
+        if (!first_death_) first_death_ = Failure{failure->status, "no rank lived to call MPI_Finalize"};
+        return failure->text + "; the job goes on";
+    }
+    if (failure) record(*failure);
     // Nobody waits for a rank that has finalised, so the others may say their last words.
     const bool failed = how.signal != 0 || how.code != 0;
     if (state.unfinished || (failed && state.rounds == 0)) doomed_ = true;
     if (!least_joined_ || state.rounds < ranks_[*least_joined_].rounds) least_joined_ = rank;
     check_for_absentee();
+    return std::nullopt;
 }
 
 // Those who have joined would wait for ever for a rank that has left without doing so.

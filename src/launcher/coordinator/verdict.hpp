@@ -13,10 +13,11 @@ public:
     explicit Verdict(const Launch& launch) : launch_(launch), ranks_(launch.size()) {}
 
     void joined(int rank);
-    void finished(int rank) { ranks_[rank].unfinished = false; }
+    void finished(int rank);
     void aborted(int rank, const job::Abort& abort);
     void disconnected(int rank);
-    void exited(int rank, const Exited& how);
+    // Returns what to tell the user, if this is a death that the job outlives.
+    std::optional<std::string> exited(int rank, const Exited& how);
     // The user has sent the ranks a signal that ends them, so their deaths are not their fault.
     void interrupted(int signal) { interruption_ = signal; }
     // A failure of the job as a whole. One without text is not printed.
@@ -26,8 +27,11 @@ public:
     bool awaits_status() const { return suspect_.has_value(); }
     void stop_waiting();
 
+    bool outlives_deaths() const { return launch_.fault_tolerant && !doomed_ && interruption_ == 0; }
     bool must_end() const { return doomed_ && !suspect_; }
-    const std::optional<Failure>& first_failure() const { return first_; }
+    const std::optional<Failure>& first_failure() const {
+        return first_ || any_finished_ ? first_ : first_death_;
+    }
 
 private:
     struct Rank {
@@ -38,6 +42,7 @@ private:
     // "rank 3", or "rank 3 on node07" in a job that has other hosts.
     std::string name(int rank) const;
     Failure unfinished_exit(int rank) const;
+    std::optional<Failure> failure_in(int rank, const Exited& how) const;
     void record(Failure failure);
     Failure unless_interrupted(Failure failure) const;
     void check_for_absentee();
@@ -48,6 +53,8 @@ private:
     std::optional<int> least_joined_;  // Of those that have exited.
     std::optional<int> suspect_;
     std::optional<Failure> first_;
+    std::optional<Failure> first_death_;  // One that was outlived counts only if no rank finishes.
+    bool any_finished_ = false;
     int interruption_ = 0;
     bool doomed_ = false;
 };

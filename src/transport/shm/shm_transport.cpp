@@ -69,7 +69,12 @@ Reach ShmTransport::reach(PeerId peer) {
 }
 
 void ShmTransport::forget(PeerId peer) {
-    if (const auto member = member_of(peer); member && writers_[*member]) writers_[*member]->abandon();
+    const auto member = member_of(peer);
+    if (!member) return;
+    // What it sent before it died reaches the receives that would otherwise fail.
+    if (mailbox_.rung_words.load(std::memory_order_relaxed) != 0) answer_doorbell();
+    if (readers_[*member]) readers_[*member]->deliver_all();
+    if (writers_[*member]) writers_[*member]->abandon();
 }
 
 bool ShmTransport::poll() {
