@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(simulator OBJECT ${sources})
 target_link_libraries(simulator PUBLIC hawser_layers)
 

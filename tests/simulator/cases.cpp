@@ -4,6 +4,7 @@
 
 #include "check.hpp"
 #include "messages.hpp"
+#include "rdma/cases.hpp"
 
 namespace hawser::simulator {
 namespace {
@@ -283,6 +284,8 @@ void bulk_uses_both_rails(Timeline& timeline) {
     scene.check_silence();
 }
 
+using namespace rdma;
+
 #define CASE(function) \
     Case { #function, function }
 constexpr std::array all{
@@ -299,6 +302,12 @@ constexpr std::array all{
     CASE(peer_that_stops_for_an_hour_is_not_dead),
     CASE(pause_after_a_fault_is_short),
     CASE(bulk_uses_both_rails),
+    CASE(alltoall_of_64_ranks_outlasts_refused_registrations),
+    CASE(shallow_send_queues_only_slow_traffic),
+    CASE(receiver_that_is_not_ready_is_waited_for),
+    CASE(peers_take_turns_with_too_few_queue_pairs),
+    CASE(tight_budget_gives_smaller_pieces_then_copies),
+    CASE(rdma_loses_nothing_through_random_faults),
 };
 #undef CASE
 

@@ -16,7 +16,7 @@ Cluster::Cluster(Timeline& timeline, Random& random, const ClusterPlan& plan)
         place.host_ranks.clear();
         for (int rank = 0; rank < plan.ranks; ++rank)
             if (place.host_of[rank] == place.host_of[place.rank]) place.host_ranks.push_back(rank);
-        ranks_.emplace_back(fabric_, place, plan.settings);
+        ranks_.emplace_back(fabric_, place, plan.settings, plan.rdma);
     }
 }
 

@@ -12,6 +12,7 @@ struct ClusterPlan {
     int ranks_per_host = 1;  // As the engines are told. Every rank has modules of its own all the same.
     std::vector<Plane> planes{{}, {}};
     Settings settings{};
+    rdma::Hardware* rdma = nullptr;  // Gives each rank verbs modules too.
 };
 
 class Cluster {

@@ -22,6 +22,7 @@ struct Plane {
     std::size_t busy_odds = 0;       // One send in this many is busy for no reason. 0 is none.
     Duration patience = 1s;          // How long a sender goes unanswered before its rail fails.
     int latency_rank = 10;
+    bool last_resort = false;
 };
 
 class Fabric {

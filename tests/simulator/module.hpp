@@ -18,6 +18,7 @@ public:
 
     std::string_view name() const override { return name_; }
     int latency_rank() const override { return model().latency_rank; }
+    bool last_resort() const override { return model().last_resort; }
     void open(transport::NetworkListener& listener) override;
     transport::Prospect reach(PeerId peer) override;
     transport::Dialling dial(PeerId peer) override;

@@ -1,6 +1,7 @@
 #include "rank.hpp"
 
 #include "check.hpp"
+#include "rdma/ports.hpp"
 #include "route/links.hpp"
 #include "transport/self/self_transport.hpp"
 
@@ -17,12 +18,12 @@ T succeeded(Result<T> result) {
 
 }  // namespace
 
-Rank::Rank(Fabric& fabric, job::Placement placement, const Settings& settings)
+Rank::Rank(Fabric& fabric, job::Placement placement, const Settings& settings, rdma::Hardware* adapters)
     : timeline_(fabric.timeline()),
       placement_(std::move(placement)),
       engine_(settings, lock_, timeline_, WaitSet(), *this) {
     succeeded(engine_.open());
-    add_transports(fabric);
+    add_transports(fabric, adapters);
     const auto world = make_ref<Group>(PeerId{}, placement_.size);
     for (int index = 0; index < team_count; ++index) {
         const ContextId id = contexts_.emplace_back(engine_.messenger().open_context()).id();
@@ -31,10 +32,16 @@ Rank::Rank(Fabric& fabric, job::Placement placement, const Settings& settings)
     collectives_.emplace(engine_.scheduler(), teams_.front());
 }
 
-void Rank::add_transports(Fabric& fabric) {
+Rank::~Rank() = default;
+
+void Rank::add_transports(Fabric& fabric, rdma::Hardware* adapters) {
     succeeded(engine_.router().add(
         std::make_unique<transport::SelfTransport>(engine_.services(), engine_.peers().self())));
     std::vector<transport::Network*> networks;
+    if (adapters) {
+        ports_ = std::make_unique<rdma::Ports>(*adapters, engine_, [this] { wake(); });
+        networks = ports_->modules();
+    }
     while (modules_.size() < fabric.planes().size())
         networks.push_back(&modules_.emplace_back(fabric, *this, modules_.size()));
     auto links = std::make_unique<route::Links>(engine_.services(), "simulated", std::move(networks),

@@ -16,6 +16,11 @@ class Links;
 
 namespace hawser::simulator {
 
+namespace rdma {
+class Hardware;
+class Ports;
+}  // namespace rdma
+
 // Thrown in place of ending the job.
 struct Aborted {
     int status;
@@ -26,7 +31,8 @@ class Rank final : private job::Job {
 public:
     static constexpr int team_count = 2;
 
-    Rank(Fabric& fabric, job::Placement placement, const Settings& settings);
+    Rank(Fabric& fabric, job::Placement placement, const Settings& settings, rdma::Hardware* adapters);
+    ~Rank() override;
 
     int number() const { return placement_.rank; }
     Engine& engine() { return engine_; }
@@ -60,7 +66,7 @@ private:
     [[noreturn]] void abort(int status, std::string_view reason) override;
     void finish(const Counters&) override {}
 
-    void add_transports(Fabric& fabric);
+    void add_transports(Fabric& fabric, rdma::Hardware* adapters);
     std::string host_of(PeerId peer) const;
     void run();
     bool leave_further();
@@ -71,6 +77,7 @@ private:
     std::vector<Notice> notices_;
     Lock lock_;
     Engine engine_;
+    std::unique_ptr<rdma::Ports> ports_;
     std::deque<Module> modules_;
     route::Links* links_ = nullptr;
     std::vector<p2p::Context> contexts_;

@@ -132,7 +132,7 @@ void Connection::resume() {
 
 bool Connection::check(Duration now) {
     if (pending() || lingering()) {
-        if (pending() && known_.dialled_here) return false;  // The module's listener says when to give up.
+        if (dialling()) return false;  // The module's listener says when to give up.
         if (now - stage_began_ >= (pending() ? longest_wait_for_proof : longest_linger)) abandon();
         return true;
     }

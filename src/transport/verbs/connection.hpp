@@ -56,6 +56,7 @@ public:
 
     const Acquaintance& acquaintance() const { return known_; }
     bool pending() const { return stage_ == Stage::pending; }
+    bool dialling() const { return pending() && known_.dialled_here; }
     bool open() const { return stage_ == Stage::open; }
     bool lingering() const { return stage_ == Stage::lingering; }
 

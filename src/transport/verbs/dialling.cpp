@@ -47,8 +47,7 @@ Connection* Module::find(PeerId peer, FunctionRef<bool(const Connection&)> match
 }
 
 Connection* Module::attempt_to(PeerId peer) const {
-    return find(peer,
-                [](const Connection& each) { return each.pending() && each.acquaintance().dialled_here; });
+    return find(peer, [](const Connection& each) { return each.dialling(); });
 }
 
 Connection* Module::make_connection(const Acquaintance& known) {
@@ -116,6 +115,16 @@ void Module::hear(const Datagram& datagram) {
     }
 }
 
+// Attempts must not hold every queue pair that answering needs. Only one side yields, or both would.
+bool Module::yield_to(const Call& call) {
+    if (!call.identity(false, 0).dialled_by_first) return false;
+    const auto attempt = std::find_if(connections_.begin(), connections_.end(),
+                                      [](const auto& each) { return each.second->dialling(); });
+    if (attempt == connections_.end()) return false;
+    attempt->second->abandon();
+    return true;
+}
+
 void Module::hear_hello(Acquaintance known, Connection* connection) {
     if (!connection) {
         const auto [begin, end] = connections_.equal_range(known.peer);
@@ -124,6 +133,7 @@ void Module::hear_hello(Acquaintance known, Connection* connection) {
         if (!nonce || std::count_if(begin, end, unproved) >= most_unproved_per_peer) return;
         known.handshake.listener_nonce = *nonce;
         connection = make_connection(known);
+        if (!connection && yield_to(known.call)) connection = make_connection(known);
         if (!connection) return;
         if (!connection->connect(known)) return connection->abandon();
     }

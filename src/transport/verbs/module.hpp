@@ -55,6 +55,7 @@ private:
     Connection* attempt_to(PeerId peer) const;
     bool send(Datagram::Kind kind, const PortCard& to, const Acquaintance& known, std::uint32_t from_pair);
     void hear(const Datagram& datagram);
+    bool yield_to(const Call& call);
     void hear_hello(Acquaintance known, Connection* connection);
     void hear_answer(const Acquaintance& known, Connection* connection);
     void on_proved(Connection& connection) override;

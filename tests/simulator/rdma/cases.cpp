@@ -1,0 +1,304 @@
+#include "cases.hpp"
+
+#include <cstring>
+#include <set>
+
+#include "../check.hpp"
+#include "../messages.hpp"
+#include "coll/rdma/exchange.hpp"
+#include "hardware.hpp"
+
+namespace hawser::simulator::rdma {
+namespace {
+
+using coll::Family;
+using coll::rdma::Exchange;
+
+// Ranks with RDMA adapters, and a slower network beside them.
+class Scene {
+public:
+    struct Plan {
+        int ranks = 2;
+        int adapters = 1;
+        bool has_last_resort = true;
+        std::size_t send_queue = 64;
+        std::size_t registered_memory = 0;
+        std::size_t registration_odds = 0;
+        std::uint64_t seed = 1;
+    };
+
+    Scene(Timeline& time, const Plan& plan)
+        : timeline(time),
+          random(plan.seed),
+          hardware(time, random, plan.adapters),
+          cluster(time, random, cluster_plan(plan)) {}
+    ~Scene() { timeline.clear(); }
+
+    void finish() {
+        const bool finished = timeline.run_until([&] { return messages.finished(); }, 50s);
+        check(finished, "these never finished:{}", messages.describe_unfinished());
+        messages.verify();
+    }
+
+    void everyone_sends(std::size_t bytes) {
+        for (int from = 0; from < cluster.size(); ++from)
+            for (int to = 0; to < cluster.size(); ++to)
+                if (from != to) messages.exchange(from, to, bytes);
+    }
+
+    // False if some rank could not register its board.
+    bool convene() {
+        std::vector<coll::rdma::Seat> seats;
+        for (int rank = 0; rank < cluster.size(); ++rank)
+            seats.push_back(
+                exchanges_.emplace_back(cluster[rank].engine().scheduler(), cluster[rank].team(0)).seat());
+        return std::all_of(exchanges_.begin(), exchanges_.end(),
+                           [&](Exchange& each) { return each.admit(seats); });
+    }
+
+    // As the library does it: by direct writes, unless the ranks decline. The results are checked.
+    void collective(Family family, std::size_t bytes);
+
+    // The launcher prints each text once.
+    std::size_t notices_printed() {
+        std::set<std::string> texts;
+        for (int rank = 0; rank < cluster.size(); ++rank)
+            for (const Notice& notice : cluster[rank].notices()) texts.insert(notice.text);
+        return texts.size();
+    }
+
+    std::size_t bytes_by_last_resort() {
+        std::size_t bytes = 0;
+        for (int rank = 0; rank < cluster.size(); ++rank)
+            bytes += cluster.fabric().module(rank, 0).bytes_sent;
+        return bytes;
+    }
+
+    Timeline& timeline;
+    Random random;
+    Hardware hardware;
+    Cluster cluster;
+    Messages messages{cluster};
+
+private:
+    ClusterPlan cluster_plan(const Plan& plan) {
+        hardware.registration_odds = plan.registration_odds;
+        ClusterPlan made{.ranks = plan.ranks, .planes = {}, .rdma = &hardware};
+        if (plan.has_last_resort) made.planes.push_back({.latency_rank = 100, .last_resort = true});
+        made.settings.verbs_send_queue = plan.send_queue;
+        made.settings.registered_memory = plan.registered_memory;
+        return made;
+    }
+
+    std::deque<Exchange> exchanges_;
+};
+
+void Scene::collective(Family family, std::size_t bytes) {
+    const int size = cluster.size();
+    // Each rank sends from another place of one pool.
+    constexpr std::size_t shift = 8;
+    std::vector<std::byte> pool(size * (bytes + shift));
+    for (std::byte& byte : pool) byte = static_cast<std::byte>(random.next());
+    struct Part {
+        coll::PackedBlocks sent;
+        std::vector<std::byte> room;
+        coll::PackedBlocks received;
+        coll::Collective plain;
+    };
+    std::vector<Part> parts(size);
+    int started = 0;
+    const auto all = [&](FunctionRef<void(int, Part&)> start, FunctionRef<bool(int)> done) {
+        started = 0;
+        for (int rank = 0; rank < size; ++rank)
+            cluster[rank].act(random.spread(1ns, 100us), [&, rank] {
+                start(rank, parts[rank]);
+                ++started;
+            });
+        int finished = 0;
+        const auto over = [&] {
+            while (started == size && finished < size && done(finished)) ++finished;
+            return finished == size;
+        };
+        check(timeline.run_until(over, 50s), "rank {} never finished a collective of {} bytes", finished,
+              bytes);
+    };
+
+    std::vector<bool> entered(size);
+    all(
+        [&](int rank, Part& part) {
+            for (int other = 0; other < size; ++other)
+                check(!entered[other] || !exchanges_[other].done(), "rank {} left before rank {} came", other,
+                      rank);
+            entered[rank] = true;
+            part.room.resize(size * bytes);
+            part.sent = {pool.data() + rank * shift, bytes};
+            part.received = {part.room.data(), bytes};
+            Exchange& exchange = exchanges_[rank];
+            check(family == Family::barrier     ? exchange.start_barrier()
+                  : family == Family::allgather ? exchange.start_allgather(part.sent(0), part.received)
+                                                : exchange.start_alltoall(part.sent, part.received),
+                  "it was not tried by direct writes");
+        },
+        [&](int rank) { return exchanges_[rank].done(); });
+    const bool declined = exchanges_.front().declined();
+    for (const Exchange& each : exchanges_)
+        check(each.declined() == declined && each.outcome().fault == Fault::none, "the ranks did not agree");
+    if (declined)
+        all(
+            [&](int rank, Part& part) {
+                coll::Collectives& plain = cluster[rank].collectives();
+                part.plain = family == Family::allgather
+                                 ? plain.allgather(part.sent.base, part.room.data(), bytes)
+                                 : plain.alltoall(part.sent.base, part.room.data(), bytes);
+                part.plain.start();
+            },
+            [&](int rank) { return parts[rank].plain.request().done(); });
+
+    for (int to = 0; to < size && bytes != 0; ++to)
+        for (int from = 0; from < size; ++from)
+            check(std::memcmp(parts[to].received(from).base,
+                              parts[from].sent(family == Family::alltoall ? to : 0).base, bytes) == 0,
+                  "rank {} has the wrong block from rank {}", to, from);
+}
+
+void strike_at_random(Scene& scene, int adapters) {
+    Random& random = scene.random;
+    const int rank = random.below(scene.cluster.size());
+    Adapter& adapter = scene.hardware.adapter(rank, random.below(adapters));
+    const bool silently = random.one_in(2);
+    const Duration start = random.spread(1us, 2ms);
+    scene.timeline.after(start,
+                         [&adapter, silently] { (silently ? adapter.silent : adapter.up) = silently; });
+    scene.timeline.after(start + random.spread(10us, 5s), [&adapter] {
+        adapter.silent = false;
+        adapter.up = true;
+    });
+}
+
+void run_seed(Timeline& timeline, std::uint64_t seed, Counters& totals) {
+    Random choices(seed);
+    Scene::Plan plan{.seed = seed};
+    plan.ranks = static_cast<int>(choices.between(2, 5));
+    plan.adapters = static_cast<int>(choices.between(1, 2));
+    plan.has_last_resort = choices.one_in(2);
+    plan.send_queue = choices.spread(1, 64);
+    plan.registered_memory = choices.one_in(2) ? 0 : choices.spread(64 << 10, 8 << 20);
+    Scene scene(timeline, plan);
+    const bool convened = scene.convene();
+    scene.hardware.registration_odds = choices.one_in(3) ? 4 : 0;
+    scene.hardware.posting_odds = choices.one_in(4) ? 200 : 0;
+    for (int round = 0; round < 4; ++round) {
+        if (choices.one_in(2)) strike_at_random(scene, plan.adapters);
+        for (int message = 0; message < 20; ++message) {
+            const int from = choices.below(plan.ranks);
+            const int to = choices.below(plan.ranks);
+            scene.messages.exchange(from, to, choices.spread(1, message % 5 == 0 ? 1 << 20 : 300));
+        }
+        if (convened) {
+            scene.collective(Family::barrier, 0);
+            scene.collective(Family::allgather, choices.spread(1, 100'000));
+            scene.collective(Family::alltoall, choices.spread(1, 100'000));
+        }
+        scene.finish();
+    }
+    timeline.run_for(6s);
+    check(scene.cluster.finalise(100s), "some rank never finalised");
+    for (std::size_t index = 0; index < counter_table.size(); ++index)
+        totals.values[index] += scene.cluster.total(static_cast<Counter>(index));
+}
+
+void check_counted(std::uint64_t count, Counter counter) {
+    check(count != 0, "{} stayed at 0", counter_table[static_cast<std::size_t>(counter)].name);
+}
+
+void check_counted(Scene& scene, std::initializer_list<Counter> counters) {
+    for (const Counter counter : counters) check_counted(scene.cluster.total(counter), counter);
+}
+
+}  // namespace
+
+void alltoall_of_64_ranks_outlasts_refused_registrations(Timeline& timeline) {
+    Scene scene(timeline, {.ranks = 64, .registration_odds = 3});
+    const std::size_t odds = std::exchange(scene.hardware.registration_odds, 0);
+    check(scene.convene(), "the ranks have no boards");
+    scene.hardware.registration_odds = odds;
+    scene.collective(Family::alltoall, 249'856);
+    check_counted(scene,
+                  {Counter::rdma_declined, Counter::registrations_refused, Counter::verbs_zero_copy_bytes});
+    check(scene.bytes_by_last_resort() == 0, "some of it left RDMA");
+    check(scene.notices_printed() == 1, "{} notices were printed", scene.notices_printed());
+}
+
+// The hardware itself checks that no queue is overfilled.
+void shallow_send_queues_only_slow_traffic(Timeline& timeline) {
+    for (const std::size_t depth : {1, 2, 4}) {
+        Scene scene(timeline, {.ranks = 4, .send_queue = depth});
+        for (int round = 0; round < 100; ++round) {
+            scene.everyone_sends(round % 25 == 0 ? 100'000 + 3000 * round : round % 3 * 8);
+            timeline.run_for(20us);
+        }
+        scene.finish();
+        check_counted(scene,
+                      {Counter::verbs_waits, Counter::verbs_ring_writes, Counter::verbs_zero_copy_bytes});
+        check(scene.notices_printed() == 0 && scene.bytes_by_last_resort() == 0,
+              "it was not silent, or left RDMA");
+    }
+}
+
+void receiver_that_is_not_ready_is_waited_for(Timeline& timeline) {
+    Scene scene(timeline, {.ranks = 3, .registered_memory = 256 << 10});
+    scene.everyone_sends(8);
+    scene.finish();
+    scene.cluster[1].stop_for(20s);
+    for (int message = 0; message < 20; ++message) scene.messages.exchange(0, 1, 20'000);
+    timeline.run_for(1s);
+    const p2p::Outcome& other = scene.messages.receive({.from = 0, .to = 2, .room = 20'000});
+    scene.messages.send({.from = 0, .to = 2, .bytes = 20'000});
+    timeline.run_for(1s);
+    check(other.bytes == 20'000, "one stopped peer held up another");
+    scene.finish();
+    check(scene.notices_printed() == 0 && scene.bytes_by_last_resort() == 0, "it was taken for a failure");
+}
+
+void peers_take_turns_with_too_few_queue_pairs(Timeline& timeline) {
+    Scene scene(timeline, {.ranks = 7, .has_last_resort = false});
+    scene.hardware.most_pairs = 4;
+    for (const std::size_t bytes : {8, 300'000}) scene.everyone_sends(bytes);
+    scene.finish();
+    check(scene.notices_printed() == 0, "it was taken for a failure");
+}
+
+void tight_budget_gives_smaller_pieces_then_copies(Timeline& timeline) {
+    constexpr std::size_t bytes = 8 << 20;
+    for (const std::size_t budget : {256 << 10, 48 << 10}) {
+        Scene scene(timeline, {.registered_memory = budget});
+        scene.messages.exchange(0, 1, bytes);
+        scene.finish();
+        const bool has_room_for_pieces = budget > 100'000;
+        check((scene.cluster.total(Counter::verbs_zero_copy_bytes) > bytes / 2) == has_room_for_pieces,
+              "a budget of {} took the wrong step", budget);
+        check(scene.notices_printed() == 1 && scene.bytes_by_last_resort() == 0,
+              "it said nothing, or left RDMA");
+    }
+    Scene scene(timeline, {.registered_memory = 8 << 10});
+    scene.messages.exchange(0, 1, bytes);
+    scene.finish();
+    check(scene.notices_printed() == 1 && scene.bytes_by_last_resort() >= bytes, "it did not leave RDMA");
+}
+
+void rdma_loses_nothing_through_random_faults(Timeline& timeline) {
+    Counters totals;
+    for (std::uint64_t seed = 0; seed < 150; ++seed) {
+        try {
+            run_seed(timeline, seed, totals);
+        } catch (const Violation& violation) {
+            throw Violation(fmt::format("with seed {}, {}", seed, violation.what()));
+        }
+    }
+    for (const Counter counter :
+         {Counter::failovers, Counter::rdma_barriers, Counter::rdma_allgathers, Counter::rdma_alltoalls,
+          Counter::rdma_declined, Counter::verbs_ring_writes})
+        check_counted(totals[counter], counter);
+}
+
+}  // namespace hawser::simulator::rdma

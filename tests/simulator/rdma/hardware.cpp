@@ -1,0 +1,201 @@
+// The functions that make and destroy the adapters' objects.
+#include "hardware.hpp"
+
+#include <cerrno>
+#include <cstring>
+#include <memory>
+
+#include "../check.hpp"
+
+namespace hawser::simulator::rdma {
+namespace {
+
+// The library's functions take nothing that could lead to the adapters.
+std::vector<ibv_device*> listed;
+std::map<const ibv_device*, Adapter*> adapter_of;
+
+Adapter& adapter(ibv_context* context) { return *static_cast<Adapter*>(context); }
+Hardware& hardware(ibv_context* context) { return *adapter(context).hardware; }
+
+template <typename Object>
+Object* make(ibv_context* context) {
+    auto object = std::make_unique<Object>();
+    object->context = context;
+    return object.release();
+}
+
+template <typename Object, typename Base>
+int destroy(Base* object) {
+    const std::unique_ptr<Object> owned(static_cast<Object*>(object));
+    return 0;
+}
+
+template <typename Object>
+Object* refuse() {
+    errno = ENOMEM;
+    return nullptr;
+}
+
+int poll(ibv_cq* queue, int most, ibv_wc* reports) {
+    auto& entries = static_cast<Completions*>(queue)->entries;
+    auto& pairs = hardware(queue->context).pairs;
+    int count = 0;
+    for (; count < most && !entries.empty(); entries.pop_front()) {
+        reports[count++] = entries.front().report;
+        if (const auto pair = pairs.find(entries.front().report.qp_num); pair != pairs.end())
+            pair->second.places_freed = std::max(pair->second.places_freed, entries.front().frees_up_to);
+    }
+    return count;
+}
+
+ibv_context_ops operations() {
+    ibv_context_ops table{};
+    table.poll_cq = poll;
+    table.post_send = [](ibv_qp* pair, ibv_send_wr* request, ibv_send_wr**) {
+        return hardware(pair->context).post(*static_cast<Pair*>(pair), *request);
+    };
+    table.post_recv = [](ibv_qp* pair, ibv_recv_wr* request, ibv_recv_wr**) {
+        static_cast<Pair*>(pair)->own_receives.push_back({request->wr_id, *request->sg_list});
+        return 0;
+    };
+    table.post_srq_recv = [](ibv_srq* queue, ibv_recv_wr* request, ibv_recv_wr**) {
+        static_cast<SharedReceives*>(queue)->posted.push_back({request->wr_id, *request->sg_list});
+        return 0;
+    };
+    return table;
+}
+
+void add_queries(transport::verbs::Functions& table) {
+    table.get_device_list = [](int* count) {
+        *count = static_cast<int>(listed.size());
+        return listed.data();
+    };
+    table.free_device_list = [](ibv_device**) {};
+    table.open_device = [](ibv_device* device) -> ibv_context* { return adapter_of.at(device); };
+    table.close_device = [](ibv_context*) { return 0; };
+    table.is_fork_initialized = [] { return IBV_FORK_DISABLED; };  // So no thread watches memory.
+    table.wc_status_str = [](ibv_wc_status) { return "a completion error"; };
+    table.query_device = [](ibv_context*, ibv_device_attr* limits) {
+        limits->phys_port_cnt = 1;
+        limits->max_srq = 1;
+        limits->max_qp_wr = 1024;
+        return 0;
+    };
+    table.query_port = [](ibv_context* context, std::uint8_t, _compat_ibv_port_attr* answer) {
+        auto& port = *reinterpret_cast<ibv_port_attr*>(answer);
+        port.state = adapter(context).up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN;
+        port.active_mtu = IBV_MTU_4096;
+        port.lid = adapter(context).lid;
+        port.gid_tbl_len = 1;
+        return 0;
+    };
+    // Each plane is a subnet of its own.
+    table.query_gid = [](ibv_context* context, std::uint32_t, std::uint32_t, ibv_gid_entry* entry,
+                         std::uint32_t, std::size_t) {
+        entry->gid.global = {.subnet_prefix = static_cast<__be64>(adapter(context).plane),
+                             .interface_id = adapter(context).lid};
+        entry->gid_type = IBV_GID_TYPE_IB;
+        return 0;
+    };
+}
+
+void add_memory(transport::verbs::Functions& table) {
+    table.alloc_pd = make<ibv_pd>;
+    table.dealloc_pd = destroy<ibv_pd>;
+    table.reg_mr = [](ibv_pd* domain, void* start, std::size_t bytes, int access) -> ibv_mr* {
+        Hardware& all = hardware(domain->context);
+        if (all.random.one_in(all.registration_odds)) return refuse<ibv_mr>();
+        const std::uint32_t key = all.next_number++;
+        return &(all.registrations[key] = {{domain->context, domain, start, bytes, 0, key, key}, access});
+    };
+    table.dereg_mr = [](ibv_mr* registration) {
+        const std::uint32_t key = registration->lkey;
+        hardware(registration->context).registrations.erase(key);
+        return 0;
+    };
+}
+
+ibv_qp* make_pair(ibv_pd* domain, ibv_qp_init_attr* wanted) {
+    constexpr std::uint32_t most_inline = 64;
+    Hardware& all = hardware(domain->context);
+    if (wanted->cap.max_inline_data > most_inline || adapter(domain->context).pairs >= all.most_pairs)
+        return refuse<ibv_qp>();
+    ++adapter(domain->context).pairs;
+    Pair& pair = all.pairs[all.next_number];
+    pair.qp_num = all.next_number++;
+    pair.context = domain->context;
+    pair.pd = domain;
+    pair.send_cq = wanted->send_cq;
+    pair.srq = wanted->srq;
+    pair.qp_type = wanted->qp_type;
+    pair.state = IBV_QPS_RESET;
+    pair.limits = wanted->cap;
+    return &pair;
+}
+
+void add_queues(transport::verbs::Functions& table) {
+    table.create_comp_channel = [](ibv_context* context) {
+        auto* channel = make<ibv_comp_channel>(context);
+        channel->fd = -1;
+        return channel;
+    };
+    table.destroy_comp_channel = destroy<ibv_comp_channel>;
+    table.create_cq = [](ibv_context* context, int entries, void*, ibv_comp_channel*, int) -> ibv_cq* {
+        auto* queue = make<Completions>(context);
+        queue->cqe = entries;
+        return queue;
+    };
+    table.destroy_cq = destroy<Completions>;
+    table.create_srq = [](ibv_pd* domain, ibv_srq_init_attr*) -> ibv_srq* {
+        return make<SharedReceives>(domain->context);
+    };
+    table.destroy_srq = destroy<SharedReceives>;
+    table.create_ah = [](ibv_pd* domain, ibv_ah_attr*) { return make<ibv_ah>(domain->context); };
+    table.destroy_ah = destroy<ibv_ah>;
+    table.create_qp = make_pair;
+    table.destroy_qp = [](ibv_qp* pair) {
+        const std::uint32_t number = pair->qp_num;
+        --adapter(pair->context).pairs;
+        hardware(pair->context).pairs.erase(number);
+        return 0;
+    };
+    table.modify_qp = [](ibv_qp* base, ibv_qp_attr* wanted, int mask) {
+        Pair& pair = *static_cast<Pair*>(base);
+        if (mask & IBV_QP_DEST_QPN) pair.far_number = wanted->dest_qp_num;
+        if (wanted->qp_state == IBV_QPS_ERR) hardware(pair.context).fail(pair, IBV_WC_WR_FLUSH_ERR);
+        pair.state = wanted->qp_state;
+        return 0;
+    };
+}
+
+}  // namespace
+
+void Completions::add(const Entry& entry) {
+    check(std::ssize(entries) < cqe, "a completion queue of {} was overrun", cqe);
+    entries.push_back(entry);
+    adapter(context).wake();
+}
+
+transport::verbs::Functions Hardware::install(const std::function<void()>& wake) {
+    listed.clear();
+    for (int plane = 0; plane < planes_; ++plane) {
+        Adapter& made = adapters_.emplace_back();
+        made.ops = operations();
+        made.async_fd = -1;
+        made.hardware = this;
+        made.description.transport_type = IBV_TRANSPORT_IB;
+        fmt::format_to(made.description.name, "ib{}", plane);
+        made.wake = wake;
+        made.lid = static_cast<std::uint16_t>(adapters_.size());
+        made.plane = plane;
+        listed.push_back(&made.description);
+        adapter_of[&made.description] = &made;
+    }
+    transport::verbs::Functions table;
+    add_queries(table);
+    add_memory(table);
+    add_queues(table);
+    return table;
+}
+
+}  // namespace hawser::simulator::rdma

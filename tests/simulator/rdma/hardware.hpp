@@ -1,0 +1,108 @@
+// InfiniBand adapters behind libibverbs' interface, as strict as its manual allows. Above all, a
+// request keeps its place in the send queue until a completion at or after it has been polled.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "../timeline.hpp"
+#include "transport/verbs/functions.hpp"
+
+namespace hawser::simulator::rdma {
+
+class Hardware;
+
+struct Adapter : ibv_context {
+    Hardware* hardware;
+    ibv_device description;
+    std::function<void()> wake;  // Its rank.
+    std::uint16_t lid;
+    int plane;
+    bool up = true;
+    bool silent = false;  // Its packets vanish, and nobody is told.
+    int pairs = 0;
+};
+
+struct Completions : ibv_cq {
+    struct Entry {
+        ibv_wc report;
+        std::uint64_t frees_up_to;  // Places in its send queue.
+    };
+    void add(const Entry& entry);
+
+    std::deque<Entry> entries;
+};
+
+struct Receive {
+    std::uint64_t id;
+    ibv_sge room;
+};
+
+struct SharedReceives : ibv_srq {
+    std::deque<Receive> posted;
+};
+
+struct Registration : ibv_mr {
+    int access;
+};
+
+struct Pair : ibv_qp {
+    struct Work {
+        ibv_send_wr request;
+        ibv_sge data;
+        std::vector<std::byte> inline_data;
+        std::uint64_t place;
+    };
+
+    Adapter& adapter() const { return *static_cast<Adapter*>(context); }
+    std::deque<Receive>& receives() { return srq ? static_cast<SharedReceives*>(srq)->posted : own_receives; }
+
+    ibv_qp_cap limits;
+    std::uint32_t far_number = 0;
+    std::deque<Work> queue;
+    std::deque<Receive> own_receives;
+    std::uint64_t places_taken = 0;
+    std::uint64_t places_freed = 0;
+    bool working = false;
+};
+
+class Hardware {
+public:
+    Hardware(Timeline& time, Random& chance, int planes) : timeline(time), random(chance), planes_(planes) {}
+
+    // Makes one rank's adapters, which are what the functions list until this is called again.
+    transport::verbs::Functions install(const std::function<void()>& wake);
+    Adapter& adapter(int rank, int plane) { return adapters_[rank * planes_ + plane]; }
+
+    // In traffic.cpp.
+    int post(Pair& pair, const ibv_send_wr& request);
+    void fail(Pair& pair, ibv_wc_status first);
+
+    Timeline& timeline;
+    Random& random;
+    // One in this many is refused. 0 is none.
+    std::size_t registration_odds = 0;
+    std::size_t posting_odds = 0;
+    int most_pairs = INT32_MAX;  // On one adapter.
+
+    std::map<std::uint32_t, Pair> pairs;
+    std::map<std::uint32_t, Registration> registrations;
+    std::uint32_t next_number = 1;
+    std::vector<std::string> cards;  // By rank.
+
+private:
+    void work_after(Pair& pair, Duration delay);
+    void work(Pair& pair);
+    bool carry_out(Pair& pair, Pair& far);
+    bool allows(const ibv_pd* domain, std::uint32_t key, std::uint64_t address, std::size_t bytes,
+                int access) const;
+    static void finish_first(Pair& pair, ibv_wc_status status);
+
+    int planes_;
+    std::deque<Adapter> adapters_;
+};
+
+}  // namespace hawser::simulator::rdma
