@@ -57,6 +57,10 @@ constexpr std::array table{
                "Whether the job goes on when a rank dies, as with mpirun --with-ft"},
     SettingRow{"reproducible", &Settings::reproducible, "0",
                "Whether reductions give the same bits however ranks are placed on hosts"},
+    SettingRow{"initial_errhandler", &Settings::initial_errhandler, "mpi_errors_are_fatal",
+               "The handler of the predefined communicators, and of errors that have no object"},
+    SettingRow{"memory_alloc_kinds", &Settings::memory_alloc_kinds, "",
+               "Kinds of memory that the world model asks for, as does a session that names none"},
     SettingRow{"stats", &Settings::stats, "0", "Print the job's counters on stderr when it ends"},
 };
 

@@ -28,6 +28,8 @@ struct Settings {
     std::string interfaces;
     std::string ports;
     std::string collectives;
+    std::string initial_errhandler;
+    std::string memory_alloc_kinds;
     std::size_t eager_limit{};
     std::size_t network_eager_limit{};
     std::size_t grace_seconds{};

@@ -47,6 +47,16 @@ static void fork_and_exit(void) {
     require(wait(&status) > 0 && status == 0);
 }
 
+static void print_memory_kinds(void) {
+    char kinds[64] = "";
+    int length = sizeof kinds, found;
+    MPI_Info info;
+    MPI_Session_get_info(sessions[open_sessions - 1], &info);
+    MPI_Info_get_string(info, "mpi_memory_alloc_kinds", &length, kinds, &found);
+    MPI_Info_free(&info);
+    puts(kinds);
+}
+
 int main(int argc, char** argv) {
     int initialized = 0, finalized = 0, flag;
     for (const char* step = argc > 1 ? argv[1] : ""; *step; step++) {
@@ -61,6 +71,8 @@ int main(int argc, char** argv) {
             case 's': use_set("mpi://SELF"); break;
             case 'e': atexit(close_session); break;
             case 'f': fork_and_exit(); break;
+            case 'k': print_memory_kinds(); break;
+            case '!': require(MPI_Comm_size(MPI_COMM_WORLD, NULL) != MPI_SUCCESS); break;
             case 'x': return 3;
             default: abort();
         }

@@ -41,6 +41,17 @@ def test_sessions_need_no_mpirun(lifetimes):
     assert run(lifetimes, "(w)[W](s)").stdout == "1\n1\n1\n"
 
 
+def test_initial_handler_serves_at_every_stage(lifetimes):
+    assert mpirun(2, "-initial-errhandler", "mpi_errors_return", lifetimes, "!(!)[!]!").stderr == ""
+    done = mpirun(1, "-initial-errhandler", "ignore", lifetimes, "[]", status=1)
+    assert "initial_errhandler is 'ignore'" in done.stderr
+
+
+def test_session_takes_the_launchers_memory_kinds(lifetimes):
+    done = mpirun(1, "-memory-alloc-kinds=cuda,mpi:alloc_mem", lifetimes, "(k)")
+    assert done.stdout == "mpi:alloc_mem,mpi,system\n"
+
+
 @pytest.mark.parametrize("first, others, words", [
     ("(W)", "()", "before MPI_Init"),
     ("[(]W)", "[]", "after MPI_Finalize"),

@@ -22,14 +22,13 @@ Ref<Comm> define(CommHandle handle, const char* name, PeerId first, int size, in
                                        comm::Membership{std::move(context), std::move(team), std::nullopt});
     defined->handle = handle;
     defined->name = name;
-    defined->error_handler = runtime.handles.find(MPI_ERRORS_ARE_FATAL);
+    defined->error_handler = initial_error_handler();
     return defined;
 }
 
 }  // namespace
 
 void define_communicators() {
-    define_error_handlers();
     define_empty_group();
     auto& [world, self, common] = lasting<Foundation>();
     const job::Placement& placement = Call::engine().job().placement();

@@ -2,13 +2,22 @@
 
 #include "api/comm/comm.hpp"
 #include "api/core/call.hpp"
+#include "api/environment/lifetime.hpp"
 #include "api/error/raise.hpp"
 #include "api/procedures.hpp"
+#include "api/tools/hooks.hpp"
+#include "base/text.hpp"
 
 namespace hawser::api {
 namespace {
 
 constexpr std::array predefined_handlers{MPI_ERRORS_ARE_FATAL, MPI_ERRORS_ABORT, MPI_ERRORS_RETURN};
+
+void define_error_handlers() {
+    for (const ErrhandlerHandle handle : predefined_handlers)
+        if (!runtime.handles.find(handle))
+            runtime.handles.define(handle, make_ref<ErrorHandler>(handle, Kind::none, ErrorCallback{}));
+}
 
 }  // namespace
 
@@ -19,10 +28,18 @@ ErrhandlerHandle lend(const Ref<ErrorHandler>& handler) {
     return handler->handle;
 }
 
-void define_error_handlers() {
-    for (const ErrhandlerHandle handle : predefined_handlers)
-        if (!runtime.handles.find(handle))
-            runtime.handles.define(handle, make_ref<ErrorHandler>(handle, Kind::none, ErrorCallback{}));
+ErrorHandler* initial_error_handler() {
+    define_error_handlers();
+    const Result<Settings> settings = current_settings();
+    if (!settings) return runtime.handles.find(MPI_ERRORS_ARE_FATAL);
+    for (const PredefinedHandle& row : predefined_handles) {
+        ErrorHandler* handler = runtime.handles.find(ErrhandlerHandle{row.bits});
+        if (handler && row.name == upper_case(settings->initial_errhandler)) return handler;
+    }
+    end_job(1, fmt::format(
+                   "cannot start MPI: setting initial_errhandler is '{}'; it must be mpi_errors_are_fatal, "
+                   "mpi_errors_abort or mpi_errors_return",
+                   settings->initial_errhandler));
 }
 
 void create_error_handler(Kind kind, ErrorCallback function, const char* argument,

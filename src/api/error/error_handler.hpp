@@ -19,7 +19,8 @@ public:
     int loans = 0;
 };
 
-void define_error_handlers();
+// The one that the job was started with. It ends the job if the setting names none.
+ErrorHandler* initial_error_handler();
 
 // What the create, set and get procedures of every kind of object share.
 void create_error_handler(Kind kind, ErrorCallback function, const char* argument,

@@ -16,7 +16,7 @@ struct Failure;
 const Comm* comm_for_stray_errors();
 
 // Runs the communicator's error handler, under the lock, and returns the code for the program.
-// `comm` is null before MPI_Init and after MPI_Finalize, where errors are fatal.
+// `comm` is null before MPI_Init and after MPI_Finalize, where errors go to the initial handler.
 int raise_error(const Comm* comm, const char* procedure, const Failure& failure) noexcept;
 
 // The same for an object of any kind, given by its handler, its handle's bits and its name, if any.

@@ -53,6 +53,10 @@ Info describe_process(int argc, char** argv) {
 
 void describe_job(Info& info) {
     info.set("maxprocs", std::to_string(Call::engine().job().placement().size));
+    const Settings& settings = Call::engine().services().settings;
+    info.set("mpi_initial_errhandler", settings.initial_errhandler);
+    if (!settings.memory_alloc_kinds.empty())
+        info.set("mpi_memory_alloc_kinds", settings.memory_alloc_kinds.substr(0, MPI_MAX_INFO_VAL - 1));
     info.set("thread_level", thread_level_name(runtime.thread_level));
 }
 

@@ -4,8 +4,10 @@
 #include <array>
 #include <vector>
 
+#include "api/core/call.hpp"
 #include "api/session/session.hpp"
 #include "base/text.hpp"
+#include "engine/engine.hpp"
 
 namespace hawser::api {
 namespace {
@@ -34,7 +36,9 @@ std::string grant_memory_kinds(std::string_view requested) {
 }
 
 std::string memory_kinds_of(const Session* session) {
-    return session ? session->memory_kinds : grant_memory_kinds("");
+    return session && !session->memory_kinds.empty()
+               ? session->memory_kinds
+               : grant_memory_kinds(Call::engine().services().settings.memory_alloc_kinds);
 }
 
 }  // namespace hawser::api

@@ -66,7 +66,8 @@ int session_init(InfoHandle info, ErrhandlerHandle errhandler, SessionHandle* se
             SessionHandle& result = Call::out(session, "session") = MPI_SESSION_NULL;
             const Info& hints = info_argument(info);
             made->thread_level = requested_level(hints);
-            made->memory_kinds = grant_memory_kinds(hints.find(memory_kinds_key).value_or(""));
+            if (const auto kinds = hints.find(memory_kinds_key))
+                made->memory_kinds = grant_memory_kinds(*kinds);
             result = runtime.handles.add<Kind::session>(made);
             begin_session(made->thread_level);
         });
@@ -87,7 +88,7 @@ int session_get_info(SessionHandle session, InfoHandle* info_used) noexcept {
         InfoHandle& result = Call::out(info_used, "info_used");
         Info used;
         used.set(thread_level_key, thread_level_name(found.thread_level));
-        used.set(memory_kinds_key, found.memory_kinds);
+        used.set(memory_kinds_key, memory_kinds_of(&found));
         result = new_info(std::move(used));
     });
 }

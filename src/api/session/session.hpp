@@ -16,7 +16,7 @@ public:
     Ref<ErrorHandler> error_handler;
     Ref<Counted> send_buffer;  // For buffered sends, if one is attached.
     int thread_level = 0;
-    std::string memory_kinds;
+    std::string memory_kinds;  // Empty if it asked for none.
 };
 
 // enter(), for a call on a session, whose handler takes the errors.

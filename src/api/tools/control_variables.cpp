@@ -37,10 +37,8 @@ bool is_the_jobs(const SettingRow& row) {
     return is_switch(row) && std::get<bool Settings::*>(row.field) == &Settings::stats;
 }
 
-Settings current_settings() {
-    if (runtime.engine) return runtime.engine->services().settings;
-    std::vector<Notice> left_for_start_up;
-    Result<Settings> settings = starting_settings(left_for_start_up);
+Settings readable_settings() {
+    Result<Settings> settings = current_settings();
     if (!settings) refuse(MPI_T_ERR_INVALID);
     return std::move(*settings);
 }
@@ -62,6 +60,12 @@ Result<Settings> starting_settings(std::vector<Notice>& notices) {
     for (const auto& [name, value] : lasting<Control>().written.entries())
         if (const Result<> assigned = settings->assign(name, value); !assigned) return assigned.error();
     return settings;
+}
+
+Result<Settings> current_settings() {
+    if (runtime.engine) return runtime.engine->services().settings;
+    std::vector<Notice> left_for_start_up;
+    return starting_settings(left_for_start_up);
 }
 
 void tools::release_control_variables() { lasting<Control>().handles.objects.clear(); }
@@ -96,7 +100,7 @@ int t_cvar_handle_alloc(int cvar_index, void*, void** handle, int* count) noexce
         const std::size_t capacity =
             is_text(row)
                 ? std::max(text_capacity,
-                           (current_settings().*std::get<std::string Settings::*>(row.field)).size() + 1)
+                           (readable_settings().*std::get<std::string Settings::*>(row.field)).size() + 1)
                 : 1;
         result = lasting<Control>().handles.add({&row, capacity});
         elements = static_cast<int>(capacity);
@@ -110,7 +114,7 @@ int t_cvar_handle_free(void** handle) noexcept {
 int t_cvar_read(void* handle, void* buf) noexcept {
     return enter_tool([&] {
         const Variable& variable = lasting<Control>().handles[handle];
-        const Settings settings = current_settings();
+        const Settings settings = readable_settings();
         std::visit([&](auto field) { store(settings.*field, buf, variable.capacity); }, variable.row->field);
     });
 }

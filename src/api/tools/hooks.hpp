@@ -13,6 +13,9 @@ namespace hawser::api {
 // Those of the environment, and over them what tools have written.
 Result<Settings> starting_settings(std::vector<Notice>& notices);
 
+// The engine's or, while there is none, those that it would start with.
+Result<Settings> current_settings();
+
 // Queues an event for each tool that wants it. It runs no user code, so a handler may call it.
 void post_event(const Notice& notice);
 // Runs the callbacks of queued events, from a place where they may do anything.

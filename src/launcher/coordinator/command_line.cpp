@@ -104,6 +104,14 @@ Result<> read_universe_size(Parser& parser) {
     return read_count(parser, parser.value, count);
 }
 
+// For an option that is spelt as its setting is.
+Result<> read_named_setting(Parser& parser) {
+    std::string name(parser.option.substr(parser.option.find_first_not_of('-')));
+    std::replace(name.begin(), name.end(), '-', '_');
+    parser.line.variables.emplace_back(setting_variable(name), parser.value);
+    return {};
+}
+
 Result<> read_ignored(Parser& parser) {
     parser.line.ignored.emplace_back(parser.option);
     return {};
@@ -237,6 +245,9 @@ constexpr std::array options{
            [](Parser& parser) { return read_variable(parser, parser.line.variables); }},
     Option{"-x", "NAME[=VALUE]", "The same; ranks inherit the whole environment anyway", read_export},
     Option{"--set", "NAME=VALUE", "Change one of Hawser's settings", read_setting},
+    Option{"-initial-errhandler", "NAME", "mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return",
+           read_named_setting},
+    Option{"-memory-alloc-kinds", "LIST", "Kinds of memory that the program uses", read_named_setting},
     Option{"--bind-to", "UNIT", "core, hwthread, socket or none (default: a share of the cores)",
            read_binding},
     Option{"--tag-output", "", "Start each line of output with its rank",
