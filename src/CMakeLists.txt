@@ -26,6 +26,9 @@ target_include_directories(hawser_transport SYSTEM PUBLIC ${ibverbs_INCLUDE_DIRS
 # hwloc is loaded when it is wanted, so only its headers are used here.
 target_include_directories(hawser_comm SYSTEM PRIVATE ${hwloc_INCLUDE_DIRS})
 target_link_libraries(hawser_comm PUBLIC ${CMAKE_DL_LIBS})
+# So is libfabric.
+target_include_directories(hawser_transport SYSTEM PUBLIC ${fabric_INCLUDE_DIRS})
+target_link_libraries(hawser_transport PUBLIC ${CMAKE_DL_LIBS})
 add_library(hawser_layers INTERFACE)
 target_link_libraries(hawser_layers INTERFACE ${below})
 

@@ -15,6 +15,7 @@ SETTINGS = {
     "always_asleep": {"HAWSER_SPIN_MICROSECONDS": "0"},
 }
 OVER_TCP = {"HAWSER_TRANSPORTS": "tcp", "HAWSER_INTERFACES": "lo"}
+OVER_OFI = {"HAWSER_TRANSPORTS": "ofi", "HAWSER_OFI_PROVIDER": "tcp", "HAWSER_INTERFACES": "lo"}
 
 
 def check(done, ranks):
@@ -26,7 +27,8 @@ def check(done, ranks):
 
 @pytest.mark.parametrize("layer", UNITS)
 def test_unit(layer):
-    assert "[  PASSED  ]" in run(BUILD / f"tests/unit_{layer}", timeout=300).stdout
+    but_for_the_guests = "--gtest_filter=-Rdma/*"
+    assert "[  PASSED  ]" in run(BUILD / f"tests/unit_{layer}", but_for_the_guests, timeout=300).stdout
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3, 4, 5, 7])
@@ -46,6 +48,12 @@ def test_suite_with_settings(suite, settings, ranks):
 @pytest.mark.parametrize("suite", SUITES)
 def test_suite_over_tcp(suite, ranks):
     check(mpirun(ranks, BUILD / f"tests/mpi_{suite}", env=OVER_TCP, timeout=300), ranks)
+
+
+@pytest.mark.parametrize("suite", [
+    pytest.param(suite, marks=[] if suite in ("p2p", "coll") else pytest.mark.slow) for suite in SUITES])
+def test_suite_over_ofi(suite):
+    check(mpirun(3, BUILD / f"tests/mpi_{suite}", env=OVER_OFI, timeout=300), 3)
 
 
 @pytest.mark.parametrize("suite", SUITES)

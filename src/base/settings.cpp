@@ -23,6 +23,8 @@ constexpr std::array table{
     SettingRow{"interfaces", &Settings::interfaces, "",
                "Interfaces or subnets to use (`eth0,10.1.0.0/16`) or to leave out (`^docker0`)"},
     SettingRow{"ports", &Settings::ports, "", "TCP ports to listen on (`40000-40019`), one for each process"},
+    SettingRow{"ofi_provider", &Settings::ofi_provider, "",
+               "The libfabric provider to use (`cxi`, `tcp`), in place of the best that there is"},
     SettingRow{"grace_seconds", &Settings::grace_seconds, "60",
                "How long a peer may be out of reach on every rail before it counts as failed"},
     SettingRow{"connect_seconds", &Settings::connect_seconds, "60",

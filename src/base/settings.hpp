@@ -27,6 +27,7 @@ struct Settings {
     std::string transports;
     std::string interfaces;
     std::string ports;
+    std::string ofi_provider;
     std::string collectives;
     std::string initial_errhandler;
     std::string memory_alloc_kinds;

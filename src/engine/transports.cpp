@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "engine/engine.hpp"
 #include "engine/network_access.hpp"
+#include "transport/ofi/ofi.hpp"
 #include "transport/self/self_transport.hpp"
 #include "transport/shm/shm_transport.hpp"
 #include "transport/tcp/tcp.hpp"
@@ -33,8 +34,19 @@ Opened open_tcp(Services& services, transport::Directory& directory, const Circu
     return Opened(std::move(*tcp));
 }
 
+Opened open_ofi(Services& services, transport::Directory& directory, const Circumstances& given) {
+    const bool named = given.choice == Chosen::by_name;
+    const bool has_tcp = choice_of(services.settings.transports, "tcp") != Chosen::no;
+    return transport::ofi::open(services, directory,
+                                {.named = named,
+                                 .required = named && !has_tcp && !given.beside_faster_network,
+                                 .one_host = given.one_host,
+                                 .secondary = given.beside_shared_memory || given.beside_faster_network});
+}
+
 constexpr std::array families{
     FamilyRow{"verbs", open_verbs},
+    FamilyRow{"ofi", open_ofi},
     FamilyRow{"tcp", open_tcp},
 };
 

@@ -1,4 +1,6 @@
 """Host lists and other MPIs' habits, as far as one host shows them."""
+import glob
+
 import pytest
 from launching import assert_one_line
 from support import BUILD, MPIRUN, run
@@ -40,6 +42,10 @@ def test_bad_host_list_gets_one_line(words, complaint):
     ("--mca btl ^sm,openib,self", {}, "TRANSPORTS", "^shm"),
     ("", {"OMPI_MCA_btl": "tcp"}, "TRANSPORTS", "tcp"),
     ("", {"OMPI_MCA_btl": "tcp", "HAWSER_TRANSPORTS": "shm"}, "TRANSPORTS", "shm"),
+    ("--mca btl ofi,self --mca btl_ofi_provider_include tcp", {}, "TRANSPORTS", "ofi,self"),
+    ("--mca pml cm --mca mtl ofi --mca btl self", {"FI_PROVIDER": "tcp"}, "TRANSPORTS", "shm,ofi"),
+    ("--mca mtl ofi --mca mtl_ofi_provider_include tcp,udp", {}, "OFI_PROVIDER", "tcp"),
+    ("--mca mtl ^psm2,ofi", {}, "TRANSPORTS", "^ofi"),
     ("--mca btl_tcp_if_include lo", {}, "INTERFACES", "lo"),
     ("-x OMPI_MCA_btl_tcp_if_exclude=docker0", {}, "INTERFACES", "^docker0"),
     ("--mca btl_tcp_port_min_v4 40000 --mca btl_tcp_port_range_v4 20", {}, "PORTS", "40000-40019"),
@@ -50,13 +56,24 @@ def test_open_mpi_parameter_becomes_a_setting(words, inherited, setting, value):
 
 
 @pytest.mark.parametrize("words, remark", [
-    ("--mca btl openib,self", "btl openib is not a transport"),
+    ("--mca btl usnic,self", "btl usnic is not a transport"),
+    ("--mca btl gm,self", "btl gm was for Myrinet, whose successors are Omni-Path, Slingshot and EFA"),
+    ("--mca mtl mx", "mtl mx was for Myrinet"),
     ("--mca pml ob1 --rank-by core", "--rank-by, --mca pml"),
 ])
 def test_meaningless_flag_gets_one_line_and_the_job_runs(words, remark):
     result = run(MPIRUN, "-n", 2, *words.split(), *SIZE)
     assert result.stdout == "2\n2\n"
     assert_one_line(result.stderr, remark)
+
+
+@pytest.mark.parametrize("words, transport", [("btl openib,self", "verbs"), ("mtl psm2", "ofi")])
+def test_network_that_the_host_lacks_gets_one_line_and_the_job_runs(words, transport):
+    if glob.glob("/sys/class/infiniband/*") or glob.glob("/sys/class/cxi/*"):
+        pytest.skip("this host has an RDMA device")
+    result = run(MPIRUN, "-n", 2, "--mca", *words.split(), *SIZE)
+    assert result.stdout == "2\n2\n"
+    assert_one_line(result.stderr, f"is transport `{transport}`, for which this host has no device")
 
 
 def test_mpirun_rsh_takes_a_host_for_each_rank():

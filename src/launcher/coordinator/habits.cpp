@@ -9,6 +9,7 @@
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
+#include "transport/devices.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -21,6 +22,15 @@ struct Parameter {
     std::string value;
     bool typed;
 };
+
+constexpr const char* fallback = "the job uses the transports that there are";
+
+// Empty if Hawser has nothing like that btl.
+std::string_view transport_for(std::string_view btl) {
+    if (btl == "sm" || btl == "vader" || btl == "shm") return "shm";
+    if (btl == "openib" || btl == "verbs") return "verbs";
+    return btl == "self" || btl == "tcp" || btl == "ofi" ? btl : "";
+}
 
 class Translator {
 public:
@@ -40,7 +50,18 @@ public:
     }
 
     void run() {
+        for (const char* name :
+             {"mtl_ofi_provider_include", "btl_ofi_provider_include", "opal_common_ofi_provider_include"})
+            if (const auto provider = take(name)) {
+                set("ofi_provider", provider->value.substr(0, provider->value.find(',')), *provider);
+                names_provider_ = true;
+            }
+        // Of two settings, the one made first prevails.
+        const auto mtl = take("mtl");
+        const bool excludes_mtl = mtl && mtl->value.starts_with('^');
+        if (mtl && !excludes_mtl) choose_mtl(*mtl);
         if (const auto list = take("btl")) set("transports", transports_for(list->value), *list);
+        if (excludes_mtl && mtl->value.find("ofi") != std::string::npos) set("transports", "^ofi", *mtl);
         if (const auto list = take("btl_tcp_if_include"))
             set("interfaces", list->value, *list);
         else if (const auto left_out = take("btl_tcp_if_exclude"))
@@ -79,22 +100,22 @@ private:
             line_.variables.emplace(line_.variables.begin(), variable, value);
     }
 
+    // A network that this host lacks gets a remark, and leaves the choice to each rank: its host may have it.
     std::string transports_for(const std::string& value) {
         const bool excluding = value.starts_with('^');
         const std::string list = lower_case(value.substr(excluding ? 1 : 0));
         std::set<std::string_view> ours;
-        std::string absent;
+        std::string remarks;
         for (const std::string_view name : split(list, ',')) {
-            if (name == "sm" || name == "vader" || name == "shm")
-                ours.insert("shm");
-            else if (name == "tcp" || (name == "self" && !excluding))
-                ours.insert(name);
-            else if (!excluding)
-                absent += fmt::format("{}{}", absent.empty() ? "" : ",", name);
+            const std::string_view transport = transport_for(name);
+            // Sites leave out openib and ofi so that other components drive the same devices.
+            if (excluding && transport != "shm" && transport != "tcp") continue;
+            if (const std::string why = obstacle(name, transport); !why.empty())
+                remarks += fmt::format("btl {} {}; ", name, why);
+            ours.insert(transport);
         }
-        if (!absent.empty()) {
-            line_.remarks.push_back(fmt::format(
-                "btl {} is not a transport of this build; the job uses shared memory and TCP", absent));
+        if (!remarks.empty()) {
+            line_.remarks.push_back(remarks + fallback);
             return "";
         }
         std::string setting;
@@ -103,8 +124,34 @@ private:
         return setting;
     }
 
+    // Open MPI's other way to a fabric, which takes the place of every btl.
+    void choose_mtl(const Parameter& parameter) {
+        const std::string name = lower_case(parameter.value);
+        const std::string_view transport = name == "ofi" || name == "psm2" ? "ofi" : "";
+        if (const std::string why = obstacle(name, transport); !why.empty())
+            return line_.remarks.push_back(fmt::format("mtl {} {}; {}", name, why, fallback));
+        if (const auto pml = parameters_.find("pml"); pml != parameters_.end() && pml->second.value == "cm")
+            parameters_.erase(pml);
+        set("transports", "shm,ofi", parameter);
+        if (name == "psm2" && !names_provider_) set("ofi_provider", name, parameter);
+    }
+
+    // Empty if there is none.
+    std::string obstacle(std::string_view name, std::string_view transport) const {
+        if (name == "gm" || name == "mx")
+            return "was for Myrinet, whose successors are Omni-Path, Slingshot and EFA: transport `ofi` "
+                   "drives "
+                   "those, and `verbs` drives InfiniBand and RoCE";
+        if (transport.empty()) return "is not a transport of this build";
+        const bool lacking = transport == "verbs"
+                                 ? !transport::has_rdma_device()
+                                 : transport == "ofi" && !names_provider_ && !transport::has_ofi_device();
+        return lacking ? fmt::format("is transport `{}`, for which this host has no device", transport) : "";
+    }
+
     CommandLine& line_;
     std::map<std::string, Parameter> parameters_;
+    bool names_provider_ = std::getenv("FI_PROVIDER") || std::getenv("HAWSER_OFI_PROVIDER");
 };
 
 }  // namespace

@@ -1,0 +1,12 @@
+// Which adapters a host has, as sysfs tells: this loads no library and scans no bus.
+#pragma once
+
+#include <string>
+
+namespace hawser::transport {
+
+bool has_rdma_device(const std::string& classes = "/sys/class");
+// One of Slingshot, EFA or Omni-Path.
+bool has_ofi_device(const std::string& classes = "/sys/class");
+
+}  // namespace hawser::transport

@@ -1,0 +1,207 @@
+#include "transport/ofi/module.hpp"
+
+#include <fmt/core.h>
+#include <rdma/fi_errno.h>
+#include <sched.h>
+
+#include <algorithm>
+
+namespace hawser::transport::ofi {
+namespace {
+
+using namespace std::chrono_literals;
+using job::Side;
+
+// A hello is lost with the provider's own connection, or is ignored by a peer that lacks our card yet.
+constexpr Duration hello_interval = 250ms;
+constexpr Duration longest_drain = 500ms;
+
+}  // namespace
+
+Module::Module(Services& services, Directory& directory, Port& port)
+    : services_(services), directory_(directory), port_(port), outbox_(services, port) {
+    const fi_info& description = port.description();
+    name_ = fmt::format("ofi:{}", description.domain_attr->name);
+    kind_ = fmt::format("{} {} ", description.fabric_attr->prov_name, description.addr_format);
+}
+
+Prospect Module::reach(PeerId peer) {
+    if (failed_) return NotByMe{port_.failure()};
+    const std::string_view card = directory_.card(peer);
+    if (card.empty()) return NotByMe{"it has no libfabric address"};
+    if (!card.starts_with(kind_)) return NotByMe{"it uses another provider, or another kind of address"};
+    return Dialable{};
+}
+
+Result<Contact*> Module::contact_for(PeerId peer) {
+    if (const auto known = contacts_.find(peer); known != contacts_.end()) return &known->second;
+    if (const Prospect prospect = reach(peer); const auto* refusal = std::get_if<NotByMe>(&prospect))
+        return Error{Fault::peer_failed, refusal->reason};
+    const auto address = port_.resolve(std::string(directory_.card(peer).substr(kind_.size())));
+    if (!address) return address.error();
+    return &contacts_.emplace(peer, Contact{peer, *address}).first->second;
+}
+
+Dialling Module::dial(PeerId peer) {
+    if (failed_) return {Dialling::State::unanswered, port_.failure()};
+    const auto contact = contact_for(peer);
+    if (!contact) return {Dialling::State::unanswered, contact.error().message};
+    Attempt& attempt = calls_[peer];
+    const Duration now = services_.clock.now();
+    if (!attempt.sent_at) {
+        const auto nonce = job::random_token();
+        if (!nonce) return {Dialling::State::unanswered, nonce.error().message};
+        attempt.call = {directory_.self(), directory_.name(peer), 0, *nonce};
+    } else if (now - *attempt.sent_at < hello_interval || (*contact)->listed) {
+        return attempt.outcome;
+    }
+    const auto handshake = attempt.call.handshake(directory_, magic);
+    if (!handshake) return {Dialling::State::unanswered, "it shares no secret with this process"};
+    attempt.sent_at = now;
+    greet(**contact, Kind::hello, {attempt.call, {}, handshake->prove(Side::dialer)});
+    return attempt.outcome;
+}
+
+void Module::greet(Contact& contact, Kind kind, const Greeting& greeting) {
+    outbox_.send_note(contact, joined(Segment{magic, contact.peer, 0, 0, 0, kind, 0}, greeting));
+}
+
+bool Module::poll() {
+    if (failed_) return false;
+    closed_.clear();
+    const std::span<const Completion> completions = port_.collect();
+    for (const Completion& completion : completions) {
+        if (completion.buffer->destination) {
+            outbox_.complete(completion);
+            continue;
+        }
+        // A failed receive has no sender to blame. Its rail will show a gap.
+        if (completion.error == 0) hear({completion.buffer->bytes, completion.buffer->length});
+        port_.recycle(*completion.buffer);
+    }
+    bool happened = !completions.empty();
+    if (outbox_.has_waiting()) happened |= outbox_.retry();
+    if (!busy_.empty()) happened |= resume_busy();
+    if (outbox_.has_losses()) {
+        happened = true;
+        for (const Loss& loss : outbox_.take_losses()) report(loss);
+    }
+    if (port_.failure().empty()) return happened;
+    failed_ = true;
+    listener_->on_module_error(*this, port_.failure());
+    return true;
+}
+
+bool Module::resume_busy() {
+    bool moved = false;
+    resuming_.clear();
+    resuming_.swap(busy_);
+    for (Connection* connection : resuming_) moved |= connection->resume();
+    return moved;
+}
+
+void Module::report(const Loss& loss) {
+    const std::string reason = port_.library().describe("sending", loss.error);
+    if (loss.key != magic) return fail(loss.key, reason);
+    const auto state = loss.error == FI_ECONNREFUSED ? Dialling::State::refused : Dialling::State::unanswered;
+    if (const auto attempt = calls_.find(loss.peer); attempt != calls_.end())
+        attempt->second.outcome = {state, reason};
+}
+
+void Module::fail(std::uint64_t key, std::string_view reason) {
+    if (const auto found = connections_.find(key); found != connections_.end()) found->second->fail(reason);
+}
+
+void Module::hear(std::span<const std::byte> datagram) {
+    const auto segment = take_front<Segment>(datagram);
+    if (!segment) return;
+    if (segment->key == magic) {
+        const auto greeting = take_front<Greeting>(datagram);
+        if (greeting && segment->kind == Kind::hello) hear_hello(*greeting, segment->alias);
+        if (greeting && segment->kind == Kind::answer) hear_answer(*greeting, segment->alias);
+    } else if (const auto found = connections_.find(segment->key); found != connections_.end()) {
+        found->second->hear(*segment, datagram);
+    } else if (segment->kind != Kind::reset && segment->kind != Kind::end) {
+        // The sender has missed the close, and would otherwise never learn of it.
+        if (const auto sender = contacts_.find(segment->alias); sender != contacts_.end())
+            outbox_.send_note(sender->second, joined(Segment{segment->key, {}, 0, 0, 0, Kind::reset, 0}));
+    }
+}
+
+void Module::hear_hello(const Greeting& hello, PeerId alias) {
+    if (hello.call.listener != directory_.self() || hello.call.dialler == directory_.self()) return;
+    auto handshake = hello.call.handshake(directory_, magic);
+    if (!handshake || !handshake->verify(Side::dialer, hello.proof)) return;
+    const auto peer = directory_.admit(hello.call.dialler);
+    const auto nonce = job::random_token();
+    if (!peer || !nonce) return;
+    const auto contact = contact_for(*peer);
+    if (!contact) return;
+
+    if (const auto earlier = callers_.find(*peer); earlier != callers_.end()) {
+        if (earlier->second.answer.call.nonce == hello.call.nonce)
+            return greet(**contact, Kind::answer, earlier->second.answer);
+        // It has given that call up. A rail that was opened meanwhile is not ours to close.
+        const auto unused = connections_.find(earlier->second.key);
+        if (unused != connections_.end() && !unused->second->started())
+            unused->second->close(Parting::abrupt);
+    }
+    handshake->listener_nonce = *nonce;
+    const Connection& connection = connect(**contact, *handshake, alias, hello.call.identity(false, 0));
+    const Caller& caller =
+        callers_[*peer] = {{hello.call, *nonce, handshake->prove(Side::listener)}, connection.key()};
+    greet(**contact, Kind::answer, caller.answer);
+}
+
+void Module::hear_answer(const Greeting& answer, PeerId alias) {
+    const auto attempt = std::find_if(calls_.begin(), calls_.end(), [&](const auto& each) {
+        return each.second.sent_at && each.second.call.nonce == answer.call.nonce;
+    });
+    if (attempt == calls_.end()) return;
+    const Call call = attempt->second.call;
+    const auto handshake = call.handshake(directory_, magic, answer.listener_nonce);
+    if (!handshake || !handshake->verify(Side::listener, answer.proof)) return;
+    Contact& contact = contacts_.at(attempt->first);
+    calls_.erase(attempt);
+    hand_up(connect(contact, *handshake, alias, call.identity(true, 0)));
+}
+
+Connection& Module::connect(Contact& contact, const job::Handshake& handshake, PeerId alias,
+                            RailIdentity identity) {
+    std::uint64_t key = 0;
+    std::memcpy(&key, handshake.prove(Side::dialer).data(), sizeof key);
+    auto& connection = connections_[key];
+    connection = std::make_unique<Connection>(static_cast<ConnectionOwner&>(*this), outbox_, contact,
+                                              services_.clock, Connection::Terms{key, alias, identity});
+    return *connection;
+}
+
+void Module::hand_up(Connection& connection) {
+    if (RailListener* listener = listener_->on_rail(*this, connection.peer(), connection))
+        connection.start(*listener);
+}
+
+void Module::on_closed(Connection& connection) {
+    std::erase(busy_, &connection);
+    // A repeated hello must not be answered with the key of a rail that is gone.
+    if (const auto caller = callers_.find(connection.peer());
+        caller != callers_.end() && caller->second.key == connection.key())
+        callers_.erase(caller);
+    closed_.push_back(std::move(connections_.extract(connection.key()).mapped()));
+}
+
+void Module::drain() {
+    const Duration deadline = services_.clock.now() + longest_drain;
+    while (outbox_.has_posted() && port_.failure().empty() && services_.clock.now() < deadline) {
+        for (const Completion& completion : port_.collect()) {
+            if (completion.buffer->destination)
+                outbox_.complete(completion);
+            else
+                port_.recycle(*completion.buffer);
+        }
+        outbox_.retry();
+        sched_yield();
+    }
+}
+
+}  // namespace hawser::transport::ofi

@@ -1,0 +1,81 @@
+// The rails of one endpoint: dials and answers peers, and hands each datagram to its rail.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "transport/ofi/connection.hpp"
+
+namespace hawser::transport::ofi {
+
+class Module final : public Network, private ConnectionOwner {
+public:
+    Module(Services& services, Directory& directory, Port& port);
+
+    std::string_view name() const override { return name_; }
+    int latency_rank() const override { return is_native(port_.description()) ? native_rank : layered_rank; }
+    void open(NetworkListener& listener) override { listener_ = &listener; }
+    Prospect reach(PeerId peer) override;
+    Dialling dial(PeerId peer) override;
+    void hang_up(PeerId peer) override { calls_.erase(peer); }
+
+    std::string card() const { return kind_ + port_.address(); }
+    // True if anything happened.
+    bool poll();
+    // Whether it has work that may give no event when it can go on.
+    bool has_work() const { return outbox_.has_posted() || outbox_.has_waiting() || !busy_.empty(); }
+    bool failed() const { return failed_; }
+    // Gives what has been posted a little time to leave. Nothing is heard any more.
+    void drain();
+
+private:
+    // Omni-Path's verbs are slower than its own protocol, but elsewhere verbs needs no layer over it.
+    static constexpr int native_rank = 5;
+    static constexpr int layered_rank = 90;
+
+    struct Attempt {
+        Call call{};
+        std::optional<Duration> sent_at;
+        Dialling outcome{Dialling::State::unanswered, "no answer"};
+    };
+    // The latest call from a peer that has been answered.
+    struct Caller {
+        Greeting answer;
+        std::uint64_t key;
+    };
+
+    Result<Contact*> contact_for(PeerId peer);
+    void greet(Contact& contact, Kind kind, const Greeting& greeting);
+    void hear(std::span<const std::byte> datagram);
+    void hear_hello(const Greeting& hello, PeerId alias);
+    void hear_answer(const Greeting& answer, PeerId alias);
+    Connection& connect(Contact& contact, const job::Handshake& handshake, PeerId alias,
+                        RailIdentity identity);
+    void hand_up(Connection& connection);
+    void fail(std::uint64_t key, std::string_view reason);
+    void report(const Loss& loss);
+    bool resume_busy();
+
+    void on_proved(Connection& connection) override { hand_up(connection); }
+    void on_busy(Connection& connection) override { busy_.push_back(&connection); }
+    void on_closed(Connection& connection) override;
+
+    Services& services_;
+    Directory& directory_;
+    Port& port_;
+    Outbox outbox_;
+    std::string name_;
+    std::string kind_;  // Starts every card that this provider can use.
+    NetworkListener* listener_ = nullptr;
+    bool failed_ = false;
+
+    std::unordered_map<PeerId, Contact> contacts_;
+    std::unordered_map<PeerId, Attempt> calls_;
+    std::unordered_map<PeerId, Caller> callers_;
+    std::unordered_map<std::uint64_t, std::unique_ptr<Connection>> connections_;  // By key.
+    std::vector<std::unique_ptr<Connection>> closed_;
+    std::vector<Connection*> busy_;
+    std::vector<Connection*> resuming_;
+};
+
+}  // namespace hawser::transport::ofi

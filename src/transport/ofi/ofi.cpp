@@ -1,0 +1,150 @@
+#include "transport/ofi/ofi.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "transport/devices.hpp"
+#include "transport/ofi/module.hpp"
+
+namespace hawser::transport::ofi {
+namespace {
+
+using namespace std::chrono_literals;
+using Opened = Result<std::unique_ptr<Family>>;
+
+// Where no event can be counted on, naps grow with the quiet that came before.
+constexpr Duration shortest_nap = 1ms;
+constexpr Duration longest_nap = 10ms;
+constexpr int quiet_per_nap = 8;
+// An empty poll may cost a system call, which a faster transport should not wait behind.
+constexpr std::size_t idle_polls_before_rest = 256;
+constexpr Duration rest_time = 5us;
+
+class Ofi final : public Family, private Source {
+public:
+    Ofi(Services& services, Directory& directory, std::unique_ptr<Port> port, bool secondary)
+        : services_(services),
+          port_(std::move(port)),
+          module_(std::make_unique<Module>(services, directory, *port_)),
+          secondary_(secondary) {
+        watched_ = port_->descriptor() >= 0 &&
+                   services.progress.wait_set().watch(port_->descriptor(),
+                                                      FunctionRef<void()>::to<&Ofi::on_readable>(*this));
+        services.progress.add(*this);
+    }
+
+    ~Ofi() override {
+        services_.progress.remove(*this);
+        unwatch();
+        module_->drain();
+    }
+
+    std::string card() const override { return module_->card(); }
+    std::vector<Network*> modules() const override { return {module_.get()}; }
+
+private:
+    bool poll() override {
+        const bool happened = !rests() && serve();
+        return std::exchange(must_not_sleep_, false) || happened;
+    }
+
+    bool serve() {
+        const bool happened = module_->poll();
+        idle_polls_ = happened ? 0 : idle_polls_ + 1;
+        stirred_ |= happened;
+        if (module_->failed()) unwatch();
+        return happened;
+    }
+
+    bool rests() {
+        if (!secondary_ || armed_ || idle_polls_ < idle_polls_before_rest) return false;
+        const Duration now = services_.clock.now();
+        if (now < next_look_) return true;
+        next_look_ = now + rest_time;
+        return false;
+    }
+
+    void arm() override {
+        armed_ = true;
+        if (module_->failed()) return;
+        must_not_sleep_ = !port_->prepare_to_sleep();
+        const Duration now = services_.clock.now();
+        if (std::exchange(stirred_, false)) quiet_since_ = now;
+        if (!watched_ || module_->has_work())
+            alarm_.run_within(std::clamp((now - quiet_since_) / quiet_per_nap, shortest_nap, longest_nap));
+    }
+
+    void disarm() override {
+        armed_ = false;
+        alarm_.cancel();
+    }
+
+    // Reading the queue does not make the descriptor unreadable again; preparing to sleep does.
+    void on_readable() {
+        if (!serve()) port_->prepare_to_sleep();
+    }
+
+    void unwatch() {
+        if (std::exchange(watched_, false)) services_.progress.wait_set().forget(port_->descriptor());
+    }
+
+    static void end_nap(Ofi&) {}  // A poll follows every sleep.
+
+    Services& services_;
+    std::unique_ptr<Port> port_;
+    std::unique_ptr<Module> module_;
+    bool secondary_;
+    bool watched_ = false;
+    bool armed_ = false;
+    bool must_not_sleep_ = false;
+    std::size_t idle_polls_ = 0;
+    bool stirred_ = false;  // Since it was last armed.
+    Duration quiet_since_{};
+    Duration next_look_{};
+    Timer alarm_{services_.progress.timers(), FunctionRef<void()>::to<&Ofi::end_nap>(*this)};
+};
+
+void report_locked_memory(Services& services, const Error& error) {
+    rlimit limit{};
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return;
+    services.notify(
+        {NoticeId::locked_memory,
+         fmt::format("libfabric cannot start under `ulimit -l` {} ({}); slower networks are used.",
+                     limit.rlim_cur >> 10, error.message)});
+}
+
+}  // namespace
+
+Opened open_over(const Library& library, Services& services, Directory& directory, const Options& options) {
+    const auto selection = Selection::parse(services.settings.interfaces);
+    if (!selection) return selection.error();
+    const std::string& provider = services.settings.ofi_provider;
+    auto description = choose_provider(library, *selection,
+                                       {.provider = provider,
+                                        .only_native = !options.named && provider.empty(),
+                                        .one_host = options.one_host,
+                                        .turn = static_cast<std::uint64_t>(directory.self().rank)});
+    if (!description) return description.error();
+    auto port = Port::open(library, std::move(*description), services.clock);
+    if (!port) return port.error();
+    return Opened(std::make_unique<Ofi>(services, directory, std::move(*port), options.secondary));
+}
+
+Opened open(Services& services, Directory& directory, const Options& options) {
+    const bool has_provider = !services.settings.ofi_provider.empty();
+    if (!options.named && !has_provider && !has_ofi_device()) return Opened(nullptr);
+    const Quarantine quarantine;
+    const auto library = Library::load();
+    Opened opened = library ? open_over(*library, services, directory, options) : library.error();
+    if (opened) return opened;
+    const Error& error = opened.error();
+    const bool shortage = error.fault == Fault::no_memory;
+    if (options.required || (has_provider && !shortage))
+        return Error{error.fault, "transport ofi cannot start: " + error.message};
+    if (shortage) report_locked_memory(services, error);
+    return Opened(nullptr);
+}
+
+}  // namespace hawser::transport::ofi

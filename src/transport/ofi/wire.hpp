@@ -1,0 +1,68 @@
+// What goes into a datagram.
+//
+//   dialler:   hello    both names, a nonce, and a proof that lets strangers be dropped at once
+//   listener:  answer   a nonce, and proof of the secret over both nonces and both names
+//   dialler:   opening  the rail's first segment. The rail's key is the dialler's own such proof
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "transport/family.hpp"
+
+namespace hawser::transport::ofi {
+
+// Changes with the wire format. It also keeps apart hosts of different byte orders.
+inline constexpr std::uint64_t magic = 0x3130'6966'6f77'6168;
+
+enum class Kind : std::uint8_t {
+    hello,
+    answer,
+    reset,  // The sender has no such rail.
+    // The rest are numbered, and are heard in that order.
+    opening,
+    start,  // A packet's head, and as much of its body as fits.
+    more,
+    end,  // A gentle close.
+};
+
+struct Segment {
+    std::uint64_t key;  // The rail's, which no stranger can guess; or before there is one, `magic`.
+    PeerId alias;       // What the receiver calls the sender; or before there is a rail, the reverse.
+    std::uint32_t number;
+    std::uint32_t body_bytes;
+    std::uint16_t head_bytes;
+    Kind kind;
+    std::uint8_t unused;
+};
+static_assert(sizeof(Segment) == 24);
+
+// Follows the segment of a hello or an answer.
+struct Greeting {
+    Call call;
+    job::Token listener_nonce;  // Zero in a hello.
+    job::Token proof;
+};
+
+// Takes a T off the front.
+template <typename T>
+std::optional<T> take_front(std::span<const std::byte>& bytes) {
+    if (bytes.size() < sizeof(T)) return std::nullopt;
+    T value;
+    std::memcpy(&value, bytes.data(), sizeof value);
+    bytes = bytes.subspan(sizeof value);
+    return value;
+}
+
+template <typename... Parts>
+std::string joined(const Parts&... parts) {
+    std::string bytes;
+    (bytes.append(reinterpret_cast<const char*>(&parts), sizeof parts), ...);
+    return bytes;
+}
+
+}  // namespace hawser::transport::ofi
