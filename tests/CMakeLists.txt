@@ -7,13 +7,15 @@ add_compile_options(-O1)
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
 foreach(name ${folders})
-  file(GLOB sources CONFIGURE_DEPENDS unit/${name}/*_test.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS unit/${name}/*.cpp)
   if(sources)
     add_executable(unit_${name} ${sources})
     target_include_directories(unit_${name} PRIVATE unit)
     target_link_libraries(unit_${name} hawser_${name} GTest::gtest_main ${RAPIDCHECK})
   endif()
 endforeach()
+# Networks are opened as an engine opens them, and become transports through route/.
+target_link_libraries(unit_transport hawser_engine)
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/mpi mpi/*)
 foreach(name ${folders})

@@ -11,8 +11,9 @@
 namespace hawser::testing {
 
 struct RankBase {
-    explicit RankBase(int rank, int size)
-        : services({}, lock, clock, std::move(*WaitSet::create()), keep_notice), peers({1, rank}, size) {
+    RankBase(int rank, int size, Settings settings = {})
+        : services(std::move(settings), lock, clock, std::move(*WaitSet::create()), keep_notice),
+          peers({1, rank}, size) {
         lock.lock();
     }
     ~RankBase() { lock.unlock(); }

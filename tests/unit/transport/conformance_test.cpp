@@ -1,17 +1,21 @@
-// What every transport must do. To add one, give it a `Wiring` and put that in the list below.
+// What every transport must do. To add one, give it a `Wiring` and put that in the lists below.
+// Those named Rdma/ need devices, and are run by tests/rdma.
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <random>
 #include <thread>
 
-#include "rank.hpp"
+#include "route/links.hpp"
 #include "transport/self/self_transport.hpp"
+#include "wiring.hpp"
 
 namespace hawser::transport {
 namespace {
 
+using testing::Wiring;
 using Bytes = std::vector<std::byte>;
 
 struct Recorded {
@@ -21,13 +25,31 @@ struct Recorded {
     Bytes header, payload;
 };
 
-struct Node : testing::RankBase {
-    Node(int rank, int size) : RankBase(rank, size) {
+constexpr Wiring loopback{"self"};
+constexpr Wiring shared_memory{"shm"};
+
+struct Node : testing::WiredRank {
+    Node(const Wiring& wiring, int rank, int size, std::vector<std::string>& all_cards,
+         const Descriptor& memory)
+        : WiredRank(wiring, rank, size, all_cards) {
         for (std::size_t type = 0; type < frame_type_count; ++type) {
             recorders[type] = {this, static_cast<FrameType>(type)};
             inbox.handlers[type] = recorders[type];
         }
+        inbox.on_peer_error = FunctionRef<void(Transport&, PeerId, std::string_view)>::to<&Node::lose>(*this);
+        if (family)
+            transport =
+                std::make_unique<route::Links>(services, wiring.family, family->modules(),
+                                               FunctionRef<std::string(PeerId)>::to<&Node::host_of>(*this));
+        else if (size == 1)
+            transport = std::make_unique<SelfTransport>(services, peers.self());
+        else
+            transport = shm(memory);
+        EXPECT_TRUE(transport->open(inbox));
     }
+
+    static std::string host_of(Node&, PeerId) { return "its host"; }
+    static void lose(Node&, Transport&, PeerId, std::string_view reason) { ADD_FAILURE() << reason; }
 
     struct Recorder {
         void operator()(const Frame& frame) const {
@@ -45,25 +67,16 @@ struct Node : testing::RankBase {
     std::unique_ptr<Transport> transport;
 };
 
-struct Wiring {
-    const char* name;
-    int ranks;  // Rank 0 sends to the last.
-    std::unique_ptr<Transport> (*make)(Node&, const Descriptor& memory);
-};
+int ranks_for(const Wiring& wiring) {
+    return wiring.family ? 2 : std::string_view(wiring.name) == loopback.name ? 1 : 4;
+}
 
-const Wiring self{"self", 1, [](Node& node, const Descriptor&) -> std::unique_ptr<Transport> {
-                      return std::make_unique<SelfTransport>(node.services, node.peers.self());
-                  }};
-const Wiring shared_memory{"shm", 3, [](Node& node, const Descriptor& memory) { return node.shm(memory); }};
-
+// Rank 0 sends to the last.
 class Conformance : public ::testing::TestWithParam<Wiring> {
 protected:
     Conformance() {
-        for (int rank = 0; rank < GetParam().ranks; ++rank) {
-            Node& node = nodes.emplace_back(rank, GetParam().ranks);
-            node.transport = GetParam().make(node, memory);
-            EXPECT_TRUE(node.transport->open(node.inbox));
-        }
+        const int size = ranks_for(GetParam());
+        for (int rank = 0; rank < size; ++rank) nodes.emplace_back(GetParam(), rank, size, cards, memory);
     }
 
     Node& sender() { return nodes.front(); }
@@ -104,11 +117,28 @@ protected:
     }
 
     void settle() {
+        const std::array ends{std::ref(sender()), std::ref(receiver())};
+        EXPECT_TRUE(testing::work_until(ends, [&] { return receiver().received.size() >= sent.size(); }));
         while (receiver().services.progress.catch_up() || sender().services.progress.catch_up()) {
         }
     }
 
+    // A network has room again only when its acknowledgement has come back.
+    void send_when_possible(std::size_t bytes) {
+        if (!GetParam().family) {
+            EXPECT_TRUE(send(receiver(), 8, bytes));
+            return;
+        }
+        EXPECT_TRUE(testing::work_until(nodes, [&] { return send(receiver(), 8, bytes); }));
+    }
+
+    void connect() {
+        send_when_possible(0);
+        settle();
+    }
+
     Descriptor memory = testing::host_memory();
+    std::vector<std::string> cards;
     std::deque<Node> nodes;
     std::vector<Recorded> sent;
     std::mt19937 random{7};
@@ -116,9 +146,12 @@ protected:
 
 TEST_P(Conformance, frames_arrive_once_whole_and_in_order) {
     constexpr std::array<std::size_t, 5> limits{1, 64, indivisible_payload + 1, 1200, 200'000};
+    connect();
     for (int step = 0; step < 30'000; ++step) {
         const unsigned choice = random() % 100;
-        if (choice < 40)
+        if (choice < 5 && GetParam().family)
+            sender().services.progress.poll();
+        else if (choice < 40)
             receiver().services.progress.poll();
         else if (choice < 60)
             send_short(random() % (indivisible_payload + 1));
@@ -136,7 +169,7 @@ TEST_P(Conformance, busy_is_passing_and_loses_nothing) {
         int frames = 0;
         while (send(receiver(), 8, bytes)) ASSERT_LT(++frames, 1'000'000) << "it is never busy";
         settle();
-        EXPECT_TRUE(send(receiver(), 8, bytes));
+        send_when_possible(bytes);
     }
     settle();
     EXPECT_TRUE(receiver().received == sent);
@@ -163,24 +196,34 @@ TEST_P(Conformance, direct_copies_go_both_ways) {
 TEST_P(Conformance, a_sleeping_receiver_gets_its_frame) {
     Lock& lock = sender().lock;
     Node& sleeper = receiver();
+    std::atomic<bool> woken = false;
     std::thread late([&] {
         std::this_thread::sleep_for(std::chrono::milliseconds(50));
         lock.lock();
         send(sleeper, 8, 8);
         sender().services.progress.nudge();
+        while (GetParam().family && !woken) {  // A network has yet to dial.
+            sender().services.progress.attend();
+            std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        }
         lock.unlock();
     });
     {
         std::optional<Unlocked> others_turn;
         if (&sleeper != &sender()) others_turn.emplace(lock);
         sleeper.services.progress.wait_until([&] { return !sleeper.received.empty(); });
+        woken = true;
     }
     late.join();
     EXPECT_TRUE(sleeper.received == sent);
 }
 
-INSTANTIATE_TEST_SUITE_P(Transports, Conformance, ::testing::Values(self, shared_memory),
-                         [](const auto& each) { return each.param.name; });
+INSTANTIATE_TEST_SUITE_P(Anywhere, Conformance,
+                         ::testing::Values(loopback, shared_memory, testing::tcp, testing::ofi_tcp,
+                                           testing::ofi_strict),
+                         testing::name_of_wiring);
+INSTANTIATE_TEST_SUITE_P(Rdma, Conformance, ::testing::Values(testing::verbs, testing::ofi_verbs),
+                         testing::name_of_wiring);
 
 class SharedMemory : public Conformance {};
 
@@ -196,8 +239,7 @@ TEST_P(SharedMemory, stalled_readers_that_hold_the_pool_do_not_stop_another) {
     EXPECT_TRUE(receiver().received == sent);
 }
 
-INSTANTIATE_TEST_SUITE_P(Transports, SharedMemory, ::testing::Values(Wiring{"shm", 4, shared_memory.make}),
-                         [](const auto& each) { return each.param.name; });
+INSTANTIATE_TEST_SUITE_P(Anywhere, SharedMemory, ::testing::Values(shared_memory), testing::name_of_wiring);
 
 }  // namespace
 }  // namespace hawser::transport
