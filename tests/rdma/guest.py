@@ -22,6 +22,7 @@ import support
 HERE = Path(__file__).resolve().parent
 LOGIN = HERE / "login"
 DEVICES = 4
+MIB = 1 << 20
 COUNTER = re.compile(r"(?m)^([a-z_]+) (\d+)\n")
 # An emulated host is slow to answer.
 LAUNCH = ["--launch-agent", LOGIN, "--launch-timeout", 60]
@@ -37,6 +38,17 @@ class Done:
     @property
     def notices(self):
         return re.findall(r"(?m)^hawser: .*", self.stderr)
+
+    @property
+    def passed(self):
+        """The tests of a suite on harness.h. It fails if any was skipped."""
+        assert "skipped" not in self.stdout
+        return re.findall(r"(?m)^ok (\w+)$", self.stdout)
+
+    def carried(self):
+        """Bytes by transport, for those that carried any between ranks."""
+        sent = {name: self.counters[f"bytes_sent_{name}"] for name in ("shm", "tcp", "verbs", "ofi")}
+        return {name: count for name, count in sent.items() if count}
 
 
 def job(*command, hosts=2, ranks_per_host=1, interfaces=None, options=()):

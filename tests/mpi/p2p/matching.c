@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "messages.h"
 
 enum { MESSAGES = 400, TAGS = 9 };
@@ -48,7 +50,8 @@ TEST(unexpected_messages_match_as_the_model_does) { check_against_model(0); }
 
 /* Quadratic matching would take far longer than the suite's timeout. */
 TEST(deep_queues_match_in_reverse) {
-    const int depth = 250000;
+    const char* shallower = getenv("TEST_QUEUE_DEPTH"); /* For an emulated machine. */
+    const int depth = shallower ? atoi(shallower) : 250000;
     if (world_rank > 1) return;
     const int peer = world_size == 1 ? 0 : 1 - world_rank;
     int *out = scratch(depth * sizeof(int)), *in = scratch(depth * sizeof(int));

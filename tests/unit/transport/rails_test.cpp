@@ -49,7 +49,7 @@ struct End final : RailListener {
     void send(Recorded packet) {
         const Recorded& kept = sent.emplace_back(std::move(packet));
         Bytes head = kept.head;  // It is not lent.
-        rail->send({head, kept.body, head.size() == largest_packet_head});
+        rail->send({head, kept.body});
         std::fill(head.begin(), head.end(), std::byte{});
         told_idle = rail->idle();
     }
