@@ -39,7 +39,7 @@ def test_suite(suite, ranks):
 
 @pytest.mark.parametrize("ranks", [2, 3])
 @pytest.mark.parametrize("settings", SETTINGS)
-@pytest.mark.parametrize("suite", ["p2p", "coll"])
+@pytest.mark.parametrize("suite", ["p2p", "coll", "rma"])
 def test_suite_with_settings(suite, settings, ranks):
     check(mpirun(ranks, BUILD / f"tests/mpi_{suite}", env=SETTINGS[settings], timeout=300), ranks)
 

@@ -160,7 +160,11 @@ private:
     Control& control(std::size_t tenant) const {
         return reinterpret_cast<Control*>(window_.region_.start())[tenant];
     }
-    std::byte* memory(std::size_t tenant) const { return window_.region_.start() + plan_.starts[tenant]; }
+    // An empty part has a place only where parts follow one another.
+    std::byte* memory(std::size_t tenant) const {
+        if (window_.has_gaps_ && cards_[tenants_[tenant]].bytes == 0) return nullptr;
+        return window_.region_.start() + plan_.starts[tenant];
+    }
 
     // Before the last exchange, since frames may come as soon as any member is through it.
     Report move_in() {

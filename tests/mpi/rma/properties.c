@@ -86,6 +86,21 @@ TEST(allocated_memory_is_aligned_as_asked) {
     }
 }
 
+TEST(an_empty_part_among_gaps_has_no_address) {
+    MPI_Info info;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "alloc_shared_noncontig", "true");
+    MPI_Win win;
+    void *own, *first;
+    MPI_Aint size;
+    int unit;
+    MPI_Win_allocate_shared(world_rank, 1, info, MPI_COMM_WORLD, &own, &win);
+    MPI_Info_free(&info);
+    MPI_Win_shared_query(win, 0, &size, &unit, &first);
+    CHECK(size == 0 && first == NULL && (own == NULL) == (world_rank == 0));
+    MPI_Win_free(&win);
+}
+
 TEST(displacements_are_in_the_targets_units_and_ranks_in_the_windows_group) {
     MPI_Comm reversed;
     MPI_Comm_split(MPI_COMM_WORLD, 0, -world_rank, &reversed);
