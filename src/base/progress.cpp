@@ -25,6 +25,12 @@ struct Bookmark final : Task {
     bool run() override { return false; }
 };
 
+bool any_runs_user_code(const List<Task, Task>& tasks) {
+    for (const Task* task = tasks.first(); task; task = tasks.after(*task))
+        if (task->runs_user_code()) return true;
+    return false;
+}
+
 }  // namespace
 
 Progress::Progress(Lock& lock, const Clock& clock, Counters& counters, WaitSet wait_set, Duration spin_time)
@@ -99,26 +105,35 @@ void Progress::step() {
 }
 
 void Progress::wait_patiently(Condition done) {
-    while (has_poller_) {
-        Waiter waiter(done);
-        waiters_.push_back(waiter);
-        wake_poller();
-        {
-            const Unlocked pause(lock_);
-            waiter.wake.acquire();
-        }
-        if (done()) return release_waiters();
-    }
     // Handlers can run out of memory, and the role must not be lost with them.
     struct Role {
+        explicit Role(Progress& of) : progress(of) { progress.has_poller_ = true; }
         ~Role() {
-            progress.has_poller_ = false;
+            progress.has_poller_ = progress.standing_in_ = false;
             progress.release_waiters();
         }
         Progress& progress;
-    } const role{*this};
-    has_poller_ = true;
-    poll_until(done);
+    };
+    // User code may block, so among threads the poller hands on its role before it runs any.
+    const auto must_stop = [&] { return done() || (lock_.shared() && any_runs_user_code(tasks_)); };
+    while (!done()) {
+        if (has_poller_) {
+            Waiter waiter(done);
+            waiters_.push_back(waiter);
+            wake_poller();
+            const Unlocked pause(lock_);
+            waiter.wake.acquire();
+            continue;
+        }
+        {
+            const Role role(*this);
+            poll_until(must_stop);
+        }
+        if (done()) return;
+        run_tasks();
+        nudge();
+    }
+    release_waiters();
 }
 
 // Wakes the threads whose waits are over and, if nobody polls, one to take that role.
@@ -136,7 +151,9 @@ void Progress::release_waiters() {
 }
 
 bool Progress::advanced(Condition done) {
+    standing_in_ = lock_.shared();
     const bool happened = poll();
+    standing_in_ = false;
     if (!waiters_.empty()) release_waiters();
     return done() || happened;
 }

@@ -87,8 +87,25 @@ void Schedule::start() {
     advance();
 }
 
-void Schedule::await() const {
-    messenger_.wait_until([&] { return request_.done(); }, [&](p2p::Awaited& awaited) { describe(awaited); });
+// The program's operation may block, which must hold up no thread but the one that called for it.
+void Schedule::await() {
+    const auto needs = [&](p2p::Awaited& awaited) { describe(awaited); };
+    if (!reduction_.runs_user_code()) return messenger_.wait_until([&] { return request_.done(); }, needs);
+    while (!request_.done()) {
+        driven_ = true;
+        messenger_.wait_until([&] { return in_flight_ == 0; }, needs);
+        driven_ = waiting_ = false;
+        advance();
+    }
+}
+
+std::size_t Schedule::message_bytes() const {
+    std::size_t bytes = 0;
+    for (const Step& step : steps_) {
+        if (step.kind == Step::Kind::send) bytes += step.send.data.bytes;
+        if (step.kind == Step::Kind::receive) bytes += step.receive.data.bytes;
+    }
+    return bytes;
 }
 
 void Schedule::describe(p2p::Awaited& awaited) const {
@@ -125,7 +142,7 @@ bool Schedule::round_over() {
 }
 
 void Schedule::on_message_done(p2p::Request& /*request*/) {
-    if (--in_flight_ == 0 && waiting_) messenger_.services().progress.defer(*this);
+    if (--in_flight_ == 0 && waiting_ && !driven_) messenger_.services().progress.defer(*this);
 }
 
 bool Schedule::run() {
@@ -199,6 +216,7 @@ void Schedule::perform(const Step::Reduce& step) {
 }
 
 void Schedule::dismiss() {
+    driven_ = false;
     if (waiting_)
         dismissed_ = true;
     else

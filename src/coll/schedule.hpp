@@ -40,7 +40,9 @@ public:
 
     p2p::Request& request() { return request_; }
     void start();
-    void await() const;
+    void await();
+    // What it sends and receives in all.
+    std::size_t message_bytes() const;
     void describe(p2p::Awaited& awaited) const;
 
     // Returns it to the scheduler: at once, or when the messages that it has in flight are done.
@@ -124,6 +126,7 @@ private:
     std::size_t in_flight_ = 0;
     bool waiting_ = false;
     bool dismissed_ = false;
+    bool driven_ = false;  // By the thread that awaits it, and not from the progress loop.
 };
 
 }  // namespace hawser::coll

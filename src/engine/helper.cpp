@@ -6,6 +6,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <ctime>
 #include <mutex>
 
 namespace hawser {
@@ -16,6 +17,9 @@ using namespace std::chrono_literals;
 // It looks in this often. Messages do not wake it, unless it has just found work left undone.
 constexpr int round_milliseconds = 15;
 constexpr int attentive_milliseconds = 2;
+// Shared memory wakes nobody here, so after work it waits this long for more, in naps.
+constexpr Duration lingering = 1ms;
+constexpr timespec nap{.tv_sec = 0, .tv_nsec = 20'000};
 constexpr Duration longest_hold = 700us;
 // A program that has polled this often since the last look is seeing to things itself.
 constexpr unsigned polls_of_a_busy_program = 64;
@@ -77,24 +81,34 @@ bool Helper::sleep(bool attentive) {
 
 void Helper::work() {
     Progress& progress = services_.progress;
-    bool attentive = false;
-    for (unsigned polls_seen = 0; !stopping_;) {
-        const bool rang = sleep(attentive);
-        const unsigned polls = progress.polls() - polls_seen;
-        polls_seen += polls;
-        const bool away = polls < (attentive || rang ? 1 : polls_of_a_busy_program);
-        attentive = false;
-        if (!away && !(rang && progress.holds_work())) continue;
-
+    unsigned polls_seen = 0;
+    // True if it got anywhere, and the program has not been polling for itself.
+    const auto stand_in = [&] {
         services_.lock.lock_as_guest();
         const std::lock_guard held(services_.lock, std::adopt_lock);
-        if (stopping_) return;
+        const bool alone = progress.polls() == polls_seen;
+        bool happened = false;
         try {
-            attentive = progress.stand_in();
+            happened = !stopping_ && progress.stand_in();
         } catch (const std::bad_alloc&) {
             on_fatal_({Fault::no_memory, "out of memory"});
         }
         polls_seen = progress.polls();
+        return happened && alone;
+    };
+    for (bool attentive = false; !stopping_;) {
+        const bool rang = sleep(attentive);
+        const unsigned polls = progress.polls() - polls_seen;
+        polls_seen += polls;
+        const bool away = polls < (attentive || rang ? 1 : polls_of_a_busy_program);
+        attentive = (away || (rang && progress.holds_work())) && stand_in();
+        if (!attentive || polls != 0) continue;
+
+        for (Duration last_work = services_.clock.now(); services_.clock.now() - last_work < lingering;) {
+            nanosleep(&nap, nullptr);
+            if (stopping_ || progress.polls() != polls_seen) break;
+            if (stand_in()) last_work = services_.clock.now();
+        }
     }
 }
 

@@ -20,6 +20,7 @@ typedef union Scratch {
 } Scratch;
 
 int world_rank, world_size;
+int thread_level = MPI_THREAD_SINGLE;
 static Test tests[MOST_TESTS];
 static int test_count;
 static const char* running = "";
@@ -86,20 +87,20 @@ static int by_name(const void* a, const void* b) {
 }
 
 int main(int argc, char** argv) {
-    int slow = 0, level = MPI_THREAD_SINGLE, provided = 0;
+    int slow = 0, provided = 0;
     const char* wanted = "";
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--slow") == 0)
             slow = 1;
         else if (strcmp(argv[i], "--threads") == 0)
-            level = MPI_THREAD_MULTIPLE;
+            thread_level = MPI_THREAD_MULTIPLE;
         else
             wanted = argv[i];
     }
-    MPI_Init_thread(&argc, &argv, level, &provided);
+    MPI_Init_thread(&argc, &argv, thread_level, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world_size);
-    CHECK(provided >= level);
+    CHECK(provided >= thread_level);
     qsort(tests, test_count, sizeof *tests, by_name);
     for (const Test* test = tests; test < tests + test_count; test++) {
         if (test->slow != slow || !strstr(test->name, wanted)) continue;

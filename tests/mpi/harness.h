@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 extern int world_rank, world_size;
+extern int thread_level; /* What main() asks for. A suite's constructor may raise it. */
 
 void register_test(const char* name, void (*body)(void), int fewest_ranks, int slow);
 _Noreturn void fail_test(const char* file, int line, const char* format, ...)

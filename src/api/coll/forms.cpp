@@ -1,5 +1,6 @@
 #include "api/coll/forms.hpp"
 
+#include "api/core/background.hpp"
 #include "api/core/operation.hpp"
 #include "api/info/info_object.hpp"
 #include "coll/rdma/exchange.hpp"
@@ -29,6 +30,7 @@ public:
     void start() override {
         const p2p::Refusal& refusal = comm->refusal(Lane::collective);
         refusal ? collective_.request().refuse(refusal) : collective_.start();
+        if (!done()) advance_in_background(collective_.schedule().message_bytes());
     }
     void describe(p2p::Awaited& awaited) const override { collective_.describe(awaited); }
     void report(Status* status) override {

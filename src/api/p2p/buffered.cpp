@@ -2,6 +2,7 @@
 // counts against it, so no order of completions can fragment it.
 #include "api/p2p/buffered.hpp"
 
+#include "api/core/background.hpp"
 #include "api/core/operation.hpp"
 #include "api/procedures.hpp"
 #include "engine/engine.hpp"
@@ -148,6 +149,7 @@ void send_buffered(Comm& comm, const Address& address, const datatype::Buffer& b
         Call::fail(MPI_ERR_BUFFER, "the message has {} bytes; the attached buffer has room for {} of its {}",
                    buffer.bytes, budget->room(), budget->capacity);
     if (send_at_once(comm, address, buffer)) return;
+    advance_in_background(buffer.bytes);
     const Ref<Operation> send = make_ref<BufferedSend>(*budget, address, buffer);
     send->start();
     detach(send);

@@ -1,4 +1,5 @@
 // Probes, matched probes, and the receives of matched messages.
+#include "api/core/background.hpp"
 #include "api/core/operation.hpp"
 #include "api/p2p/arguments.hpp"
 #include "api/procedures.hpp"
@@ -136,7 +137,9 @@ int imrecv(void* buf, Count count, DatatypeHandle datatype, MessageHandle* messa
            RequestHandle* request) noexcept {
     return enter("MPI_Imrecv", [&](Call& call) {
         Call::out(request, "request");
-        launch(matched_receive(call, buf, count, datatype, message), request);
+        const Ref<Operation> receive = matched_receive(call, buf, count, datatype, message);
+        launch(receive, request);
+        if (!receive->done()) advance_in_background(receive->outcome().bytes);
     });
 }
 

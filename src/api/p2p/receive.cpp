@@ -1,3 +1,4 @@
+#include "api/core/background.hpp"
 #include "api/core/operation.hpp"
 #include "api/p2p/arguments.hpp"
 #include "api/procedures.hpp"
@@ -13,7 +14,10 @@ public:
           pattern_{pattern.peer, pattern.context, pattern.lane, pattern.source, pattern.tag},
           buffer_(buffer) {}
 
-    void start() override { start_receive(*comm, request_, pattern_, buffer_); }
+    void start() override {
+        start_receive(*comm, request_, pattern_, buffer_);
+        advance_in_background(buffer_.bytes);
+    }
     void describe(p2p::Awaited& awaited) const override { awaited.add(request_, &comm->peers().group()); }
     bool interrupted() const override { return request_.linked() && obstacle_to(*comm, pattern_); }
     void cancel() override { comm->messenger().cancel(request_); }

@@ -1,4 +1,5 @@
 // Sends of every mode: blocking, nonblocking and persistent. A ready send is a standard one.
+#include "api/core/background.hpp"
 #include "api/core/modules.hpp"
 #include "api/core/operation.hpp"
 #include "api/p2p/buffered.hpp"
@@ -30,6 +31,7 @@ public:
     void start() override {
         if (persistent && complete_at_once(mode_, *comm, address_, buffer_)) return finish_at_once(request_);
         start_send(*comm, request_, address_, buffer_, protocol_of(mode_));
+        if (!done()) advance_in_background(buffer_.bytes);
     }
 
     void describe(p2p::Awaited& awaited) const override { awaited.add(request_); }

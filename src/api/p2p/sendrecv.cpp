@@ -1,3 +1,4 @@
+#include "api/core/background.hpp"
 #include "api/core/operation.hpp"
 #include "api/p2p/arguments.hpp"
 #include "api/procedures.hpp"
@@ -103,6 +104,7 @@ int isendrecv(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, int
         const datatype::Buffer sent = message_buffer(sendbuf, sendcount, sendtype, send_names);
         const datatype::Buffer received = message_buffer(recvbuf, recvcount, recvtype, receive_names);
         launch(make_ref<Exchange>(communicator, sent, dest, sendtag, received, source, recvtag), request);
+        advance_in_background(sent.bytes + received.bytes);
     });
 }
 
@@ -112,6 +114,7 @@ int isendrecv_replace(void* buf, Count count, DatatypeHandle datatype, int dest,
         Comm& communicator = call.comm(comm);
         const datatype::Buffer buffer = message_buffer(buf, count, datatype);
         launch(make_ref<Exchange>(communicator, buffer, dest, sendtag, buffer, source, recvtag), request);
+        advance_in_background(buffer.bytes);
     });
 }
 

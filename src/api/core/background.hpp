@@ -1,0 +1,20 @@
+// Keeps large nonblocking operations going while the program computes.
+#pragma once
+
+#include <cstddef>
+
+namespace hawser::api {
+
+namespace detail {
+[[gnu::cold]] void start_helper_if_possible();
+}
+
+// For an operation that has just been started. Programs whose transfers are all small or blocking never
+// get the thread.
+inline void advance_in_background(std::size_t bytes) {
+    constexpr std::size_t least_bytes = 64 << 10;
+    if (bytes >= least_bytes) [[unlikely]]
+        detail::start_helper_if_possible();
+}
+
+}  // namespace hawser::api
