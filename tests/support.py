@@ -17,6 +17,8 @@ MPIRUN = BUILD / "bin/mpirun"
 MPICC = BUILD / "bin/mpicc"
 MPICXX = BUILD / "bin/mpicxx"
 GIB = 1 << 30
+# Sanitizers map terabytes that they never touch, so they must apply the memory cap themselves.
+SANITIZED = bool(os.environ.get("TEST_SANITIZED"))
 
 
 def missing(what):
@@ -45,11 +47,15 @@ def started(*command, env=None, memory=2 * GIB, **options):
     """Yields a Popen. On leaving, fails the test if the command or any descendant is still alive."""
     mark = uuid.uuid4().hex
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HAWSER_")}
+    if SANITIZED:
+        limits = f"hard_rss_limit_mb={4 * memory >> 20}:allocator_may_return_null=1"
+        environment = {"ASAN_OPTIONS": limits, "TSAN_OPTIONS": limits} | environment
     options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
                "text": True, "start_new_session": True} | options
     process = subprocess.Popen(
         [str(word) for word in command], env=environment | {"TEST_MARK": mark} | (env or {}),
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (memory, memory)), **options)
+        preexec_fn=None if SANITIZED else lambda: resource.setrlimit(resource.RLIMIT_DATA, (memory, memory)),
+        **options)
     with process:
         try:
             yield process

@@ -61,6 +61,10 @@ def test_suite_at_thread_multiple(suite):
     check(mpirun(3, BUILD / f"tests/mpi_{suite}", "--threads", timeout=300), 3)
 
 
+def test_threads_that_sleep_at_once_are_woken():
+    check(mpirun(2, BUILD / "tests/mpi_threads", env=SETTINGS["always_asleep"], timeout=300), 2)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("suite", SLOW_SUITES)
 def test_slow_part_of_suite(suite):
