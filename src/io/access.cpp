@@ -119,7 +119,7 @@ Moved move_alone(Storage& storage, const Access& access) {
 
     // Sieving writes back the gaps that it read, so then every write must lock, even one without gaps.
     std::optional<Storage::RangeLock> lock;
-    if (access.atomic || (writing && access.sieves_writes())) {
+    if (access.atomic || storage.needs_locks() || (writing && access.sieves_writes())) {
         lock.emplace(storage, access.layout.span_of(positions), access.flow);
         if (lock->trouble()) return {0, lock->trouble()};
     }

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/magic.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -59,6 +61,8 @@ Trouble Storage::open(const std::string& path, int flags, int permissions) {
         return system_trouble(number, fmt::format("cannot open {:.256}", path));
     }
     regular_ = S_ISREG(facts.st_mode);
+    struct statfs system {};
+    needs_locks_ = regular_ && fstatfs(descriptor_, &system) == 0 && system.f_type == NFS_SUPER_MAGIC;
     seekable_ = regular_ || lseek(descriptor_, 0, SEEK_CUR) >= 0;
     return {};
 }
@@ -110,6 +114,10 @@ void Storage::heed_size_limit() {
 
 Moved Storage::size() const {
     if (!seekable_) return {};
+    // This asks the server, which a seek need not.
+    if (struct statx facts{};
+        needs_locks_ && statx(descriptor_, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE, &facts) == 0)
+        return {static_cast<std::int64_t>(facts.stx_size), {}};
     const off_t end = lseek(descriptor_, 0, SEEK_END);
     return end < 0 ? Moved{0, trouble_from_errno("cannot find the file's size")} : Moved{end, {}};
 }
@@ -145,7 +153,7 @@ Trouble Storage::sync() {
 Storage::RangeLock::RangeLock(Storage& storage, Range range, Flow flow)
     : storage_(storage), turn_(storage.locking_), range_(range) {
     if (set(flow == Flow::write ? F_WRLCK : F_RDLCK) != 0)
-        trouble_ = trouble_from_errno("cannot lock the file, as atomic mode and romio_ds_write need");
+        trouble_ = trouble_from_errno("cannot lock the file, as NFS, atomic mode and romio_ds_write need");
 }
 
 Storage::RangeLock::~RangeLock() {

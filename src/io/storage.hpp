@@ -37,6 +37,8 @@ public:
     Trouble close();
     // A device or a pipe is not, and has no size to go by.
     bool regular() const { return regular_; }
+    // Without a lock, an NFS client reads from a stale cache, and writes back whole pages of it.
+    bool needs_locks() const { return needs_locks_; }
 
     Moved read(std::int64_t offset, std::byte* to, std::int64_t bytes) const;
     // After heed_size_limit(), which is once for each of the program's calls.
@@ -73,6 +75,7 @@ private:
 
     int descriptor_ = -1;
     bool regular_ = false;
+    bool needs_locks_ = false;
     bool seekable_ = true;
     std::atomic<bool> dirty_{false};
     std::atomic<std::int64_t> size_limit_{INT64_MAX};

@@ -40,9 +40,9 @@ Trouble Window::write(Storage& storage, Range range, bool may_sieve) {
     const Range span = span_of(all_stripes());
     std::vector<Range> covered = covered_by(all_stripes(), span);
     std::optional<Storage::RangeLock> lock;
-    if (may_sieve) {
+    if (may_sieve || storage.needs_locks()) {
         if (lock.emplace(storage, span, Flow::write).trouble()) return lock->trouble();
-        if (worth_sieving(std::ssize(covered), span)) {
+        if (may_sieve && worth_sieving(std::ssize(covered), span)) {
             if (Trouble trouble = read_for_sieving(storage, span, image_.data())) return trouble;
             covered = {span};
         }
@@ -55,9 +55,11 @@ Trouble Window::write(Storage& storage, Range range, bool may_sieve) {
     return {};
 }
 
-Trouble Window::read(const Storage& storage, Range range) {
+Trouble Window::read(Storage& storage, Range range) {
     if (Trouble trouble = check(range)) return trouble;
     const Range span = span_of(all_stripes());
+    std::optional<Storage::RangeLock> lock;
+    if (storage.needs_locks() && lock.emplace(storage, span, Flow::read).trouble()) return lock->trouble();
     const bool whole = worth_sieving(blocks_in(all_stripes()), span);
     for (const Range& part : whole ? std::vector{span} : covered_by(all_stripes(), span)) {
         Moved moved = storage.read(part.begin, image_.data() + (part.begin - span.begin), part.size());

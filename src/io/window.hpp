@@ -33,7 +33,7 @@ public:
 
     // `range` is the window's. Shares that do not fit it are refused.
     Trouble write(Storage& storage, Range range, bool may_sieve);
-    Trouble read(const Storage& storage, Range range);
+    Trouble read(Storage& storage, Range range);
 
 private:
     Trouble check(Range range) const;

@@ -1,44 +1,37 @@
 #include "io/worker.hpp"
 
-#include <pthread.h>
 #include <sys/eventfd.h>
 
-#include <csignal>
-#include <system_error>
+#include "base/thread.hpp"
 
 namespace hawser::io {
 
 Result<> Worker::start() {
-    if (thread_.joinable()) return {};
+    if (thread_) return {};
     bell_ = Descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     if (!bell_) return system_error("eventfd");
     Result<> result =
         progress_.wait_set().watch(bell_.get(), FunctionRef<void()>::to<&Worker::hear_bell>(*this));
     if (!result) return result;
 
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);  // The thread inherits this.
-    try {
-        thread_ = std::thread(&Worker::serve, this);
-        progress_.add(*this);
-    } catch (const std::system_error& error) {
+    const Result<pthread_t> thread = start_thread<&Worker::serve>("hawser-file", *this);
+    if (!thread) {
         progress_.wait_set().forget(bell_.get());
-        result = Error{Fault::system, std::string("cannot start a thread for the file: ") + error.what()};
+        return thread.error();
     }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    return result;
+    thread_ = *thread;
+    progress_.add(*this);
+    return {};
 }
 
 Worker::~Worker() {
-    if (!thread_.joinable()) return;
+    if (!thread_) return;
     {
         const std::lock_guard held(mutex_);
         stopping_ = true;
     }
     posted_.notify_one();
-    thread_.join();
+    pthread_join(*thread_, nullptr);
     progress_.remove(*this);
     progress_.wait_set().forget(bell_.get());
 }
@@ -66,7 +59,6 @@ void Worker::hear_bell() {
 }
 
 void Worker::serve() {
-    pthread_setname_np(pthread_self(), "hawser-file");
     std::unique_lock held(mutex_);
     while (true) {
         posted_.wait(held, [&] { return stopping_ || !waiting_.empty(); });

@@ -1,10 +1,12 @@
 // The thread that does a file's nonblocking reading and writing. It never takes the engine's lock.
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
-#include <thread>
+#include <optional>
 
 #include "base/descriptor.hpp"
 #include "base/progress.hpp"
@@ -46,7 +48,7 @@ private:
     List<Job, Job> waiting_;
     List<Job, Job> worked_;
     bool stopping_ = false;
-    std::thread thread_;
+    std::optional<pthread_t> thread_;
 };
 
 }  // namespace hawser::io

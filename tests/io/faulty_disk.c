@@ -1,10 +1,13 @@
 /* Preloaded, it makes a file called "faulty" misbehave as FAULT says. */
 #define _GNU_SOURCE
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 static int suffers(int descriptor, const char* fault) {
@@ -21,8 +24,26 @@ static int fail_with(int number) {
     return -1;
 }
 
+/* As "nfs", it says that it is, and refuses any access that is not under a lock. */
+int fstatfs(int descriptor, struct statfs* facts) {
+    int result = (int)syscall(SYS_fstatfs, descriptor, facts);
+    if (suffers(descriptor, "nfs")) facts->f_type = NFS_SUPER_MAGIC;
+    return result;
+}
+
+static int unlocked(int descriptor, off_t offset) {
+    struct flock wish = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = offset, .l_len = 1};
+    return fcntl(descriptor, F_GETLK, &wish) != 0 || wish.l_type == F_UNLCK;
+}
+
+ssize_t pread(int descriptor, void* data, size_t bytes, off_t offset) {
+    if (suffers(descriptor, "nfs") && unlocked(descriptor, offset)) return fail_with(EIO);
+    return syscall(SYS_pread64, descriptor, data, bytes, offset);
+}
+
 ssize_t pwrite(int descriptor, const void* data, size_t bytes, off_t offset) {
     static unsigned calls;
+    if (suffers(descriptor, "nfs") && unlocked(descriptor, offset)) return fail_with(EIO);
     if (suffers(descriptor, "quota")) return fail_with(EDQUOT);
     if (suffers(descriptor, "stuck")) return 0;
     if (suffers(descriptor, "short")) {

@@ -10,8 +10,7 @@ static int rank, ranks, numbers[ROWS * COLUMNS];
 static MPI_File create(const char* name, MPI_Offset start, MPI_Datatype filetype,
                        const char* representation) {
     MPI_File file;
-    MPI_File_open(MPI_COMM_WORLD, name, MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_WRONLY, MPI_INFO_NULL,
-                  &file);
+    MPI_File_open(MPI_COMM_WORLD, name, MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
     MPI_File_set_errhandler(file, MPI_ERRORS_ARE_FATAL);
     MPI_File_set_view(file, start, MPI_INT, filetype, representation, MPI_INFO_NULL);
     return file;
@@ -32,7 +31,14 @@ static void write_array(const char* name, int distribution, int order, int colle
     MPI_Type_free(&mine);
 }
 
+/* The file is filled first: in bytes that were never written, other MPIs leave whatever was in memory. */
 static void write_with_gaps(const char* name, const char* representation) {
+    if (rank == 0) {
+        FILE* stream = fopen(name, "w");
+        for (int i = 0; i < 1024 * ranks; i++) fputc('a' + i % 26, stream);
+        fclose(stream);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
     MPI_Datatype mine;
     MPI_Type_vector(40, 3, 4 * ranks, MPI_INT, &mine);
     MPI_Type_commit(&mine);

@@ -28,6 +28,7 @@ def faulty_disk(tmp_path_factory):
 
 @pytest.mark.parametrize("fault, words, outcome", [
     ("short", [], "intact"),
+    ("nfs", [], "intact"),
     ("stuck", [], "write IO"),
     ("quota", [], "write QUOTA"),
     ("fsync", ["sync"], "sync NO_SPACE"),
@@ -70,6 +71,14 @@ def test_suite_across_hosts(tmp_path):
                           timeout=300)
     assert "ok shared_pointer_gives_each_record_its_own_place" in done.stdout
     assert list(tmp_path.iterdir()) == []
+
+
+def test_suite_built_for_mpich(tmp_path):
+    """Modes, displacements, handles and callbacks all differ there."""
+    suites = ROOT / "tests/mpi"
+    suite = compiled(suites / "harness.c", tmp_path, *(suites / "io").glob("*.c"), "-I", suites, "-pthread",
+                     compiler=program("mpicc.mpich"))
+    assert "ok sequential_view_starts_at_the_shared_pointer" in mpirun(3, suite).stdout
 
 
 def files_from(folder, *command, **options):
