@@ -73,6 +73,7 @@ int main(int argc, char** argv) {
             case 'f': fork_and_exit(); break;
             case 'k': print_memory_kinds(); break;
             case '!': require(MPI_Comm_size(MPI_COMM_WORLD, NULL) != MPI_SUCCESS); break;
+            case 'F': MPI_File_close(&(MPI_File){MPI_FILE_NULL}); break;
             case 'x': return 3;
             default: abort();
         }

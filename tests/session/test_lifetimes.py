@@ -55,6 +55,7 @@ def test_session_takes_the_launchers_memory_kinds(lifetimes):
 @pytest.mark.parametrize("first, others, words", [
     ("(W)", "()", "before MPI_Init"),
     ("[(]W)", "[]", "after MPI_Finalize"),
+    ("F", "", "MPI_File_close"),
     ("(])", "()", "before MPI_Init"),
     ("(w", "(w)", "rank 0 exited without calling MPI_Finalize"),
     ("(w)x", "(w)(w)", "rank 0 exited with status 3"),

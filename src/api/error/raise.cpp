@@ -30,13 +30,14 @@ const Comm* comm_for_stray_errors() {
 }
 
 int raise_error(const Comm* comm, const char* procedure, const Failure& failure) noexcept {
-    if (!comm) return raise_error(initial_error_handler(), 0, "", procedure, failure);
+    if (!comm) return raise_error(nullptr, 0, "", procedure, failure);
     return raise_error(comm->error_handler.get(), comm->handle.bits, comm->name, procedure, failure);
 }
 
 int raise_error(const ErrorHandler* handler, std::uint32_t object, std::string_view name,
                 const char* procedure, const Failure& failure) noexcept {
     remember_raised(failure.code, procedure, failure.detail.c_str());
+    if (!handler) handler = initial_error_handler();
     // Copied, since the callback may free its object or itself.
     if (const ErrorCallback callback = handler->callback) {
         const bool may_change_code = handler->kind == Kind::file;  // As programs have it from MPICH.

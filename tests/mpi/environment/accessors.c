@@ -9,6 +9,7 @@ TEST(handles_become_integers_and_come_back) {
     MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session);
     FOR_EACH_HANDLE(ROUND_TRIP, live);
     ROUND_TRIP(Session, session);
+    ROUND_TRIP(Type, MPI_DOUBLE);
     CHECK_EQ(MPI_Comm_toint(MPI_COMM_WORLD), 0x101);
     MPI_Session_finalize(&session);
     free_handles(&live);
