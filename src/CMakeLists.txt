@@ -10,7 +10,7 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ${HAWSER_LTO})
 
 # One archive per layer, from the bottom up. Each links the one below it.
 set(below hawser_options)
-foreach(layer base job group datatype transport route p2p coll comm io rma engine)
+foreach(layer base job group datatype transport route p2p coll comm io rma spawn engine)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(sources)
     add_library(hawser_${layer} STATIC ${sources})

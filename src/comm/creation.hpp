@@ -8,6 +8,7 @@
 
 #include "base/function_ref.hpp"
 #include "base/result.hpp"
+#include "comm/acquaintances.hpp"
 #include "comm/communicator.hpp"
 
 namespace hawser::comm {
@@ -32,7 +33,7 @@ Made join_among(Communicator& parent, std::span<const int> ranks, int tag);
 // a word that tells concurrent meetings apart.
 struct Venue {
     coll::Scheduler& scheduler;
-    const PeerTable& peers;
+    Acquaintances& acquaintances;
     ContextId context;
     std::string_view word;
 };
@@ -42,16 +43,6 @@ Made join_group(const Venue& venue, const Ref<const Group>& group);
 
 // An intercommunicator from that group to another. Only the leader knows the other's leader.
 Made join_groups(const Venue& venue, const Ref<const Group>& group, int leader, PeerId remote_leader);
-
-// How the leader of one group reaches the leader of the other.
-struct Bridge {
-    const Team& team;
-    int remote_leader;
-    int tag;
-};
-
-// An intercommunicator from the group of `local` to another. Only the leader has a bridge.
-Made connect(Communicator& local, int leader, const std::optional<Bridge>& bridge, const PeerTable& peers);
 
 // Both groups of an intercommunicator as one. The group that says `high` comes second.
 Made merge(Communicator& inter, bool high, const PeerTable& peers);

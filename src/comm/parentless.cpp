@@ -3,7 +3,7 @@
 #include <numeric>
 #include <tuple>
 
-#include "comm/creation.hpp"
+#include "comm/connection.hpp"
 #include "comm/exchange.hpp"
 #include "p2p/messenger.hpp"
 
@@ -42,10 +42,11 @@ struct Entry {
 }  // namespace
 
 Made join_group(const Venue& venue, const Ref<const Group>& group) {
-    const std::optional<int> rank = group->rank_of(venue.peers.self());
+    const PeerTable& peers = venue.acquaintances.peers();
+    const std::optional<int> rank = group->rank_of(peers.self());
     if (!rank) return {};
     Digest digest(venue.word);
-    for (int member = 0; member < group->size(); ++member) digest.add(venue.peers.name((*group)[member]));
+    for (int member = 0; member < group->size(); ++member) digest.add(peers.name((*group)[member]));
 
     p2p::Context context = venue.scheduler.messenger().open_context();
     const Entry mine{digest.whole(), context.id()};
@@ -74,16 +75,17 @@ Made join_groups(const Venue& venue, const Ref<const Group>& group, int leader, 
     std::optional<Membership>& membership = *joined;
     if (!membership) return {};
     Communicator local(venue.scheduler, std::move(*membership));
-    if (local.local().rank() != leader) return connect(local, leader, std::nullopt, venue.peers);
+    if (local.local().rank() != leader) return connect(local, leader, std::nullopt, venue.acquaintances);
 
-    ProcessName first = venue.peers.name(venue.peers.self());
-    ProcessName second = venue.peers.name(remote_leader);
+    const PeerTable& peers = venue.acquaintances.peers();
+    ProcessName first = peers.name(peers.self());
+    ProcessName second = peers.name(remote_leader);
     if (std::tie(second.job, second.rank) < std::tie(first.job, first.rank)) std::swap(first, second);
     Digest digest(venue.word);
     // The repeat sets it apart from a meeting of the group of these two.
     for (const ProcessName name : {first, second, first}) digest.add(name);
     const Team other(make_ref<Group>(remote_leader, 1), 0, venue.context, {venue.context});
-    return connect(local, leader, Bridge{other, 0, digest.tag()}, venue.peers);
+    return connect(local, leader, Bridge{other, 0, digest.tag()}, venue.acquaintances);
 }
 
 }  // namespace hawser::comm

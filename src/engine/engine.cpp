@@ -4,6 +4,7 @@
 
 #include "comm/agreement.hpp"
 #include "comm/parting.hpp"
+#include "engine/network_access.hpp"
 #include "rma/switchboard.hpp"
 #include "route/links.hpp"
 
@@ -33,21 +34,33 @@ Result<> Engine::open() {
     if (job_.placement().host_names.size() > 1) scheduler_->set_hosts(job_.placement().host_of);
     agreements_ = std::make_unique<comm::Agreements>(messenger_, peers_);
     parting_ = std::make_unique<comm::Parting>(*scheduler_, job_.placement().size, job_.placement().rank);
-    if (job_.descriptor() < 0) return {};
-    return progress().wait_set().watch(job_.descriptor(),
-                                       FunctionRef<void()>::to<&Engine::hear_launcher>(*this));
+    return errands_.listen();
 }
 
 Result<> Engine::add_networks(std::string name, std::vector<transport::Network*> networks) {
-    return router_.add(
+    auto links =
         std::make_unique<route::Links>(services_, std::move(name), std::move(networks),
-                                       FunctionRef<std::string(PeerId)>::to<&Engine::host_of>(*this)));
+                                       FunctionRef<std::string(PeerId)>::to<&Engine::host_of>(*this));
+    route::Links* const added = links.get();
+    Result<> opened = router_.add(std::move(links));
+    if (opened) links_ = added;
+    return opened;
 }
 
 void Engine::add_direct_writes(transport::DirectWriter& writer, std::vector<bool> ranks) {
     landings_ = std::make_unique<route::Landings>(router_, writer);
     scheduler_->set_landings(*landings_, std::move(ranks));
 }
+
+NetworkAccess& Engine::networks() {
+    if (networks_) return *networks_;
+    auto access = std::make_unique<NetworkAccess>(*this);
+    networks_ = access.get();
+    attach(std::move(access));
+    return *networks_;
+}
+
+comm::Acquaintances& Engine::acquaintances() { return networks(); }
 
 Result<> Engine::start_helper() {
     if (helper_) return {};
@@ -59,6 +72,7 @@ Result<> Engine::start_helper() {
 }
 
 std::string Engine::host_of(PeerId peer) const {
+    if (networks_ && index_of(peer) >= peers_.job_size()) return networks_->host_of_stranger(peer);
     const job::Placement& placement = job_.placement();
     const bool known = index_of(peer) < placement.host_of.size();
     const std::string name = known ? placement.host_names[placement.host_of[index_of(peer)]] : "";
@@ -71,7 +85,9 @@ bool Engine::on_this_host(PeerId peer) const {
 }
 
 void Engine::hear_launcher() {
-    for (const job::Death& death : job_.collect_news().deaths)
+    job::News news = job_.collect_news();
+    for (job::Answer& answer : news.answers) errands_.hear(std::move(answer));
+    for (const job::Death& death : news.deaths)
         if (const auto peer = peers_.find({death.job, death.rank})) router_.fail(*peer, "it has died");
 }
 

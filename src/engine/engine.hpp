@@ -5,16 +5,22 @@
 
 #include "base/services.hpp"
 #include "coll/scheduler.hpp"
+#include "comm/acquaintances.hpp"
 #include "engine/helper.hpp"
 #include "group/peer.hpp"
 #include "job/job.hpp"
 #include "p2p/messenger.hpp"
 #include "route/landings.hpp"
 #include "route/router.hpp"
+#include "spawn/errands.hpp"
 #include "transport/network.hpp"
 
 namespace hawser {
 
+class NetworkAccess;
+namespace route {
+class Links;
+}
 namespace comm {
 class Agreements;
 class Parting;
@@ -57,6 +63,13 @@ public:
     comm::Agreements& agreements() { return *agreements_; }
     comm::Parting& parting() { return *parting_; }
 
+    spawn::Errands& errands() { return errands_; }
+    // Both are the same object, which is made when it is first wanted.
+    NetworkAccess& networks();
+    comm::Acquaintances& acquaintances();
+    // Null until there are networks.
+    route::Links* links() { return links_; }
+
     bool on_this_host(PeerId peer) const;
     void give_up(const Error& error);
 
@@ -74,6 +87,9 @@ private:
     std::unique_ptr<rma::Switchboard> windows_;
     std::unique_ptr<comm::Agreements> agreements_;
     std::unique_ptr<comm::Parting> parting_;
+    spawn::Errands errands_{services_.progress, job_, FunctionRef<void()>::to<&Engine::hear_launcher>(*this)};
+    NetworkAccess* networks_ = nullptr;  // One of the attachments.
+    route::Links* links_ = nullptr;      // One of the router's transports.
     std::vector<std::unique_ptr<Attachment>> attachments_;
     std::unique_ptr<Helper> helper_;  // Last, so that it stops first.
 };

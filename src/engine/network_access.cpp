@@ -1,12 +1,15 @@
 #include "engine/network_access.hpp"
 
-#include "engine/transports.hpp"
 #include "job/wire.hpp"
 
 namespace hawser {
 
 Result<> NetworkAccess::open(bool beside_shared_memory) {
-    if (auto opened = open_families(beside_shared_memory); !opened) return opened;
+    const job::Placement& placement = engine_.job().placement();
+    const bool one_host = std::ssize(placement.host_ranks) == placement.size && !placement.may_spread;
+    if (auto opened = open_families({.one_host = one_host, .beside_shared_memory = beside_shared_memory});
+        !opened)
+        return opened;
     const auto cards = engine_.job().exchange_cards(own_card());
     if (!cards) return cards.error();
     for (const std::string& card : *cards)
@@ -30,10 +33,7 @@ void NetworkAccess::offer_direct_writes() {
     }
 }
 
-Result<> NetworkAccess::open_families(bool beside_shared_memory) {
-    const job::Placement& placement = engine_.job().placement();
-    Circumstances circumstances{.one_host = std::ssize(placement.host_ranks) == placement.size,
-                                .beside_shared_memory = beside_shared_memory};
+Result<> NetworkAccess::open_families(Circumstances circumstances) {
     for (const FamilyRow& row : family_table()) {
         View& view = *views_.emplace_back(std::make_unique<View>(*this, views_.size()));
         circumstances.choice = choice_of(engine_.services().settings.transports, row.name);
@@ -64,6 +64,13 @@ Result<> NetworkAccess::start() {
     if (networks.empty()) return {};
     if (auto added = engine_.add_networks(std::move(names), std::move(networks)); !added) return added;
     return engine_.start_helper();
+}
+
+std::optional<job::Token> NetworkAccess::View::secret(ProcessName other) const {
+    if (other.job == self().job) return access.engine_.job().secret();
+    // A caller that has yet to be introduced is turned away, and calls again.
+    if (!access.peers().find(other)) return std::nullopt;
+    return access.other_jobs_.at(other.job).key;
 }
 
 std::string_view NetworkAccess::View::card(PeerId peer) const {

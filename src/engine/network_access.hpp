@@ -1,22 +1,32 @@
 // An engine's networks: each family in use, and the cards by which its peers are found on them.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "engine/engine.hpp"
+#include "engine/transports.hpp"
 #include "transport/family.hpp"
 
 namespace hawser {
 
-class NetworkAccess final : public Engine::Attachment {
+class NetworkAccess final : public Engine::Attachment, public comm::Acquaintances {
 public:
     explicit NetworkAccess(Engine& engine) : engine_(engine) {}
 
     // Every rank of the job must call this, since it exchanges their cards.
     Result<> open(bool beside_shared_memory);
+
+    // For other jobs. These open the networks if the job has had no need of them.
+    const PeerTable& peers() const override { return engine_.peers(); }
+    Result<std::string> own_details() override;
+    Result<> learn(std::span<const comm::Introduction> introductions) override;
+    std::string host_of_stranger(PeerId peer) const { return hosts_.at(peer); }
 
 private:
     // One family's part of each card.
@@ -26,7 +36,7 @@ private:
         ProcessName self() const override { return name(access.engine_.peers().self()); }
         ProcessName name(PeerId peer) const override { return access.engine_.peers().name(peer); }
         std::string_view card(PeerId peer) const override;
-        std::optional<job::Token> secret(ProcessName) const override { return access.engine_.job().secret(); }
+        std::optional<job::Token> secret(ProcessName other) const override;
         std::optional<PeerId> admit(ProcessName name) override { return access.engine_.peers().find(name); }
 
         NetworkAccess& access;
@@ -34,7 +44,16 @@ private:
         std::unique_ptr<transport::Family> family;  // Null if this process does not use it.
     };
 
-    Result<> open_families(bool beside_shared_memory);
+    struct OtherJob {
+        job::Token key;
+        bool shares_launcher;  // Then mpirun tells of its deaths.
+    };
+
+    Result<> open_families(Circumstances circumstances);
+    Result<> open_late();
+    Result<> learn_job(std::uint64_t job, const job::Token& public_key);
+    void watch_some(const std::vector<PeerId>& unwatched);
+    void on_peer_failed(PeerId peer);
     std::string own_card() const;
     void offer_direct_writes();
     Result<> start();
@@ -42,6 +61,9 @@ private:
     Engine& engine_;
     std::vector<std::unique_ptr<View>> views_;
     std::vector<std::vector<std::string>> cards_;  // By peer, and then by family.
+    std::optional<Result<>> late_opening_;
+    std::map<std::uint64_t, OtherJob> other_jobs_;
+    std::map<PeerId, std::string> hosts_;  // Of their processes.
 };
 
 }  // namespace hawser

@@ -80,13 +80,6 @@ Result<> add_shared_memory(Engine& engine) {
     return engine.router().add(std::move(*shm));
 }
 
-Result<> add_networks(Engine& engine, bool beside_shared_memory) {
-    auto access = std::make_unique<NetworkAccess>(engine);
-    Result<> opened = access->open(beside_shared_memory);
-    engine.attach(std::move(access));
-    return opened;
-}
-
 }  // namespace
 
 std::span<const FamilyRow> family_table() { return families; }
@@ -111,7 +104,7 @@ Result<> add_transports(Engine& engine) {
     const auto chosen = [&](const FamilyRow& row) { return choice_of(setting, row.name) != Chosen::no; };
     if (!added || reached == placement.size || std::none_of(families.begin(), families.end(), chosen))
         return added;
-    return add_networks(engine, reached > 1);
+    return engine.networks().open(reached > 1);
 }
 
 }  // namespace hawser

@@ -25,6 +25,7 @@ struct Placement {
     std::vector<int> host_of{0};              // By rank: an index into `host_names`.
     std::vector<std::string> host_names{""};  // As the user gave them. For messages: they may not resolve.
     int universe_size = 1;                    // The slots that the job and those that it spawns have.
+    bool may_spread = false;                  // Whether there are other hosts for jobs that it spawns.
     std::string parent_port{};                // Where the processes that spawned this job wait, if any did.
 };
 

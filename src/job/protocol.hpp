@@ -53,7 +53,7 @@ struct Welcome {
         auto& place = self.placement;
         return std::tie(self.proof, self.rank_is_taken, place.job_id, place.rank, place.size,
                         place.application, place.host_ranks, place.usable_cores, place.host_of,
-                        place.host_names, place.universe_size, place.parent_port);
+                        place.host_names, place.universe_size, place.may_spread, place.parent_port);
     }
 };
 

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
+#include <cstdlib>
 #include <iterator>
+#include <memory>
 
 #include "base/settings.hpp"
 
@@ -25,6 +28,12 @@ std::string own_host_name() {
     utsname host{};
     uname(&host);
     return std::data(host.nodename);
+}
+
+Result<std::string> working_directory() {
+    const std::unique_ptr<char, decltype(&std::free)> name(get_current_dir_name(), std::free);
+    if (!name) return system_error("cannot find the working directory");
+    return std::string(name.get());
 }
 
 std::string describe_hosts(const std::vector<std::string>& hosts) {

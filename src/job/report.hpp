@@ -7,6 +7,7 @@
 
 #include "base/counters.hpp"
 #include "base/notices.hpp"
+#include "base/result.hpp"
 
 namespace hawser::job {
 
@@ -15,6 +16,9 @@ std::string describe_ranks(const std::set<int>& ranks);
 
 // The kernel's name for this host. Nothing is looked up.
 std::string own_host_name();
+
+// The shell's name for it, if that is right: an automounter's real path may not exist on other hosts.
+Result<std::string> working_directory();
 
 // "a", "a and b", or "a, b, c and 9 more hosts".
 std::string describe_hosts(const std::vector<std::string>& hosts);

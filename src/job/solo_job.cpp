@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/settings.hpp"
 #include "job/cores.hpp"
 #include "job/own_launcher.hpp"
 #include "job/proof.hpp"
@@ -21,6 +22,10 @@ public:
         placement_.host_names = {own_host_name()};
         placement_.job_id = job_id;
         placement_.universe_size = placement_.usable_cores = usable_cores();
+        std::vector<Notice> given_later;
+        if (const auto settings = Settings::from_environment(given_later);
+            settings && settings->universe_size != 0)
+            placement_.universe_size = static_cast<int>(settings->universe_size);
     }
 
     const Placement& placement() const override { return placement_; }

@@ -56,6 +56,7 @@ struct Launch {
     job::Token secret{};  // Left out between hosts, which have it from their invitations.
     int first = 0;
     int universe_size = 1;
+    bool may_spread = false;
     std::string parent_port;
     Binding binding = Binding::shares;
     bool redirect = true;
@@ -72,9 +73,10 @@ struct Launch {
     bool has(int process) const { return process >= first && process - first < size(); }
     bool spawned() const { return first != 0; }
     static auto fields(auto& self) {
-        return std::tie(self.job_id, self.secret, self.first, self.universe_size, self.parent_port,
-                        self.binding, self.redirect, self.console, self.applications, self.ranks, self.names,
-                        self.directory, self.host_variables, self.node, self.fault_tolerant);
+        return std::tie(self.job_id, self.secret, self.first, self.universe_size, self.may_spread,
+                        self.parent_port, self.binding, self.redirect, self.console, self.applications,
+                        self.ranks, self.names, self.directory, self.host_variables, self.node,
+                        self.fault_tolerant);
     }
 };
 

@@ -22,7 +22,7 @@ const int* predefined_attribute(int keyval) {
         case MPI_IO: return &MPI_ANY_SOURCE;
         case MPI_WTIME_IS_GLOBAL: return std::ssize(placement.host_ranks) == placement.size ? &yes : &no;
         case MPI_APPNUM: return &placement.application;
-        case MPI_UNIVERSE_SIZE: return &placement.size;
+        case MPI_UNIVERSE_SIZE: return &placement.universe_size;
         case MPI_LASTUSEDCODE: return &last_used_class();
         default: return nullptr;
     }

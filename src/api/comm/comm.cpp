@@ -2,6 +2,7 @@
 #include "api/core/arguments.hpp"
 #include "api/group/group_object.hpp"
 #include "api/procedures.hpp"
+#include "api/spawn/connections.hpp"
 
 namespace hawser::api {
 
@@ -50,17 +51,22 @@ int comm_compare(CommHandle comm1, CommHandle comm2, int* result) noexcept {
     });
 }
 
+Ref<Comm> free_handle(Call& call, CommHandle* comm) {
+    const CommHandle handle = call.out(comm, "comm");
+    Ref<Comm> freed = any_comm(call, handle);
+    if (handle.predefined())
+        call.fail(MPI_ERR_COMM, "comm is {}, which cannot be freed",
+                  handle == MPI_COMM_WORLD ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
+    freed->attributes.clear(handle);
+    *comm = MPI_COMM_NULL;
+    if (std::exchange(freed->handle, MPI_COMM_NULL) != handle) return nullptr;
+    runtime.handles.remove(handle);
+    return freed;
+}
+
 int comm_free(CommHandle* comm) noexcept {
     return enter("MPI_Comm_free", [&](Call& call) {
-        const CommHandle handle = call.out(comm, "comm");
-        const Ref<Comm> freed = any_comm(call, handle);
-        if (handle.predefined())
-            call.fail(MPI_ERR_COMM, "comm is {}, which cannot be freed",
-                      handle == MPI_COMM_WORLD ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
-        freed->attributes.clear(handle);
-        // A delete callback may have freed it already.
-        if (std::exchange(freed->handle, MPI_COMM_NULL) == handle) runtime.handles.remove(handle);
-        *comm = MPI_COMM_NULL;
+        if (const Ref<Comm> freed = free_handle(call, comm)) let_go_of(freed);
     });
 }
 
@@ -76,14 +82,6 @@ int comm_get_name(CommHandle comm, char* comm_name, int* resultlen) noexcept {
         const std::string_view name =
             comm == MPI_COMM_NULL ? std::string_view("MPI_COMM_NULL") : call.comm(comm).name;
         call.out(resultlen, "resultlen") = write_string(name, comm_name, MPI_MAX_OBJECT_NAME, "comm_name");
-    });
-}
-
-// Only a spawned job has a parent, and nothing spawns jobs.
-int comm_get_parent(CommHandle* parent) noexcept {
-    return enter("MPI_Comm_get_parent", [&](Call& call) {
-        call.engine();
-        call.out(parent, "parent") = MPI_COMM_NULL;
     });
 }
 

@@ -4,6 +4,7 @@
 #include "api/info/info_object.hpp"
 #include "api/procedures.hpp"
 #include "api/session/process_sets.hpp"
+#include "comm/connection.hpp"
 #include "comm/hardware.hpp"
 #include "engine/engine.hpp"
 
@@ -125,7 +126,7 @@ int intercomm_create(CommHandle local_comm, int local_leader, CommHandle peer_co
             check_tag(tag);
             bridge.emplace(comm::Bridge{between_leaders->peers(), remote_leader, tag});
         }
-        adopt(*local, comm::connect(*local, local_leader, bridge, call.engine().peers()), result);
+        adopt(*local, comm::connect(*local, local_leader, bridge, call.engine().acquaintances()), result);
     });
 }
 

@@ -13,6 +13,7 @@
 #include "api/core/modules.hpp"
 #include "api/core/operation.hpp"
 #include "api/procedures.hpp"
+#include "api/spawn/connections.hpp"
 #include "api/tools/hooks.hpp"
 #include "comm/parting.hpp"
 #include "engine/engine.hpp"
@@ -103,6 +104,7 @@ void initialize(int level) {
         Call::fail(MPI_ERR_ARG, "required is {}; it must be one of the MPI_THREAD_ levels", level);
     need_engine();
     publish_world();
+    meet_parents();
     runtime.thread_level = level;
     runtime.main_thread = pthread_self();
     runtime.phase = Phase::running;
@@ -136,6 +138,7 @@ void release_objects() {
 
 void stop_engine(Engine& engine) {
     close_files();
+    close_ports();
     engine.router().close();
     release_objects();
     engine.job().finish(engine.services().counters);
@@ -150,6 +153,7 @@ void leave_job() {
     const struct Done {
         ~Done() { users.leaving = users.voted = false; }
     } done;
+    part_from_other_jobs(users.sessions > 0);
     if (settle_with_peers(*runtime.engine)) stop_engine(*runtime.engine);
 }
 

@@ -9,6 +9,7 @@
 #include "api/p2p/buffered.hpp"
 #include "api/procedures.hpp"
 #include "api/session/memory_kinds.hpp"
+#include "api/spawn/connections.hpp"
 #include "base/text.hpp"
 
 namespace hawser::api {
@@ -41,6 +42,7 @@ void wind_up(Session& session) {
     for (const Ref<Comm>& comm : take_leftovers<Kind::comm>(session)) {
         comm->handle = MPI_COMM_NULL;
         release_send_buffer(comm->send_buffer);
+        let_go_of(comm);
     }
     release_send_buffer(session.send_buffer);
     await_detached_operations(session);

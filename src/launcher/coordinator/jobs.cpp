@@ -102,6 +102,7 @@ Result<Launch> Jobs::plan_spawn(const Application& parent, const job::Spawn& err
     Launch launch = plan_.launch;
     launch.job_id = *job_id;
     launch.binding = Binding::none;  // The cores are shared out already.
+    launch.may_spread = true;        // Its parents may be anywhere.
     launch.parent_port = errand.parent_port;
     launch.applications.clear();
     launch.ranks.clear();

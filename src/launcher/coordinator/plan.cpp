@@ -5,9 +5,8 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 
+#include "job/report.hpp"
 #include "launcher/coordinator/mapping.hpp"
 #include "launcher/environment.hpp"
 
@@ -36,19 +35,12 @@ std::vector<std::string> environment_of(const Segment& segment, const CommandLin
     return environment;
 }
 
-// The shell's name for it, if that is right: an automounter's real path may not exist on other hosts.
-Result<std::string> working_directory() {
-    const std::unique_ptr<char, decltype(&std::free)> name(get_current_dir_name(), std::free);
-    if (!name) return system_error("cannot find the working directory");
-    return std::string(name.get());
-}
-
 }  // namespace
 
 Result<> plan_tree(Plan& plan, const CommandLine& command_line) {
     const auto path = own_path();
     if (!path) return path.error();
-    const auto directory = working_directory();
+    const auto directory = job::working_directory();
     if (!directory) return directory.error();
     plan.root.own_path = *path;
     plan.root.directory = plan.launch.directory = *directory;
@@ -74,6 +66,7 @@ Result<Plan> plan_launch(const CommandLine& command_line) {
     launch.secret = plan.root.secret = *secret;
     launch.binding = command_line.binding;
     launch.redirect = command_line.redirect;
+    launch.may_spread = plan.universe.has_other_hosts();
     launch.console = describe_console();
     launch.ranks = std::move(mapping->ranks);
     launch.names = plan.root.names = mapping->names;

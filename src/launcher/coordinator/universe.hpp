@@ -23,6 +23,7 @@ public:
     explicit Universe(const HostList& listed);
 
     int slots() const;
+    bool has_other_hosts() const { return hosts_.size() > 1; }
     // Adds a host, with no slots, for a name that is new.
     std::size_t index_of(const std::string& name);
     Host& operator[](std::size_t index) { return hosts_[index]; }

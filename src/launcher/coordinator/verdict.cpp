@@ -81,7 +81,8 @@ std::optional<std::string> Verdict::exited(int rank, const Exited& how) {
     const Rank& state = ranks_[rank];
     const std::optional<Failure> failure = failure_in(rank, how);
     if (failure && state.unfinished && outlives_deaths()) {
-        if (!first_death_) first_death_ = Failure{failure->status, "no rank lived to call MPI_Finalize"};
+        if (!first_death_ && !launch_.spawned())
+            first_death_ = Failure{failure->status, "no rank lived to call MPI_Finalize"};
         return failure->text + "; the job goes on";
     }
     if (failure) record(*failure);

@@ -40,6 +40,10 @@ public:
     void on_module_error(transport::Network& network, std::string_view reason);
     // Dials on every module that has no rail, if the link is in use.
     void search(Duration delay = {});
+    // Connects though there is nothing to send, so that the peer's death is noticed.
+    void keep_watch() {
+        if (phase_ == Phase::resting) wake();
+    }
     // What each module said when there was last no rail.
     const std::string& obstacles() const { return obstacles_; }
 

@@ -117,13 +117,9 @@ static int job_is_on_one_host(void) {
 }
 
 TEST(predefined_attributes_describe_the_job) {
-    const int expected[][2] = {{MPI_TAG_UB, INT_MAX},
-                               {MPI_HOST, MPI_PROC_NULL},
-                               {MPI_IO, MPI_ANY_SOURCE},
-                               {MPI_WTIME_IS_GLOBAL, job_is_on_one_host()},
-                               {MPI_APPNUM, 0},
-                               {MPI_UNIVERSE_SIZE, world_size},
-                               {MPI_LASTUSEDCODE, MPI_ERR_LASTCODE}};
+    const int expected[][2] = {{MPI_TAG_UB, INT_MAX},    {MPI_HOST, MPI_PROC_NULL},
+                               {MPI_IO, MPI_ANY_SOURCE}, {MPI_WTIME_IS_GLOBAL, job_is_on_one_host()},
+                               {MPI_APPNUM, 0},          {MPI_LASTUSEDCODE, MPI_ERR_LASTCODE}};
     for (size_t i = 0; i < sizeof expected / sizeof *expected; i++) {
         int keyval = expected[i][0];
         const int* value = attribute(MPI_COMM_WORLD, keyval);
@@ -133,6 +129,12 @@ TEST(predefined_attributes_describe_the_job) {
         CHECK_RAISES(MPI_Comm_delete_attr(MPI_COMM_WORLD, keyval), MPI_ERR_KEYVAL);
         CHECK_RAISES(MPI_Comm_free_keyval(&keyval), MPI_ERR_KEYVAL);
     }
+}
+
+TEST(the_universe_has_room_for_the_job) {
+    const int* size = attribute(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE);
+    CHECK(size && *size >= world_size);
+    CHECK_RAISES(MPI_Comm_set_attr(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE, NULL), MPI_ERR_KEYVAL);
 }
 
 TEST(keyvals_belong_to_one_kind_of_object) {

@@ -1,0 +1,116 @@
+#include "api/spawn/connections.hpp"
+
+#include <optional>
+
+#include "api/core/lasting.hpp"
+#include "api/core/operation.hpp"
+#include "api/environment/lifetime.hpp"
+#include "api/procedures.hpp"
+#include "comm/duplication.hpp"
+#include "engine/engine.hpp"
+#include "spawn/farewells.hpp"
+#include "spawn/port.hpp"
+#include "spawn/socket_swap.hpp"
+
+namespace hawser::api {
+namespace {
+
+struct Ties {
+    Ref<Comm> parent;
+    spawn::Farewells farewells;
+};
+
+}  // namespace
+
+void meet_parents() {
+    Engine& engine = Call::engine();
+    const std::string& port = engine.job().placement().parent_port;
+    if (port.empty()) return;
+    const auto call_parents = [&](const std::string& ours) {
+        return spawn::call_port(engine.services(), port, ours, std::nullopt, engine.job().secret());
+    };
+    Comm& world = Call::object(MPI_COMM_WORLD, "comm");
+    comm::Made made = comm::connect_by(world, 0, call_parents, engine.acquaintances());
+    if (!made) end_job(1, "cannot reach the processes that spawned it: " + made.error().message);
+    CommHandle handle;
+    Ref<Comm>& parent = lasting<Ties>().parent;
+    parent = adopt(world, std::move(made), handle);
+    parent->name = "MPI_COMM_PARENT";
+}
+
+void let_go_of(const Ref<Comm>& freed) {
+    if (spawn::spans_jobs(*freed, Call::engine().peers())) lasting<Ties>().farewells.begin(freed);
+}
+
+void part_from_other_jobs(bool sparing_sessions) {
+    const PeerTable& peers = Call::engine().peers();
+    auto& [parent, farewells] = lasting<Ties>();
+    if (peers.size() == peers.job_size()) return;
+    for (const Ref<Counted>& object : runtime.handles.objects(Kind::comm)) {
+        const Ref<Comm> kept = static_cast<Comm*>(object.get());
+        if (!spawn::spans_jobs(*kept, peers) || (sparing_sessions && kept->session)) continue;
+        runtime.handles.remove(std::exchange(kept->handle, MPI_COMM_NULL));
+        farewells.begin(kept);
+    }
+    farewells.finish();
+    parent = {};
+}
+
+Ref<Comm> rooted_comm(Call& call, CommHandle comm, int root) {
+    Ref<Comm> local = intracomm(call, comm);
+    if (root < 0 || root >= local->local().size())
+        Call::fail(MPI_ERR_ROOT, "root is {}; it must be 0 to {}", root, local->local().size() - 1);
+    return local;
+}
+
+void connect_groups(Comm& local, int root, comm::Swap swap, int error_class, CommHandle& result) {
+    std::optional<Failure> at_root;
+    const auto guarded = [&](const std::string& ours) -> Result<std::string> {
+        try {
+            return swap(ours);
+        } catch (Failure& failure) {
+            at_root = std::move(failure);
+            return Error{Fault::invalid, "at the root, " + at_root->detail};
+        }
+    };
+    comm::Made made = comm::connect_by(local, root, guarded, Call::engine().acquaintances());
+    if (at_root) throw Failure{*at_root};
+    if (!made && (made.error().fault == Fault::invalid || made.error().fault == Fault::system))
+        throw Failure{error_class, made.error().message};
+    adopt(local, std::move(made), result);
+}
+
+int comm_get_parent(CommHandle* parent) noexcept {
+    return enter("MPI_Comm_get_parent", [&](Call& call) {
+        call.engine();
+        const Ref<Comm>& known = lasting<Ties>().parent;
+        call.out(parent, "parent") = known ? known->handle : MPI_COMM_NULL;
+    });
+}
+
+int comm_join(int fd, CommHandle* intercomm) noexcept {
+    return enter("MPI_Comm_join", [&](Call& call) {
+        const Ref<Comm> self = any_comm(call, MPI_COMM_SELF);
+        CommHandle& result = comm_result(intercomm, "intercomm");
+        // Other threads may be in collective calls on MPI_COMM_SELF.
+        comm::Communicator alone(call.engine().scheduler(), comm::blank_copy(*self));
+        const auto swap = [&](const std::string& ours) {
+            return spawn::swap_over_socket(runtime.lock, fd, ours);
+        };
+        adopt(*self, comm::connect_by(alone, 0, swap, call.engine().acquaintances()), result);
+    });
+}
+
+int comm_disconnect(CommHandle* comm) noexcept {
+    return enter("MPI_Comm_disconnect", [&](Call& call) {
+        const Ref<Comm> freed = free_handle(call, comm);
+        if (!freed) return;
+        spawn::Farewell farewell(freed);
+        const p2p::Outcome& outcome = farewell.wait();
+        if (outcome.fault == Fault::none) return;
+        call.blame(*freed);
+        fail_with(outcome);
+    });
+}
+
+}  // namespace hawser::api

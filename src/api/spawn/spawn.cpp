@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <exception>
+#include <tuple>
+
+#include "api/core/arguments.hpp"
+#include "api/info/info_object.hpp"
+#include "api/procedures.hpp"
+#include "api/spawn/connections.hpp"
+#include "engine/engine.hpp"
+#include "job/protocol.hpp"
+#include "job/report.hpp"
+#include "job/wire.hpp"
+#include "spawn/port.hpp"
+#include "spawn/recruits.hpp"
+
+namespace hawser::api {
+namespace {
+
+// By program.
+struct Tally {
+    std::vector<int> wanted;
+    std::vector<int> started;
+    static auto fields(auto& self) { return std::tie(self.wanted, self.started); }
+};
+
+// The root's part of a spawn.
+class Order {
+public:
+    void add(const char* command, char* const* argv, int maxprocs, InfoHandle info) {
+        std::vector<std::string> words{std::string(string_argument(command, "command"))};
+        for (; argv && *argv; ++argv) words.emplace_back(*argv);
+        if (maxprocs < 0 || maxprocs > job::most_ranks)
+            Call::fail(MPI_ERR_ARG, "maxprocs is {}; it must be 0 to {}", maxprocs, job::most_ranks);
+        if (errand_.origin.empty()) {
+            auto origin = job::working_directory();
+            if (!origin) Call::fail(MPI_ERR_SPAWN, "{}", origin.error().message);
+            errand_.origin = std::move(*origin);
+        }
+        auto recruits =
+            spawn::describe_recruits(std::move(words), maxprocs, info_argument(info), errand_.origin);
+        if (!recruits) Call::fail(MPI_ERR_INFO_VALUE, "{}", recruits.error().message);
+        errand_.programs.push_back(std::move(*recruits));
+        tally_.wanted.push_back(maxprocs);
+    }
+
+    // Has the children started, and swaps descriptions with them.
+    Result<std::string> place(const std::string& ours) {
+        Engine& engine = Call::engine();
+        const auto port = spawn::Port::open(engine.services(), engine.job().secret());
+        if (!port) return port.error();
+        errand_.parent_port = (*port)->name();
+        spawn::Errand errand(engine.errands());
+        const auto answer = errand.run(std::move(errand_));
+        if (!answer) return answer.error();
+        const auto child_has_ended = [&] { return errand.answers().size() > 1; };
+        Result<std::string> theirs = (*port)->accept(ours, std::nullopt, child_has_ended);
+        if (!theirs && child_has_ended()) return Error{Fault::system, errand.answers().back().refusal};
+        tally_.started = answer->counts;
+        return theirs;
+    }
+
+    const Tally& tally() const { return tally_; }
+
+private:
+    job::Spawn errand_;
+    Tally tally_;
+};
+
+void write_codes(const Tally& tally, bool succeeded, ErrorCodes codes) {
+    int* next = codes.values;
+    for (std::size_t program = 0; next && program < tally.wanted.size(); ++program) {
+        const int wanted = tally.wanted[program];
+        const int started =
+            succeeded && program < tally.started.size() ? std::min(tally.started[program], wanted) : 0;
+        next = std::fill_n(next, started, codes.translate(MPI_SUCCESS));
+        next = std::fill_n(next, wanted - started, codes.translate(MPI_ERR_SPAWN));
+    }
+}
+
+// `read_arguments` runs at the root alone.
+int spawn_job(const char* procedure, FunctionRef<void(Order&)> read_arguments, int root, CommHandle comm,
+              CommHandle* intercomm, ErrorCodes codes) {
+    return enter(procedure, [&](Call& call) {
+        const Ref<Comm> local = rooted_comm(call, comm, root);
+        CommHandle& result = comm_result(intercomm, "intercomm");
+        Order order;
+        const auto place_order = [&](const std::string& ours) {
+            read_arguments(order);
+            return order.place(ours);
+        };
+        std::exception_ptr failure;
+        try {
+            connect_groups(*local, root, place_order, MPI_ERR_SPAWN, result);
+        } catch (const Failure&) {
+            failure = std::current_exception();
+        }
+        if (const auto told = comm::broadcast(*local, root, job::encode(order.tally())))
+            write_codes(job::decode<Tally>(*told).value_or(Tally{}), !failure, codes);
+        if (failure) std::rethrow_exception(failure);
+    });
+}
+
+}  // namespace
+
+int comm_spawn(const char* command, char** argv, int maxprocs, InfoHandle info, int root, CommHandle comm,
+               CommHandle* intercomm, ErrorCodes array_of_errcodes) noexcept {
+    const auto read = [&](Order& order) { order.add(command, argv, maxprocs, info); };
+    return spawn_job("MPI_Comm_spawn", read, root, comm, intercomm, array_of_errcodes);
+}
+
+int comm_spawn_multiple(int count, char** array_of_commands, char*** array_of_argv,
+                        const int* array_of_maxprocs, Handles<Kind::info> array_of_info, int root,
+                        CommHandle comm, CommHandle* intercomm, ErrorCodes array_of_errcodes) noexcept {
+    const auto read = [&](Order& order) {
+        if (count < 1) Call::fail(MPI_ERR_ARG, "count is {}; it must be 1 or more", count);
+        Call::out(array_of_commands, "array_of_commands");
+        Call::out(array_of_maxprocs, "array_of_maxprocs");
+        if (!array_of_info) Call::fail(MPI_ERR_ARG, "array_of_info is a null pointer");
+        for (int index = 0; index < count; ++index)
+            order.add(array_of_commands[index], array_of_argv ? array_of_argv[index] : nullptr,
+                      array_of_maxprocs[index], array_of_info[index]);
+    };
+    return spawn_job("MPI_Comm_spawn_multiple", read, root, comm, intercomm, array_of_errcodes);
+}
+
+}  // namespace hawser::api

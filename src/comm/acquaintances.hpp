@@ -1,0 +1,29 @@
+// How processes of different jobs come to know each other.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "base/result.hpp"
+#include "group/peer.hpp"
+
+namespace hawser::comm {
+
+struct Introduction {
+    ProcessName name;
+    std::string details;
+};
+
+class Acquaintances {
+public:
+    virtual const PeerTable& peers() const = 0;
+    // All that another job needs to reach this process, which listens from then on. It holds no secret.
+    virtual Result<std::string> own_details() = 0;
+    // Puts those that are new into the peer table.
+    virtual Result<> learn(std::span<const Introduction> introductions) = 0;
+
+protected:
+    ~Acquaintances() = default;
+};
+
+}  // namespace hawser::comm

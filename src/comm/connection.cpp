@@ -1,0 +1,190 @@
+#include "comm/connection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "comm/exchange.hpp"
+#include "job/wire.hpp"
+#include "p2p/messenger.hpp"
+
+namespace hawser::comm {
+namespace {
+
+constexpr std::uint64_t longest_description = 1 << 30;
+
+// A member, as it is described to a group that may not know it.
+struct Member {
+    Introduction introduction{};
+    ContextId context{};
+    std::string obstacle;  // Why it has no details to give.
+    static auto fields(auto& self) {
+        auto& [name, details] = self.introduction;
+        return std::tie(name.job, name.rank, details, self.context, self.obstacle);
+    }
+};
+
+struct Sides {
+    std::vector<Member> ours;
+    std::vector<Member> theirs;
+};
+
+Error nonsense() { return exchange_error({.fault = Fault::mismatch}); }
+
+Result<> swap_buffers(p2p::Messenger& messenger, const Bridge& bridge, const datatype::Buffer& sent,
+                      const datatype::Buffer& received) {
+    p2p::ReceiveRequest receive;
+    p2p::SendRequest send;
+    messenger.receive(receive, bridge.team.from(bridge.remote_leader, Lane::creation, bridge.tag), received);
+    messenger.send(send, bridge.team.to(bridge.remote_leader, Lane::creation, bridge.tag), sent);
+    messenger.wait(receive, bridge.team);
+    messenger.wait(send);
+    if (receive.outcome.fault != Fault::none) return exchange_error(receive.outcome);
+    if (send.outcome.fault != Fault::none) return exchange_error(send.outcome);
+    if (receive.outcome.bytes != received.bytes) return nonsense();
+    return {};
+}
+
+Result<std::string> swap_across(p2p::Messenger& messenger, const Bridge& bridge, const std::string& ours) {
+    using datatype::Buffer;
+    const std::uint64_t our_length = ours.size();
+    std::uint64_t their_length = 0;
+    const Result<> counted = swap_buffers(messenger, bridge, Buffer::raw(&our_length, sizeof our_length),
+                                          Buffer::raw(&their_length, sizeof their_length));
+    if (!counted) return counted.error();
+    if (their_length > longest_description) return nonsense();
+    std::string theirs(their_length, '\0');
+    const Result<> swapped = swap_buffers(messenger, bridge, Buffer::raw(ours.data(), ours.size()),
+                                          Buffer::raw(theirs.data(), theirs.size()));
+    if (!swapped) return swapped.error();
+    return theirs;
+}
+
+// Without details, all members take the same number of bytes.
+Result<std::vector<Member>> gather(Communicator& local, const Member& own, bool detailed) {
+    std::string mine = job::encode(own);
+    if (detailed) {
+        const std::uint64_t length = mine.size();
+        Gathered<std::uint64_t> lengths;
+        if (const Result<> ran = run(plan_gathering(local, length, lengths)); !ran) return ran.error();
+        const std::uint64_t longest = *std::max_element(lengths.local.begin(), lengths.local.end());
+        if (longest > longest_description) return nonsense();
+        mine.resize(longest);
+    }
+    std::vector<Member> members(local.local().size());
+    std::string all(members.size() * mine.size(), '\0');
+    if (const Result<> ran = run(local.collectives().allgather(mine.data(), all.data(), mine.size())); !ran)
+        return ran.error();
+    for (std::size_t rank = 0; rank < members.size(); ++rank)
+        if (!job::WireReader(std::string_view(all).substr(rank * mine.size(), mine.size()))
+                 .get(members[rank]))
+            return nonsense();
+    return members;
+}
+
+// Members with `acquaintances` give their details too.
+Result<Sides> describe_both(Communicator& local, int leader, Swap swap, Member own,
+                            Acquaintances* acquaintances) {
+    if (acquaintances) {
+        auto details = acquaintances->own_details();
+        if (details)
+            own.introduction.details = std::move(*details);
+        else
+            own.obstacle = details.error().message;
+    }
+    auto ours = gather(local, own, acquaintances != nullptr);
+    if (!ours) return ours.error();
+    const bool leads = local.local().rank() == leader;
+    const auto bytes = broadcast(local, leader, leads ? swap(job::encode(*ours)) : std::string());
+    if (!bytes) return bytes.error();
+    auto theirs = job::decode<std::vector<Member>>(*bytes);
+    if (!theirs || theirs->empty()) return nonsense();
+    return Sides{std::move(*ours), std::move(*theirs)};
+}
+
+Result<> learn_of_theirs(const Sides& sides, Acquaintances& acquaintances) {
+    for (const std::vector<Member>* side : {&sides.ours, &sides.theirs})
+        for (const Member& member : *side)
+            if (!member.obstacle.empty()) return Error{Fault::system, member.obstacle};
+    std::vector<Introduction> introductions;
+    introductions.reserve(sides.theirs.size());
+    for (const Member& member : sides.theirs) introductions.push_back(member.introduction);
+    return acquaintances.learn(introductions);
+}
+
+std::vector<ContextId> contexts_of(const std::vector<Member>& members) {
+    std::vector<ContextId> contexts;
+    contexts.reserve(members.size());
+    for (const Member& member : members) contexts.push_back(member.context);
+    return contexts;
+}
+
+Made assemble(const Team& local, p2p::Context context, const Sides& sides, const PeerTable& peers) {
+    std::vector<PeerId> remote;
+    for (const Member& member : sides.theirs) {
+        const std::optional<PeerId> peer = peers.find(member.introduction.name);
+        if (!peer) return nonsense();
+        if (const std::optional<int> rank = local.group().rank_of(*peer))
+            return Error{
+                Fault::invalid,
+                fmt::format("local rank {} is in the remote group too; they must be disjoint", *rank)};
+        remote.push_back(*peer);
+    }
+    const ContextId own = context.id();
+    return std::optional(
+        Membership{std::move(context), Team(&local.group(), local.rank(), own, contexts_of(sides.ours)),
+                   Team(make_ref<Group>(std::move(remote)), local.rank(), own, contexts_of(sides.theirs))});
+}
+
+Member own_entry(const PeerTable& peers, ContextId context) {
+    return {{peers.name(peers.self()), {}}, context, {}};
+}
+
+}  // namespace
+
+Made connect(Communicator& local, int leader, const std::optional<Bridge>& bridge,
+             Acquaintances& acquaintances) {
+    const auto swap = [&](const std::string& ours) {
+        return bridge ? swap_across(local.messenger(), *bridge, ours) : nonsense();
+    };
+    p2p::Context context = local.messenger().open_context();
+    const Member own = own_entry(acquaintances.peers(), context.id());
+    const auto sides = describe_both(local, leader, swap, own, nullptr);
+    if (!sides) return sides.error();
+    // All see the same here. A job that keeps to itself never opens a network for this.
+    const auto is_foreign = [&](const Member& member) {
+        return member.introduction.name.job != own.introduction.name.job;
+    };
+    if (std::any_of(sides->ours.begin(), sides->ours.end(), is_foreign) ||
+        std::any_of(sides->theirs.begin(), sides->theirs.end(), is_foreign))
+        return connect_by(local, leader, swap, acquaintances);
+    return assemble(local.local(), std::move(context), *sides, acquaintances.peers());
+}
+
+Made connect_by(Communicator& local, int leader, Swap swap, Acquaintances& acquaintances) {
+    p2p::Context context = local.messenger().open_context();
+    const auto sides =
+        describe_both(local, leader, swap, own_entry(acquaintances.peers(), context.id()), &acquaintances);
+    if (!sides) return sides.error();
+    if (const Result<> learnt = learn_of_theirs(*sides, acquaintances); !learnt) return learnt.error();
+    return assemble(local.local(), std::move(context), *sides, acquaintances.peers());
+}
+
+Result<std::string> broadcast(Communicator& local, int root, const Result<std::string>& given) {
+    std::string bytes = given ? *given : given.error().message;
+    struct {
+        std::uint64_t length;
+        std::uint64_t fault;
+    } head{bytes.size(), static_cast<std::uint64_t>(given ? Fault::none : given.error().fault)};
+    if (const Result<> told = run(local.collectives().bcast(&head, sizeof head, root)); !told)
+        return told.error();
+    if (head.length > longest_description) return nonsense();
+    bytes.resize(head.length);
+    if (const Result<> told = run(local.collectives().bcast(bytes.data(), bytes.size(), root)); !told)
+        return told.error();
+    if (const auto fault = static_cast<Fault>(head.fault); fault != Fault::none) return Error{fault, bytes};
+    return bytes;
+}
+
+}  // namespace hawser::comm

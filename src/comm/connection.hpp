@@ -1,0 +1,31 @@
+// Making an intercommunicator of two groups whose leaders can talk. All of these wait.
+#pragma once
+
+#include <string>
+
+#include "comm/acquaintances.hpp"
+#include "comm/creation.hpp"
+
+namespace hawser::comm {
+
+// How the leader of one group reaches the leader of the other.
+struct Bridge {
+    const Team& team;
+    int remote_leader;
+    int tag;
+};
+
+// From the group of `local` to another. Only the leader has a bridge.
+Made connect(Communicator& local, int leader, const std::optional<Bridge>& bridge,
+             Acquaintances& acquaintances);
+
+// Hands the other leader this group's description, and returns that of the other group.
+using Swap = FunctionRef<Result<std::string>(const std::string& ours)>;
+
+// The same for leaders that share no communicator. The leader calls `swap` once, and all get its error.
+Made connect_by(Communicator& local, int leader, Swap swap, Acquaintances& acquaintances);
+
+// Returns what the root gave, whether bytes or an error.
+Result<std::string> broadcast(Communicator& local, int root, const Result<std::string>& given);
+
+}  // namespace hawser::comm

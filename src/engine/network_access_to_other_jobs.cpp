@@ -1,0 +1,95 @@
+// The part of NetworkAccess that comes to know processes of other jobs.
+#include <algorithm>
+#include <tuple>
+
+#include "engine/network_access.hpp"
+#include "job/protocol.hpp"
+#include "job/report.hpp"
+#include "job/wire.hpp"
+#include "route/links.hpp"
+
+namespace hawser {
+namespace {
+
+// Of the processes that one meeting brings.
+constexpr std::size_t most_watched = 32;
+
+struct Details {
+    std::string version;
+    job::Token public_key{};
+    std::string host;
+    std::string card;
+    static auto fields(auto& self) { return std::tie(self.version, self.public_key, self.host, self.card); }
+};
+
+Error nonsense() { return {Fault::system, "the other group runs another version of Hawser"}; }
+
+}  // namespace
+
+Result<> NetworkAccess::open_late() {
+    const job::Placement& placement = engine_.job().placement();
+    if (views_.empty()) {
+        if (auto opened = open_families({.beside_shared_memory = placement.host_ranks.size() > 1}); !opened)
+            return opened;
+        if (auto started = start(); !started) return started;
+    }
+    if (!engine_.links())
+        return Error{Fault::invalid,
+                     "processes of different jobs talk over a network, and setting transports leaves none"};
+    engine_.router().on_peer_failed(FunctionRef<void(PeerId)>::to<&NetworkAccess::on_peer_failed>(*this));
+    return {};
+}
+
+Result<std::string> NetworkAccess::own_details() {
+    if (!late_opening_) late_opening_ = open_late();
+    if (!*late_opening_) return late_opening_->error();
+    return job::encode(
+        Details{HAWSER_VERSION, job::public_key(engine_.job().secret()), job::own_host_name(), own_card()});
+}
+
+Result<> NetworkAccess::learn(std::span<const comm::Introduction> introductions) {
+    PeerTable& peers = engine_.peers();
+    std::vector<PeerId> unwatched;
+    for (const auto& [name, bytes] : introductions) {
+        if (peers.find(name)) continue;
+        auto details = job::decode<Details>(bytes);
+        auto card = details ? job::decode<std::vector<std::string>>(details->card) : std::nullopt;
+        if (!details || !card || details->version != HAWSER_VERSION || name.rank < 0 ||
+            name.rank >= job::most_ranks || name.job == engine_.job().placement().job_id)
+            return nonsense();
+        if (Result<> keyed = learn_job(name.job, details->public_key); !keyed) return keyed;
+        const PeerId peer = peers.add(name);
+        cards_.resize(peers.size());
+        cards_.back() = std::move(*card);
+        hosts_[peer] = std::move(details->host);
+        if (!other_jobs_.at(name.job).shares_launcher) unwatched.push_back(peer);
+    }
+    watch_some(unwatched);
+    return {};
+}
+
+Result<> NetworkAccess::learn_job(std::uint64_t job, const job::Token& public_key) {
+    if (other_jobs_.contains(job)) return {};
+    const job::Token& secret = engine_.job().secret();
+    const auto key = job::common_key(secret, public_key);
+    if (!key) return nonsense();
+    other_jobs_[job] = {*key, public_key == job::public_key(secret)};
+    return {};
+}
+
+// Only a broken connection shows that a process under another mpirun has died. A job's processes
+// mostly die together, so a few stand for all, and each rank here picks others.
+void NetworkAccess::watch_some(const std::vector<PeerId>& unwatched) {
+    const std::size_t first = index_of(peers().self()) * most_watched;
+    for (std::size_t count = 0; count < std::min(most_watched, unwatched.size()); ++count)
+        engine_.links()->link_to(unwatched[(first + count) % unwatched.size()]).keep_watch();
+}
+
+void NetworkAccess::on_peer_failed(PeerId peer) {
+    const auto job = other_jobs_.find(peers().name(peer).job);
+    if (job == other_jobs_.end() || job->second.shares_launcher) return;
+    for (const auto& [other, host] : hosts_)
+        if (peers().name(other).job == job->first) engine_.links()->link_to(other).keep_watch();
+}
+
+}  // namespace hawser

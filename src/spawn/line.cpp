@@ -1,0 +1,90 @@
+#include "spawn/line.hpp"
+
+#include <algorithm>
+
+namespace hawser::spawn {
+namespace {
+
+// For an end that nothing answers for. One whose process is only stopped or busy is never lost.
+constexpr std::size_t longest_grace_seconds = 3;
+
+}  // namespace
+
+Result<std::unique_ptr<Line>> Line::open(Services& services, const job::Token& key, Name self) {
+    Settings settings = services.settings;
+    settings.grace_seconds = std::min(settings.grace_seconds, longest_grace_seconds);
+    auto courier = route::Courier::create(key, self, std::move(settings));
+    if (!courier) return courier.error();
+    auto line = std::make_unique<Line>(services.progress, std::move(*courier));
+    const Result<> watched = services.progress.wait_set().watch(
+        line->courier_->descriptor(), FunctionRef<void()>::to<&Line::attend>(*line));
+    if (!watched) return watched.error();
+    return line;
+}
+
+Line::Line(Progress& progress, std::unique_ptr<route::Courier> courier)
+    : progress_(progress),
+      courier_(std::move(courier)),
+      timer_(progress.timers(), FunctionRef<void()>::to<&Line::attend>(*this)) {}
+
+Line::~Line() { progress_.wait_set().forget(courier_->descriptor()); }
+
+void Line::say(Name to, Word word, std::string_view bytes) {
+    std::string message(1, static_cast<char>(word));
+    message += bytes;
+    courier_->send(to, std::as_bytes(std::span(message)));
+    attend();
+}
+
+std::optional<std::pair<Line::Name, std::string>> Line::take(Word word, std::optional<Name> from) {
+    const auto found = std::find_if(heard_.begin(), heard_.end(), [&](const Said& said) {
+        return said.word == word && said.from == from.value_or(said.from);
+    });
+    if (found == heard_.end()) return std::nullopt;
+    std::pair taken(found->from, std::move(found->bytes));
+    heard_.erase(found);
+    return taken;
+}
+
+std::optional<std::string> Line::loss(Name name) const {
+    const auto found = losses_.find(name);
+    return found == losses_.end() ? std::nullopt : std::optional(found->second);
+}
+
+// Only a waiter polls the courier, so an open port costs other messages nothing.
+bool Line::wait_until(FunctionRef<bool()> done, std::optional<Duration> longest) {
+    bool late = false;
+    const auto ring = [&] { late = true; };
+    Timer alarm(progress_.timers(), ring);
+    if (longest) alarm.run_within(*longest);
+    if (waiters_++ == 0) progress_.add(*this);
+    bool finished = false;
+    progress_.wait_until([&] { return (finished = finished || done()) || late; });
+    if (--waiters_ == 0) progress_.remove(*this);
+    return finished;
+}
+
+void Line::attend() {
+    courier_->advance();
+    while (const auto message = courier_->receive()) {
+        const std::string_view bytes(reinterpret_cast<const char*>(message->bytes.data()),
+                                     message->bytes.size());
+        if (bytes.empty()) continue;
+        const auto word = static_cast<Word>(bytes.front());
+        if (word == Word::withdrawn)
+            losses_.try_emplace(message->from, "it gave up");
+        else
+            heard_.push_back({message->from, word, std::string(bytes.substr(1))});
+    }
+    for (auto& [name, reason] : courier_->take_losses()) losses_.try_emplace(name, std::move(reason));
+    courier_->take_notices();
+    if (const auto patience = courier_->patience()) timer_.run_within(*patience);
+}
+
+bool Line::poll() {
+    const std::size_t before = heard_.size() + losses_.size();
+    attend();
+    return heard_.size() + losses_.size() != before;
+}
+
+}  // namespace hawser::spawn

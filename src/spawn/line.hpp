@@ -1,0 +1,58 @@
+// A courier that the engine's loop keeps going: how two leaders talk before their jobs know each other.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/services.hpp"
+#include "route/courier.hpp"
+
+namespace hawser::spawn {
+
+class Line final : private Source {
+public:
+    using Name = route::Courier::Name;
+
+    enum class Word : std::uint8_t { call, answer, agreed, withdrawn };
+
+    static Result<std::unique_ptr<Line>> open(Services& services, const job::Token& key, Name self);
+    Line(Progress& progress, std::unique_ptr<route::Courier> courier);
+    ~Line() override;
+
+    route::Courier& courier() { return *courier_; }
+
+    void say(Name to, Word word, std::string_view bytes = {});
+    // Takes the oldest such word that has come, from anyone unless `from` says.
+    std::optional<std::pair<Name, std::string>> take(Word word, std::optional<Name> from = std::nullopt);
+    // Why nothing reaches that end any more, if so.
+    std::optional<std::string> loss(Name name) const;
+
+    // `done` is not asked again once it is true. False if the time ran out first.
+    bool wait_until(FunctionRef<bool()> done, std::optional<Duration> longest = std::nullopt);
+
+private:
+    struct Said {
+        Name from;
+        Word word;
+        std::string bytes;
+    };
+
+    void attend();
+    bool poll() override;
+    void arm() override {}
+    void disarm() override {}
+
+    Progress& progress_;
+    std::unique_ptr<route::Courier> courier_;
+    Timer timer_;
+    std::deque<Said> heard_;
+    std::map<Name, std::string> losses_;
+    int waiters_ = 0;
+};
+
+}  // namespace hawser::spawn

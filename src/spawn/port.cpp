@@ -1,0 +1,123 @@
+#include "spawn/port.hpp"
+
+#include <fmt/core.h>
+#include <sodium.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "transport/tcp/card.hpp"
+
+namespace hawser::spawn {
+namespace {
+
+using Word = Line::Word;
+
+constexpr Line::Name listener = 0;
+
+// A name is the prefix, and then in base 64 the random number and the card. It fits MPICH's 256 bytes.
+constexpr std::string_view prefix = "hawser:";
+constexpr std::size_t longest_name = 255;
+constexpr std::size_t random_bytes = 16;
+constexpr std::size_t most_addresses = 10;
+constexpr int alphabet = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
+
+std::string_view text_of(const auto& bytes) {
+    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+std::string name_of(std::string_view random, const std::vector<std::byte>& whole_card) {
+    auto card = transport::tcp::Card::decode(text_of(whole_card)).value_or(transport::tcp::Card{});
+    card.addresses.resize(std::min(card.addresses.size(), most_addresses));
+    const std::string bytes = std::string(random) + card.encode();
+    std::array<char, longest_name + 1 - prefix.size()> text;
+    return std::string(prefix) + sodium_bin2base64(text.data(), text.size(),
+                                                   reinterpret_cast<const unsigned char*>(bytes.data()),
+                                                   bytes.size(), alphabet);
+}
+
+// Empty for what is no port's name.
+std::string contents_of(std::string_view name) {
+    std::array<unsigned char, longest_name> bytes;
+    std::size_t length = 0;
+    if (!name.starts_with(prefix)) return {};
+    name.remove_prefix(prefix.size());
+    if (sodium_base642bin(bytes.data(), bytes.size(), name.data(), name.size(), nullptr, &length, nullptr,
+                          alphabet) != 0)
+        return {};
+    const std::string_view contents = text_of(bytes).substr(0, length);
+    if (length <= random_bytes || !transport::tcp::Card::decode(contents.substr(random_bytes))) return {};
+    return std::string(contents);
+}
+
+double seconds_in(std::optional<Duration> timeout) {
+    return std::chrono::duration<double>(timeout.value_or(Duration{})).count();
+}
+
+}  // namespace
+
+Result<std::shared_ptr<Port>> Port::open(Services& services, const job::Token& trust) {
+    const auto token = job::random_token();
+    if (!token) return token.error();
+    const std::string_view random = text_of(*token).substr(0, random_bytes);
+    auto line = Line::open(services, job::derive(trust, random), listener);
+    if (!line) return line.error();
+    std::string name = name_of(random, (*line)->courier().card());
+    return std::make_shared<Port>(std::move(*line), std::move(name));
+}
+
+Result<std::string> Port::accept(const std::string& ours, std::optional<Duration> timeout,
+                                 FunctionRef<bool()> hopeless) {
+    const auto ended = [&] { return closed_ || (hopeless && hopeless()); };
+    while (!ended()) {
+        std::optional<std::pair<Line::Name, std::string>> call;
+        if (!line_->wait_until([&] { return ended() || (call = line_->take(Word::call)); }, timeout))
+            return Error{Fault::system,
+                         fmt::format("nobody connected to the port within {} s", seconds_in(timeout))};
+        if (!call || line_->loss(call->first)) continue;
+        const Line::Name caller = call->first;
+        line_->say(caller, Word::answer, ours);
+        bool agreed = false;
+        line_->wait_until([&] {
+            agreed = line_->take(Word::agreed, caller).has_value();
+            return agreed || line_->loss(caller) || ended();
+        });
+        if (agreed) return std::move(call->second);
+    }
+    return Error{Fault::system, "the port was closed"};
+}
+
+Result<std::string> call_port(Services& services, std::string_view name, const std::string& ours,
+                              std::optional<Duration> timeout, const job::Token& trust) {
+    const std::string contents = contents_of(name);
+    if (contents.empty())
+        return Error{Fault::invalid, fmt::format("'{:.60}' is not a name that MPI_Open_port gave", name)};
+    const auto random = job::random_job_id();
+    if (!random) return random.error();
+    const auto self = static_cast<Line::Name>(1 + *random % INT32_MAX);
+    const auto opened = Line::open(services, job::derive(trust, contents.substr(0, random_bytes)), self);
+    if (!opened) return opened.error();
+    Line& line = **opened;
+    const auto card = std::as_bytes(std::span(contents)).subspan(random_bytes);
+    if (const Result<> named = line.courier().introduce(listener, card, "the port"); !named)
+        return named.error();
+
+    line.say(listener, Word::call, ours);
+    std::optional<std::pair<Line::Name, std::string>> answer;
+    line.wait_until([&] { return (answer = line.take(Word::answer, listener)) || line.loss(listener); },
+                    timeout);
+    if (!answer) {
+        if (const auto loss = line.loss(listener))
+            return Error{Fault::system, "the port is closed or out of reach: " + *loss};
+        line.say(listener, Word::withdrawn);
+        return Error{Fault::system,
+                     fmt::format("nobody accepted at the port within {} s", seconds_in(timeout))};
+    }
+    line.say(listener, Word::agreed);
+    line.courier().close();
+    line.wait_until([&] { return line.courier().closed(); });
+    return std::move(answer->second);
+}
+
+}  // namespace hawser::spawn
