@@ -3,6 +3,8 @@ import re
 from pathlib import Path
 
 import pytest
+from cluster import cluster
+from test_failover import flowing
 
 from support import BUILD, compiled, mpirun
 
@@ -54,3 +56,13 @@ def test_stress():
     done = mpirun(5, BUILD / "bench/stress", "--factor", 32, "--repeats", 1, env=LOOPBACK | OFI)
     assert done.stdout.endswith("all data arrived intact\n") and "hawser:" not in done.stderr
     assert counter(done, "bytes_sent_ofi") > 100 << 20
+
+
+@pytest.mark.slow
+def test_nothing_is_lost_when_the_providers_connections_are_reset(tmp_path):
+    traffic = compiled(HERE / "traffic.c", tmp_path)
+    with cluster(rails=2) as net, flowing(net, traffic, env=OFI | {"FI_TCP_IFACE": "rail1"}) as flow:
+        for _ in range(4):
+            net.rail("reset", "h1", 1)
+            flow.moves()
+    assert flow.counter("bytes_sent_ofi") > 0 and flow.counter("bytes_sent_tcp") == 0

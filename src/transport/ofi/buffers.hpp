@@ -20,8 +20,9 @@ struct Buffer {
     fi_context2 context;  // First, so that a completion's context is the buffer. It is the provider's to use.
     std::byte* bytes;
     void* registration;
-    std::size_t length;    // Of what it holds.
-    Contact* destination;  // Null if it is for receiving.
+    std::size_t length;     // Of what it holds.
+    Contact* destination;   // Null if it is for receiving.
+    std::uint32_t era = 0;  // Its destination's, when it was posted.
 };
 
 class Buffers {

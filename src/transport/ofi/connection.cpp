@@ -67,7 +67,8 @@ bool Connection::resume() {
 void Connection::close(Parting parting) {
     closed_ = true;
     const bool gentle = parting == Parting::gentle && idle();
-    outbox_.send_note(contact_, joined(next_segment(gentle ? Kind::end : Kind::reset)));
+    if (!gentle) outbox_.write_off(contact_);
+    if (!far_end_closed_) outbox_.send_note(contact_, joined(next_segment(gentle ? Kind::end : Kind::reset)));
     owner_.on_closed(*this);
 }
 
@@ -80,7 +81,7 @@ void Connection::fail(std::string_view reason) {
 }
 
 void Connection::hear(const Segment& segment, Bytes rest) {
-    if (segment.kind == Kind::reset) return fail("closed by the other end");
+    if (segment.kind == Kind::reset) return hear_close();
     if (segment.number != segments_heard_) return keep(segment, rest);
     bool sensible = hear_in_order(segment, rest);
     while (sensible && !closed_ && !early_.empty()) {
@@ -91,6 +92,11 @@ void Connection::hear(const Segment& segment, Bytes rest) {
         sensible = hear_in_order(next.mapped().segment, next.mapped().rest);
     }
     if (!sensible) fail("it carried a segment that makes no sense");
+}
+
+void Connection::hear_close() {
+    far_end_closed_ = true;
+    fail("closed by the other end");
 }
 
 // Copied, since what is missing may be waiting for this very buffer. Only a peer that goes on sending
@@ -111,7 +117,7 @@ bool Connection::hear_in_order(const Segment& segment, Bytes rest) {
         case Kind::opening: owner_.on_proved(*this); return true;
         case Kind::start: return hear_start(segment, rest);
         case Kind::more: return hear_more(rest);
-        case Kind::end: fail("closed by the other end"); return true;
+        case Kind::end: hear_close(); return true;
         default: return false;
     }
 }

@@ -63,6 +63,7 @@ private:
 
     Segment next_segment(Kind kind);
     bool cut();
+    void hear_close();
     void keep(const Segment& segment, Bytes rest);
     bool hear_in_order(const Segment& segment, Bytes rest);
     bool hear_start(const Segment& segment, Bytes rest);
@@ -75,6 +76,7 @@ private:
     Terms terms_;
     RailListener* listener_ = nullptr;
     bool closed_ = false;
+    bool far_end_closed_ = false;
 
     std::uint32_t segments_sent_ = 0;
     bool sending_ = false;

@@ -15,6 +15,9 @@ using job::Side;
 // A hello is lost with the provider's own connection, or is ignored by a peer that lacks our card yet.
 constexpr Duration hello_interval = 250ms;
 constexpr Duration longest_drain = 500ms;
+// ofi_rxm 1.17 can crash if its endpoint is closed with something unread.
+constexpr Duration closing_quiet = 5ms;
+constexpr int closing_polls = 32;
 
 }  // namespace
 
@@ -191,16 +194,22 @@ void Module::on_closed(Connection& connection) {
 }
 
 void Module::drain() {
-    const Duration deadline = services_.clock.now() + longest_drain;
-    while (outbox_.has_posted() && port_.failure().empty() && services_.clock.now() < deadline) {
+    Duration heard_at = services_.clock.now();
+    const Duration deadline = heard_at + longest_drain;
+    for (int quiet_polls = 0; port_.failure().empty(); ++quiet_polls) {
+        sched_yield();
+        const Duration now = services_.clock.now();
         for (const Completion& completion : port_.collect()) {
             if (completion.buffer->destination)
                 outbox_.complete(completion);
             else
                 port_.recycle(*completion.buffer);
+            heard_at = now;
+            quiet_polls = 0;
         }
-        outbox_.retry();
-        sched_yield();
+        const bool quiet = quiet_polls >= closing_polls && now - heard_at >= closing_quiet;
+        if (now >= deadline || (quiet && !outbox_.has_posted())) return;
+        if (outbox_.has_posted()) outbox_.retry();
     }
 }
 

@@ -25,7 +25,7 @@ public:
     // Whether it has work that may give no event when it can go on.
     bool has_work() const { return outbox_.has_posted() || outbox_.has_waiting() || !busy_.empty(); }
     bool failed() const { return failed_; }
-    // Gives what has been posted a little time to leave. Nothing is heard any more.
+    // Gives what is under way a little time to end. Nothing is heard any more.
     void drain();
 
 private:

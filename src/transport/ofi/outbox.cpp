@@ -12,15 +12,42 @@ using namespace std::chrono_literals;
 // So that a peer that has stopped reading cannot hold them all.
 constexpr std::size_t most_buffers_each = 16;
 constexpr std::size_t most_notes_each = 8;
+constexpr std::size_t overdraft_step = 4;
+constexpr Duration first_patience = 1s;
 constexpr Duration longest_refusal = 5s;
 
 }  // namespace
 
 Buffer* Outbox::take(Contact& contact) {
-    if (contact.buffers_held() >= most_buffers_each) return nullptr;
-    Buffer* buffer = port_.take(contact.buffers_held() == 0);
-    if (buffer) buffer->destination = &contact;
+    const std::size_t held = contact.buffers_held();
+    Buffer* buffer = held < most_buffers_each + contact.overdraft
+                         ? port_.take(held == 0 || contact.overdraft != 0)
+                         : nullptr;
+    if (buffer)
+        buffer->destination = &contact;
+    else if (contact.filled.empty())
+        relieve(contact);
     return buffer;
+}
+
+// A provider that has lost its connection may never complete what was under way, and only sending more
+// finds that out. The peer may as well be stopped, so it gets more at ever longer intervals.
+void Outbox::relieve(Contact& contact) {
+    const Duration now = services_.clock.now();
+    if (!contact.starved_since) {
+        contact.starved_since = now;
+        contact.patience = first_patience;
+    } else if (now - *contact.starved_since >= contact.patience) {
+        contact.overdraft += overdraft_step;
+        contact.patience *= 2;
+    }
+}
+
+void Outbox::write_off(Contact& contact) {
+    ++contact.era;
+    posted_ -= std::exchange(contact.posted, 0);
+    contact.overdraft = 0;
+    contact.starved_since.reset();
 }
 
 void Outbox::send(Buffer& buffer) {
@@ -51,6 +78,7 @@ bool Outbox::flush(Contact& contact) {
             release(buffer, result == -FI_EAGAIN ? FI_ETIMEDOUT : static_cast<int>(-result));
             continue;
         }
+        buffer.era = contact.era;
         ++contact.posted;
         ++posted_;
         contact.refused_since.reset();
@@ -82,8 +110,11 @@ bool Outbox::retry() {
 }
 
 void Outbox::complete(const Completion& completion) {
-    --completion.buffer->destination->posted;
-    --posted_;
+    if (Contact& contact = *completion.buffer->destination; completion.buffer->era == contact.era) {
+        --posted_;
+        if (--contact.posted == 0) contact.overdraft = 0;
+        contact.starved_since.reset();
+    }
     release(*completion.buffer, completion.error);
 }
 

@@ -18,7 +18,11 @@ struct Contact {
 
     PeerId peer;
     fi_addr_t address;
-    std::size_t posted = 0;
+    std::uint32_t era = 0;      // Counts write-offs.
+    std::size_t posted = 0;     // In this era.
+    std::size_t overdraft = 0;  // Buffers that it may hold beyond the usual number.
+    Duration patience{};
+    std::optional<Duration> starved_since{};
     std::deque<Buffer*> filled{};
     std::deque<std::string> notes{};  // Short datagrams that have no buffer yet.
     std::optional<Duration> refused_since{};
@@ -43,6 +47,9 @@ public:
     // Never busy, but it is dropped if many are waiting: only for what is repeated or can be missed.
     void send_note(Contact& contact, std::string note);
 
+    // After a failure, what is posted to this peer may never complete.
+    void write_off(Contact& contact);
+
     void complete(const Completion& completion);
     // True if anything went out.
     bool retry();
@@ -54,6 +61,7 @@ public:
 
 private:
     bool flush(Contact& contact);
+    void relieve(Contact& contact);
     bool is_hopeless(Contact& contact);
     void release(Buffer& buffer, int error);
 

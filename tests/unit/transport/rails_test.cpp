@@ -49,7 +49,8 @@ struct End final : RailListener {
     void send(Recorded packet) {
         const Recorded& kept = sent.emplace_back(std::move(packet));
         Bytes head = kept.head;  // It is not lent.
-        rail->send({head, kept.body});
+        const std::span<const std::byte> body = kept.body;
+        rail->send({head, body, head.size() == largest_packet_head ? body : body.first(0)});
         std::fill(head.begin(), head.end(), std::byte{});
         told_idle = rail->idle();
     }
@@ -319,6 +320,18 @@ TEST_P(OfiFaults, nothing_is_heard_past_a_silent_loss_and_the_sender_learns_of_i
     ASSERT_TRUE(sending_fails(near()));
     EXPECT_EQ(far().error, "a datagram was lost");
     EXPECT_TRUE(far().received.empty());
+}
+
+TEST_P(OfiFaults, sends_that_never_complete_do_not_stall_the_peer_for_ever) {
+    start();
+    ASSERT_TRUE(connect());
+    faults.swallows_sends = true;
+    near().send(packet(8, largest_packet_body));
+    ASSERT_FALSE(until([&] { return near().may_send(); }, 50ms));
+    faults.swallows_sends = false;
+    ASSERT_TRUE(sending_fails(near()));
+    ASSERT_TRUE(connect());
+    exchange(10);
 }
 
 TEST_P(OfiFaults, a_lost_hello_is_repeated) {

@@ -137,7 +137,8 @@ ssize_t send(fid_ep* endpoint, const void* bytes, std::size_t length, void* regi
     Device& device = device_of(endpoint->fid);
     if (strict_faults().refuses_sends || device.sends.size() == send_queue || world().random() % 8 == 0)
         return -FI_EAGAIN;
-    device.sends.push_back(accept(bytes, length, registration, context, to));
+    const Operation operation = accept(bytes, length, registration, context, to);
+    if (!strict_faults().swallows_sends) device.sends.push_back(operation);
     return 0;
 }
 

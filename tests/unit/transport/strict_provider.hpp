@@ -17,7 +17,8 @@ struct StrictFaults {
     int registrations_refused = 0;
     int sends_to_lose = 0;  // They complete as if they had arrived.
     int sends_to_fail = 0;
-    bool refuses_sends = false;  // With FI_EAGAIN.
+    bool swallows_sends = false;  // They neither arrive nor complete.
+    bool refuses_sends = false;   // With FI_EAGAIN.
     bool queues_broken = false;
 };
 StrictFaults& strict_faults();
