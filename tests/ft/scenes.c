@@ -269,7 +269,7 @@ static void deaths_while_shrinking(void) {
     WORKS(one_collective(comm, 2));
 }
 
-/* A survivor's message, whose request is freed, is received long after the sender began to leave. */
+/* Rank 2 dies within MPI_Finalize. Only then is a message received whose sender is in there too. */
 static void finalizing(void) {
     MPI_Request request;
     kill_rank(1);
@@ -277,9 +277,8 @@ static void finalizing(void) {
         large[LARGE - 1] = 42;
         MPI_Isend(large, LARGE, MPI_INT, size - 1, 0, WORLD, &request);
         MPI_Request_free(&request);
-        MPIX_Comm_revoke(MPI_COMM_SELF);
     } else if (rank == size - 1) {
-        usleep(700 * 1000);
+        while (failed_in(WORLD) != (1 << 1 | 1 << 2)) usleep(1000);
         WORKS(MPI_Recv(large, LARGE, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE));
         REQUIRE(large[LARGE - 1] == 42);
     } else if (rank == 2) {
