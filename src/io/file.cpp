@@ -43,6 +43,7 @@ void File::rank_aggregators() {
     const std::span<const int> host_of = communicator_.collectives().scheduler().host_of();
     std::map<int, int> seen_on_host;
     std::vector<int> place_on_host;
+    place_on_host.reserve(group.size());
     bool all_known = true;
     for (int member = 0; member < group.size(); ++member)
         all_known &= index_of(group[member]) < host_of.size();
