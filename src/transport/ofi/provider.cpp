@@ -85,9 +85,10 @@ Result<Description> choose_provider(const Library& library, const Selection& sel
     if (ranked.empty())
         return Error{Fault::system,
                      fmt::format("setting interfaces leaves libfabric's {} no device", wanted)};
+    // Least first. The verbs provider also lists InfiniBand addresses, which it cannot open on RoCE.
     const auto merit = [&](const fi_info* each) {
         const auto address = address_of(*each);
-        return std::tuple(preference(*each), address && address->is_loopback() != wishes.one_host,
+        return std::tuple(preference(*each), !address, address && address->is_loopback() != wishes.one_host,
                           address && address->is_link_local(), address && !address->is_ipv4());
     };
     std::stable_sort(ranked.begin(), ranked.end(),
