@@ -1,8 +1,7 @@
 file(GLOB_RECURSE inputs CONFIGURE_DEPENDS *.txt *.py)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(outputs ${PROJECT_BINARY_DIR}/include/mpi.h ${generated}/api/constants.hpp ${generated}/api/procedures.hpp
-            ${generated}/faces/openmpi/objects.cpp ${generated}/unsupported.md)
-list(APPEND outputs ${PROJECT_BINARY_DIR}/include/mpi-ext.h)
+            ${generated}/faces/openmpi/objects.cpp ${PROJECT_BINARY_DIR}/include/mpi-ext.h)
 foreach(face standard mpich openmpi)
   list(APPEND outputs ${generated}/faces/${face}/values.hpp ${generated}/faces/${face}/entries.cpp)
 endforeach()

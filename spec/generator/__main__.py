@@ -9,7 +9,6 @@ from .face_entries import entries_source
 from .face_values import objects_source, values_header
 from .mpi_header import EXTENSIONS_HEADER, mpi_header
 from .procedures import read_callbacks, read_procedures
-from .unsupported_page import unsupported_page
 
 
 def write(path: Path, lines: Iterable[str]) -> None:
@@ -31,7 +30,6 @@ def main(build: Path) -> None:
         write(build / "generated/faces" / face / "values.hpp", values_header(constants, face))
         write(build / "generated/faces" / face / "entries.cpp", entries_source(callbacks, procedures, face))
     write(build / "generated/faces/openmpi/objects.cpp", objects_source(constants))
-    write(build / "generated/unsupported.md", unsupported_page(procedures))
 
 
 if __name__ == "__main__":

@@ -50,8 +50,6 @@ def api_parameter(parameter: Parameter) -> str:
 
 def procedures_header(procedures: list[Procedure]) -> Iterator[str]:
     yield '#pragma once\n\n#include "api/types.hpp"\n\nnamespace hawser::api {\n'
-    yield "// Raises MPI_ERR_UNSUPPORTED_OPERATION on `comm`, naming the procedure."
-    yield "HAWSER_EXPORT int unsupported(const char* procedure, CommHandle comm) noexcept;\n"
     for procedure in procedures:
         if procedure.has_api_function:
             parameters = [api_parameter(parameter) for parameter in procedure.parameters]

@@ -73,18 +73,9 @@ def argument(parameter: Parameter, form: Form) -> str:
     return f"value_{direction}<{codec(parameter)}>({name})"
 
 
-def unwritten_call(form: Form) -> str:
-    communicators = [argument(parameter, form) for parameter in form.parameters
-                     if parameter.kind.name == "comm" and parameter.direction == "in"]
-    comm = communicators[0] if communicators else "api::MPI_COMM_NULL"
-    return f'ErrorCodec::out(api::unsupported("{form.name}", {comm}))'
-
-
 def call(form: Form, target: Procedure) -> str:
     """`target` is the procedure that does the work, which differs from the form's own for an alias."""
     procedure = form.procedure
-    if "unwritten" in procedure.flags:
-        return unwritten_call(form)
     if "conversion" in procedure.flags:
         parameter = procedure.parameters[0]
         if parameter.kind.family is Family.HANDLE:

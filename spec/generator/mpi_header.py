@@ -83,6 +83,14 @@ def fortran_conversions(procedures: list[Procedure]) -> Iterator[str]:
             yield from (f"#define {prefix}_{older} {prefix}_{procedure.name}" for prefix in ("MPI", "PMPI"))
 
 
+def older_names(procedures: list[Procedure]) -> Iterator[str]:
+    yield "\n/* MPI-3.0 removed these names, and kept the procedures under others. */"
+    for procedure in procedures:
+        if procedure.chapter == "removed" and "as" in procedure.flags:
+            yield from (f"#define {prefix}_{procedure.name} {prefix}_{procedure.flags['as']}"
+                        for prefix in ("MPI", "PMPI"))
+
+
 def mpi_header(constants: list[Constant], callbacks: list[Procedure],
                procedures: list[Procedure]) -> Iterator[str]:
     yield OPENING
@@ -92,4 +100,5 @@ def mpi_header(constants: list[Constant], callbacks: list[Procedure],
         yield ""
         yield from (f"{form.signature(prefix)};" for form in forms(procedures, "standard"))
     yield from fortran_conversions(procedures)
+    yield from older_names(procedures)
     yield CLOSING

@@ -7,7 +7,7 @@ from pathlib import Path
 from .kinds import KINDS, Family, Kind
 
 SPEC = Path(__file__).resolve().parent.parent
-FLAGS = set("as conversion custom extension hot local only returns unwritten variadic width".split())
+FLAGS = set("as conversion custom extension hot local only returns variadic width".split())
 PARAMETER = re.compile(r"(wide )?(root )?(?:(out|inout) )?(\w+) (\w+)(?:\[(\w+|\*)\])?")
 
 
@@ -54,7 +54,7 @@ class Procedure:
 
     @property
     def has_api_function(self) -> bool:
-        return not self.flags.keys() & {"as", "conversion", "local", "unwritten"}
+        return not self.flags.keys() & {"as", "conversion", "local"}
 
     def forms(self, face: str) -> list["Form"]:
         if face not in self.flags.get("only", face).split(","):

@@ -1,10 +1,10 @@
-"""The description against the headers, and what follows from its `unwritten` marks."""
+"""The description against the headers."""
 import re
 
 import pytest
 
-from faces import CONSTANTS, LIBRARIES, compiler_of, forms_of, header_of
-from support import BUILD, MPICC, MPICXX, ROOT, compiled, mpirun, run
+from faces import CONSTANTS, LIBRARIES, compiler_of, header_of
+from support import MPICC, MPICXX, compiled, mpirun, run
 
 # Debian's MPICH is 4.0, where the description follows 5.0, and its Open MPI mentions some names
 # without giving them a value.
@@ -43,42 +43,16 @@ def test_constants_have_their_values_in_the_abis_own_header(face, tmp_path):
     assert run(compiled(source, tmp_path, "-w", compiler=compiler_of(face))).stdout == ""
 
 
-def test_list_of_unsupported_procedures_is_current():
-    assert (ROOT / "docs/unsupported.md").read_text() == (BUILD / "generated/unsupported.md").read_text()
-
-
-def call_with_nothing(form):
-    arguments = ["MPI_COMM_WORLD" if (parameter.kind.name, parameter.direction) == ("comm", "in") else "0"
-                 for parameter in form.parameters]
-    return f"{form.name}({', '.join(arguments)})"
-
-
-def test_each_unwritten_procedure_raises_on_its_communicator(tmp_path):
-    unwritten = [form for form in forms_of("standard") if "unwritten" in form.procedure.flags]
-    source = c_program(tmp_path, "\n".join([
-        "MPI_Errhandler handler;", "MPI_Init(0, 0);", "MPI_Comm_create_errhandler(note, &handler);",
-        *(f"MPI_Comm_set_errhandler(MPI_COMM_{name}, handler);" for name in ("WORLD", "SELF")),
-        *(f'report("{form.name}", {call_with_nothing(form)});' for form in unwritten), "MPI_Finalize();",
-    ]), before="""
-        void note(MPI_Comm* comm, int* code, ...) { printf(*comm == MPI_COMM_SELF ? "self " : "world "); }
-        void report(const char* name, int code) {
-            MPI_Error_class(code, &code);
-            printf("%s %d\\n", name, code == MPI_ERR_UNSUPPORTED_OPERATION);
-        }""")
-
-    def expected(form):
-        handler = "world " if "MPI_COMM_WORLD" in call_with_nothing(form) else "self "
-        return f"{handler}{form.name} 1"
-
-    assert mpirun(1, compiled(source, tmp_path)).stdout.splitlines() == list(map(expected, unwritten))
-
-
-@pytest.mark.parametrize("face", LIBRARIES)
-def test_default_handler_names_an_unwritten_procedure(face, tmp_path):
-    declared = set(re.findall(r"\w+", header_of(face)))
-    form = next(form for form in forms_of(face)
-                if "unwritten" in form.procedure.flags and form.name in declared)
-    source = c_program(tmp_path, f"MPI_Init(0, 0); {call_with_nothing(form)}; MPI_Finalize();")
-    result = mpirun(1, compiled(source, tmp_path, compiler=compiler_of(face)), status=None)
-    assert result.returncode != 0
-    assert form.name in result.stderr
+def test_source_with_names_that_mpi_3_removed_still_builds(tmp_path):
+    source = c_program(tmp_path, """
+        MPI_Datatype type;
+        MPI_Errhandler handler;
+        int size;
+        MPI_Init(0, 0);
+        MPI_Type_hvector(3, 2, 64, MPI_INT, &type);
+        MPI_Type_size(type, &size);
+        MPI_Errhandler_set(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+        MPI_Errhandler_get(MPI_COMM_WORLD, &handler);
+        printf("%d %d\\n", size, handler == MPI_ERRORS_RETURN);
+        return MPI_Finalize();""")
+    assert mpirun(1, compiled(source, tmp_path, "-Werror")).stdout == "24 1\n"

@@ -120,11 +120,4 @@ void detail::lock_from_any_thread() {
     owns_bias ? runtime.lock.lock() : runtime.lock.lock_as_guest();
 }
 
-int unsupported(const char* procedure, CommHandle comm) noexcept {
-    return enter_any_time(procedure, [&](Call& call) {
-        if (runtime.handles.find(comm)) call.comm(comm);
-        Call::fail(MPI_ERR_UNSUPPORTED_OPERATION, "Hawser does not have {} yet", procedure);
-    });
-}
-
 }  // namespace hawser::api
