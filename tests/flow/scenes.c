@@ -167,7 +167,9 @@ static void detour(void) {
     if (rank == 1) receive_all(0);
 }
 
-/* Ranks 0 and 1 are stuck on each other, in a wait that also needs rank 2, which polls for rank 1. */
+/* Ranks 0 and 1 are stuck on each other, in a wait that also needs rank 2, which polls for rank 1.
+ * Rank 0 sends synchronously: if credit could end its sends first, the cycle left would pass through
+ * the polling rank, which no probe sees. */
 static void bystander(void) {
     if (rank == 2) {
         await_signal(1);
@@ -177,7 +179,8 @@ static void bystander(void) {
     MPI_Request* requests = zeroed((size_t)count + 1, sizeof(MPI_Request));
     MPI_Irecv(NULL, 0, MPI_BYTE, rank == 0 ? 2 : MPI_PROC_NULL, signal_tag, WORLD, &requests[0]);
     for (int i = 0; i < count; ++i)
-        MPI_Isend(message(rank, i), bytes, MPI_BYTE, 1 - rank, data_tag, WORLD, &requests[i + 1]);
+        (rank == 0 ? MPI_Issend : MPI_Isend)(message(rank, i), bytes, MPI_BYTE, 1 - rank, data_tag, WORLD,
+                                             &requests[i + 1]);
     MPI_Waitall(count + 1, requests, MPI_STATUSES_IGNORE);
     if (rank == 1) signal_to(2);
     receive_all(1 - rank);
