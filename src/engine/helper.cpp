@@ -4,10 +4,10 @@
 #include <sys/timerfd.h>
 
 #include <array>
-#include <cerrno>
-#include <csignal>
 #include <ctime>
 #include <mutex>
+
+#include "base/thread.hpp"
 
 namespace hawser {
 namespace {
@@ -31,22 +31,9 @@ Result<std::unique_ptr<Helper>> Helper::start(Services& services, FunctionRef<vo
     if (!alarm) return system_error("timerfd_create");
     auto helper = std::make_unique<Helper>(services, on_fatal, std::move(alarm));
 
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);  // The thread inherits this.
-    pthread_t thread{};
-    const auto main = [](void* self) -> void* {
-        static_cast<Helper*>(self)->work();
-        return nullptr;
-    };
-    errno = pthread_create(&thread, nullptr, main, helper.get());
-    const Result<> started = errno == 0 ? Result<>() : system_error("cannot start the helper thread");
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    if (!started) return started.error();
-
-    pthread_setname_np(thread, "hawser-helper");
-    helper->thread_ = thread;
+    const Result<pthread_t> thread = start_thread<&Helper::work>("hawser-helper", *helper);
+    if (!thread) return thread.error();
+    helper->thread_ = *thread;
     services.progress.set_reminder(FunctionRef<void()>::to<&Helper::hurry>(*helper));
     return helper;
 }
