@@ -83,6 +83,8 @@ Builder& Builder::add(const Datatype& type, Wide displacement, std::int64_t coun
     include(built.upper_markers_, type.upper_markers_, low, high);
     if (type.size_ == 0) return *this;
 
+    if (!type.upper_markers_)
+        include(padded_, Range{type.data_->low, type.lower_bound_ + type.extent_}, low, high);
     const bool first_data = built.size_ == 0;
     built.true_extent_ = narrow(Wide{built.data_->high} - built.data_->low);
     built.size_ = narrow(built.size_ + Wide{count} * type.size_);
@@ -117,11 +119,12 @@ Builder& Builder::resize(std::int64_t lower_bound, Wide extent) {
     return *this;
 }
 
-// The standard's definition: a marker decides its bound. Without one, the outermost entry does, and
+// The standard's definition: a marker decides its bound. Without one, the outermost member does, and
 // the extent is padded to the strictest alignment.
 void Builder::set_bounds() {
     Datatype& type = *type_;
     std::optional<Range> entries = type.data_;
+    include(entries, padded_, 0, 0);
     include(entries, type.lower_markers_, 0, 0);
     include(entries, type.upper_markers_, 0, 0);
     if (!entries) return;

@@ -46,6 +46,7 @@ private:
 
     Ref<Datatype> type_ = make_ref<Datatype>();
     RunJoiner runs_;
+    std::optional<Range> padded_;  // What the members with data span, their own padding included.
     bool overflowed_ = false;
 };
 

@@ -138,7 +138,7 @@ constexpr Kernel complex_kernel() {
 // Fortran's pairs hold their index as another value.
 template <Operator Op, Number Value, Number Index>
 constexpr Kernel pair_kernel() {
-    if constexpr (Index <= Number::uint64 || Index == Value)
+    if constexpr (Index == Number::int32 || Index == Value)
         return location_kernel<Op, Native<Value>, Native<Index>>;
     else
         return nullptr;

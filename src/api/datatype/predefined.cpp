@@ -136,9 +136,7 @@ void define(DatatypeHandle handle, const char* name, TypeRef type) {
 }
 
 bool same_arguments(const Recipe& one, const Recipe& other) {
-    return one.combiner == other.combiner && one.integers == other.integers &&
-           std::equal(one.types.begin(), one.types.end(), other.types.begin(),
-                      [](const auto& left, const auto& right) { return left.get() == right.get(); });
+    return one.combiner == other.combiner && one.integers == other.integers;
 }
 
 DatatypeHandle find_or_publish(const Ref<Recipe>& recipe, TypeRef type) {
@@ -175,23 +173,11 @@ Family family_of_class(int typeclass) {
     Call::fail(MPI_ERR_ARG, "typeclass must be MPI_TYPECLASS_INTEGER, _REAL or _COMPLEX");
 }
 
-// MPI_DATATYPE_NULL unless MPI_MINLOC and MPI_MAXLOC can reduce such a pair.
+// The standard allows unnamed pairs too, but no other library has them, and mpi4py fails on them.
 DatatypeHandle pair_of(const TypeObject& value, const TypeObject& index) {
     for (const Pair& named : pair_types)
         if (named.value == value.handle && named.index == index.handle) return named.handle;
-
-    const auto& value_element = value.type().element();
-    const auto& index_element = index.type().element();
-    if (!value.predefined || !value_element ||
-        (value_element->family != integer && value_element->family != real))
-        return MPI_DATATYPE_NULL;
-    if (!index.predefined || !index_element || index_element->family != integer ||
-        index_element->number == int128)
-        return MPI_DATATYPE_NULL;
-    const auto recipe = make_ref<Recipe>(MPI_COMBINER_VALUE_INDEX, Width::narrow);
-    recipe->add_type(value);
-    recipe->add_type(index);
-    return find_or_publish(recipe, Builder::pair(value.type(), index.type()));
+    return MPI_DATATYPE_NULL;
 }
 
 }  // namespace

@@ -37,6 +37,12 @@ struct AddedCodes {
         return *found;
     }
 
+    void erase(int code) {
+        if (!by_code.at(code).text.empty())
+            Call::fail(MPI_ERR_ARG, "{} still has its string; call MPI_Remove_error_string first", code);
+        by_code.erase(code);
+    }
+
     std::map<int, AddedCode> by_code;
     int last_class = MPI_ERR_LASTCODE;
 };
@@ -146,7 +152,7 @@ int remove_error_class(int errorclass) noexcept {
         if (removed.codes_in_class > 0)
             call.fail(MPI_ERR_ARG, "errorclass {} still has {} of its codes; remove them first", errorclass,
                       removed.codes_in_class);
-        codes.by_code.erase(errorclass);
+        codes.erase(errorclass);
         if (errorclass != codes.last_class) return;
         const auto last = std::find_if(codes.by_code.rbegin(), codes.by_code.rend(), [](const auto& each) {
             return each.first == each.second.error_class;
@@ -160,8 +166,8 @@ int remove_error_code(int errorcode) noexcept {
         const int its_class = added().at(errorcode, "errorcode").error_class;
         if (its_class == errorcode)
             call.fail(MPI_ERR_ARG, "errorcode is {}, a class; use MPI_Remove_error_class", errorcode);
+        added().erase(errorcode);
         if (AddedCode* parent = added().find(its_class)) --parent->codes_in_class;
-        added().by_code.erase(errorcode);
     });
 }
 

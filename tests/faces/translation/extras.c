@@ -25,14 +25,20 @@ LATER int MPIX_Query_cuda_support(void);
 #ifdef MPICH
 #define DECLARE(Kind)                             \
     LATER MPI_Fint(MPI_##Kind##_c2f)(MPI_##Kind); \
-    LATER MPI_##Kind(MPI_##Kind##_f2c)(MPI_Fint);
-DECLARE(Comm)
-DECLARE(Group)
-DECLARE(Info) DECLARE(Request) DECLARE(Message) DECLARE(Errhandler) DECLARE(Op) DECLARE(Win) DECLARE(Session)
+    LATER MPI_##Kind(MPI_##Kind##_f2c)(MPI_Fint)
+DECLARE(Comm);
+DECLARE(Group);
+DECLARE(Info);
+DECLARE(Request);
+DECLARE(Message);
+DECLARE(Errhandler);
+DECLARE(Op);
+DECLARE(Win);
+DECLARE(Session);
 #endif
 #define ROUND_TRIP(Kind, handle) CHECK((MPI_##Kind##_f2c)((MPI_##Kind##_c2f)(handle)) == (handle))
 
-    TEST(every_kind_of_handle_goes_to_fortran_and_back) {
+TEST(every_kind_of_handle_goes_to_fortran_and_back) {
     Handles live = make_handles();
     MPI_Session session;
     CHECK_EQ(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session), MPI_SUCCESS);

@@ -281,3 +281,14 @@ TEST(a_predefined_type_has_its_size_as_true_extent) {
     CHECK_EQ(bound, 0);
     CHECK_EQ(span, sizeof(int));
 }
+
+TEST(a_member_keeps_its_padding_when_it_is_placed_off_its_alignment) {
+    MPI_Datatype inner, outer;
+    MPI_Aint lower, extent;
+    MPI_Type_create_hvector(3, 4, 25, MPI_INT, &inner); /* 66 bytes, padded to 68. */
+    MPI_Type_create_hvector(2, 3, 273, inner, &outer);
+    MPI_Type_get_extent(outer, &lower, &extent);
+    CHECK_EQ(extent, 480);
+    MPI_Type_free(&inner);
+    MPI_Type_free(&outer);
+}

@@ -88,7 +88,7 @@ TEST(locations_prefer_the_lower_index) {
     CHECK_LOCATIONS(long double, int, MPI_LONG_DOUBLE_INT)
     CHECK_LOCATIONS(double, double, MPI_2DOUBLE_PRECISION)
     MPI_Type_get_value_index(MPI_FLOAT, MPI_UINT64_T, &pair);
-    CHECK_LOCATIONS(float, uint64_t, pair)
+    CHECK(pair == MPI_DATATYPE_NULL);
     MPI_Type_get_value_index(MPI_LONG, MPI_INT, &pair);
     CHECK(pair == MPI_LONG_INT);
     MPI_Type_get_value_index(MPI_INT, MPI_FLOAT, &pair);

@@ -63,6 +63,7 @@ TEST(programs_add_and_remove_classes_codes_and_strings) {
     CHECK_REFUSED(MPI_Remove_error_class(first), MPI_ERR_ARG, "remove them first");
     CHECK_REFUSED(MPI_Remove_error_class(code), MPI_ERR_ARG, "not a class");
     CHECK_REFUSED(MPI_Remove_error_code(second), MPI_ERR_ARG, "use MPI_Remove_error_class");
+    CHECK_REFUSED(MPI_Remove_error_code(code), MPI_ERR_ARG, "still has its string");
 
     MPI_Remove_error_string(code);
     CHECK(!strcmp(string_of(code), ""));

@@ -38,7 +38,7 @@ struct Model {
         const std::int64_t lower = lower_bound();
         const auto markers = displacements_of(Marker::upper);
         if (!markers.empty()) return *std::max_element(markers.begin(), markers.end()) - lower;
-        std::int64_t span = 0;
+        std::int64_t span = padded_end ? *padded_end - lower : 0;
         std::int64_t alignment = 1;
         for (const Entry& entry : entries) {
             span = std::max(span, entry.displacement + entry.bytes - lower);
@@ -61,6 +61,7 @@ struct Model {
 
     TypeRef type;
     std::vector<Entry> entries;
+    std::optional<std::int64_t> padded_end{};  // Of the last member with data.
 };
 
 TypeRef integer(Number number) { return Builder::basic({Family::integer, number}); }
@@ -102,6 +103,10 @@ protected:
                 for (const Entry& entry : member.entries)
                     result.entries.push_back(
                         {entry.displacement + displacement + copy * stride, entry.bytes, entry.marker});
+            for (std::int64_t copy = 0; copy < count && member.type->size() != 0; ++copy)
+                result.padded_end =
+                    std::max(result.padded_end.value_or(INT64_MIN),
+                             displacement + copy * stride + member.lower_bound() + member.extent());
             next = displacement + count * stride + gap * (depth / 2 % 2);
         }
         if (between(0, 5) == 0) {
