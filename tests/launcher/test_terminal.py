@@ -31,8 +31,9 @@ class Terminal:
 @pytest.fixture
 def terminal(tmp_path):
     ours, theirs = os.openpty()
-    with started("setsid", "--ctty", "bash", "--norc", "--noediting", "-i", stdin=theirs, stdout=theirs,
-                 stderr=theirs, start_new_session=False, cwd=tmp_path,
+    # A run in the background of a script inherits signals that are ignored.
+    shell = ["env", "--default-signal", "setsid", "--ctty", "bash", "--norc", "--noediting", "-i"]
+    with started(*shell, stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=False, cwd=tmp_path,
                  env={"PS1": PROMPT, "HISTFILE": "", "PATH": f"{BUILD}/bin:{os.environ['PATH']}"}):
         terminal = Terminal(ours)
         terminal.expect(PROMPT)

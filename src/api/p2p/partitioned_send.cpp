@@ -59,7 +59,7 @@ public:
         : Partitioned(on, start, partitions, count, type),
           address_(address),
           tags_(partitions),
-          sends_(std::make_unique<p2p::SendRequest[]>(partitions)),
+          sends_(std::make_unique<p2p::SendRequest[]>(static_cast<unsigned>(partitions))),
           ready_(partitions) {}
 
     void greet() {
