@@ -19,7 +19,7 @@ constexpr std::string_view launcher_prefix = "HAWSER_JOB_";
 
 constexpr std::array table{
     SettingRow{"transports", &Settings::transports, "",
-               "Transports to use (`shm`, `tcp`) or to leave out (`^shm`). `self` is always there"},
+               "Transports to use (`shm`, `verbs`, `ofi`, `tcp`) or to leave out (`^shm`)"},
     SettingRow{"interfaces", &Settings::interfaces, "",
                "Interfaces or subnets to use (`eth0,10.1.0.0/16`) or to leave out (`^docker0`)"},
     SettingRow{"ports", &Settings::ports, "", "TCP ports to listen on (`40000-40019`), one for each process"},

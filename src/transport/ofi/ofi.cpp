@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "transport/devices.hpp"
+#include "transport/idleness.hpp"
 #include "transport/ofi/module.hpp"
 
 namespace hawser::transport::ofi {
@@ -18,9 +19,6 @@ using Opened = Result<std::unique_ptr<Family>>;
 constexpr Duration shortest_nap = 1ms;
 constexpr Duration longest_nap = 10ms;
 constexpr int quiet_per_nap = 8;
-// An empty poll may cost a system call, which a faster transport should not wait behind.
-constexpr std::size_t idle_polls_before_rest = 256;
-constexpr Duration rest_time = 5us;
 
 class Ofi final : public Family, private Source {
 public:
@@ -46,24 +44,17 @@ public:
 
 private:
     bool poll() override {
-        const bool happened = !rests() && serve();
+        const bool rests = secondary_ && !armed_ && idleness_.rests(services_.clock);
+        const bool happened = !rests && serve();
         return std::exchange(must_not_sleep_, false) || happened;
     }
 
     bool serve() {
         const bool happened = module_->poll();
-        idle_polls_ = happened ? 0 : idle_polls_ + 1;
+        idleness_.note_poll(happened);
         stirred_ |= happened;
         if (module_->failed()) unwatch();
         return happened;
-    }
-
-    bool rests() {
-        if (!secondary_ || armed_ || idle_polls_ < idle_polls_before_rest) return false;
-        const Duration now = services_.clock.now();
-        if (now < next_look_) return true;
-        next_look_ = now + rest_time;
-        return false;
     }
 
     void arm() override {
@@ -99,10 +90,9 @@ private:
     bool watched_ = false;
     bool armed_ = false;
     bool must_not_sleep_ = false;
-    std::size_t idle_polls_ = 0;
+    Idleness idleness_;
     bool stirred_ = false;  // Since it was last armed.
     Duration quiet_since_{};
-    Duration next_look_{};
     Timer alarm_{services_.progress.timers(), FunctionRef<void()>::to<&Ofi::end_nap>(*this)};
 };
 

@@ -14,12 +14,8 @@
 namespace hawser::transport::tcp {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::size_t hot_streak = 3;
 constexpr std::size_t direct_reads_per_survey = 16;
-constexpr std::size_t idle_polls_before_rest = 256;
-constexpr Duration rest_time = 5us;
 
 void destroy(List<Socket, Socket>& sockets) {
     while (Socket* socket = sockets.pop_front()) delete socket;
@@ -64,22 +60,14 @@ Descriptor Sockets::retire(Socket& socket) {
     return std::move(socket.descriptor_);
 }
 
-bool Sockets::rests() {
-    if (!secondary_ || thorough_ || idle_polls_ < idle_polls_before_rest) return false;
-    const Duration now = services_.clock.now();
-    if (now < next_look_) return true;
-    next_look_ = now + rest_time;
-    return false;
-}
-
 bool Sockets::poll() {
-    if (rests()) return false;
+    if (secondary_ && !thorough_ && idleness_.rests(services_.clock)) return false;
     // Where a poll may be the last for a long while, it must miss nothing.
     const bool direct = latest_ && streak_ >= hot_streak && writers_ == 0 && !thorough_ &&
-                        !services_.progress.crowded() && idle_polls_ < idle_polls_before_rest &&
+                        !services_.progress.crowded() && !idleness_.lasting() &&
                         ++polls_ % direct_reads_per_survey != 0;
     const bool happened = direct ? latest_->serve(true, false) : ask_kernel();
-    idle_polls_ = happened ? 0 : idle_polls_ + 1;
+    idleness_.note_poll(happened);
     return happened;
 }
 

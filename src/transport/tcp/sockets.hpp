@@ -7,6 +7,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/services.hpp"
+#include "transport/idleness.hpp"
 
 namespace hawser::transport::tcp {
 
@@ -57,7 +58,6 @@ private:
     bool poll() override;
     void arm() override { thorough_ = true; }
     void disarm() override { thorough_ = false; }
-    bool rests();
     bool ask_kernel();
     void on_readable() { ask_kernel(); }
 
@@ -69,8 +69,7 @@ private:
     std::size_t streak_ = 0;
     std::size_t writers_ = 0;
     std::size_t polls_ = 0;
-    std::size_t idle_polls_ = 0;
-    Duration next_look_{};
+    Idleness idleness_;
     List<Socket, Socket> live_;
     List<Socket, Socket> retired_;
 };
