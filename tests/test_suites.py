@@ -1,4 +1,6 @@
 """Runs the unit tests, and every suite of tests/mpi at several rank counts and settings."""
+import re
+
 import pytest
 
 from support import BUILD, GIB, ROOT, mpirun, run
@@ -20,7 +22,8 @@ OVER_OFI = {"HAWSER_TRANSPORTS": "ofi", "HAWSER_OFI_PROVIDER": "tcp", "HAWSER_IN
 
 def check(done, ranks):
     lines = done.stdout.splitlines()
-    assert done.stderr == ""
+    # One test asks for more memory than there is, and AddressSanitizer remarks on refusing it.
+    assert re.sub(r"==\d+==WARNING: AddressSanitizer failed to allocate \w+ bytes\n", "", done.stderr) == ""
     assert any(line.startswith("ok ") for line in lines)
     assert ranks < 5 or not any(line.startswith("skipped") for line in lines)
 

@@ -64,7 +64,7 @@ TEST(sides_may_differ_in_partitions_and_types) {
 }
 
 TEST(early_partitions_arrive_before_the_rest_are_ready) {
-    for (int count = 1; count <= 100000; count *= 100000) {
+    for (int count = 1; count <= 100000; count += 99999) {
         int *sent = scratch(4 * sizeof(int) * count), *received = scratch(4 * sizeof(int) * count), flag;
         MPI_Request requests[2];
         MPI_Psend_init(sent, 4, count, MPI_INT, next_rank(), 0, MPI_COMM_WORLD, MPI_INFO_NULL, &requests[0]);

@@ -49,6 +49,7 @@ public:
     // False if some rank could not register its board.
     bool convene() {
         std::vector<coll::rdma::Seat> seats;
+        seats.reserve(cluster.size());
         for (int rank = 0; rank < cluster.size(); ++rank)
             seats.push_back(
                 exchanges_.emplace_back(cluster[rank].engine().scheduler(), cluster[rank].team(0)).seat());
