@@ -196,7 +196,8 @@ TEST(threads_share_one_request) {
         firsts[i] = i;
         CHECK_EQ(pthread_create(&threads[i], NULL, fill_and_check, &firsts[i]), 0);
     }
-    MPI_Waitall(2, shared, MPI_STATUSES_IGNORE);
+    MPI_Request awaited[2] = {shared[0], shared[1]}; /* The call may write to these. */
+    MPI_Waitall(2, awaited, MPI_STATUSES_IGNORE);
     for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
     free_both(shared);
     MPI_Session_finalize(&session);
