@@ -20,7 +20,8 @@ TEST(bad_windows_are_refused) {
     for (int bits = 49; bits <= 62; bits += 13) {
         const MPI_Aint size = world_rank == world_size - 1 ? (MPI_Aint)1 << bits : 8;
         CHECK_RAISES(MPI_Win_allocate(size, 1, MPI_INFO_NULL, world, &base, &win), MPI_ERR_NO_MEM);
-        CHECK_RAISES(MPI_Win_allocate_shared(size, 1, MPI_INFO_NULL, world, &base, &win), MPI_ERR_NO_MEM);
+        if (can_share(__func__))
+            CHECK_RAISES(MPI_Win_allocate_shared(size, 1, MPI_INFO_NULL, world, &base, &win), MPI_ERR_NO_MEM);
     }
     CHECK(win == MPI_WIN_NULL);
     CHECK_RAISES(MPI_Win_fence(0, win), MPI_ERR_WIN);

@@ -86,6 +86,7 @@ TEST(a_test_is_false_until_the_origin_completes) {
  * at a second window for that, which has loads and stores alone. */
 TEST_WITH_RANKS(a_computing_target_holds_nobody_up, 2) {
     enum { INTS = 50000 };
+    if (!can_share(__func__)) return;
     FOR_EACH_FLAVOUR(flavour) {
         Window window = open_window(flavour, INTS + 1), signals = open_window(SHARED, 1);
         if (world_rank == 0) {

@@ -221,5 +221,7 @@ static void follow_model(Flavour flavour) {
 
 TEST(model_of_a_created_window) { follow_model(CREATED); }
 TEST(model_of_an_allocated_window) { follow_model(ALLOCATED); }
-TEST(model_of_a_shared_window) { follow_model(SHARED); }
+TEST(model_of_a_shared_window) {
+    if (can_share(__func__)) follow_model(SHARED);
+}
 TEST(model_of_a_dynamic_window) { follow_model(DYNAMIC); }

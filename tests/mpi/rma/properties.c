@@ -52,6 +52,7 @@ TEST(a_query_gives_memory_that_is_the_ranks_own_or_none) {
 }
 
 TEST(shared_parts_follow_one_another) {
+    if (!can_share(__func__)) return;
     MPI_Win win;
     char *own, *first, *part;
     MPI_Aint size, unit;
@@ -69,6 +70,7 @@ TEST(shared_parts_follow_one_another) {
 }
 
 TEST(allocated_memory_is_aligned_as_asked) {
+    if (!can_share(__func__)) return;
     MPI_Info info;
     MPI_Info_create(&info);
     MPI_Info_set(info, "mpi_minimum_memory_alignment", "1048576");
@@ -87,6 +89,7 @@ TEST(allocated_memory_is_aligned_as_asked) {
 }
 
 TEST(an_empty_part_among_gaps_has_no_address) {
+    if (!can_share(__func__)) return;
     MPI_Info info;
     MPI_Info_create(&info);
     MPI_Info_set(info, "alloc_shared_noncontig", "true");

@@ -1,6 +1,18 @@
 #include "windows.h"
 
+#include <stdio.h>
 #include <string.h>
+
+int can_share(const char* what) {
+    MPI_Comm host;
+    int size;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_size(host, &size);
+    MPI_Comm_free(&host);
+    if (size != world_size && world_rank == 0)
+        printf("skipped the shared window of %s: it needs one host\n", what);
+    return size == world_size;
+}
 
 Window open_window(Flavour flavour, size_t ints) {
     const MPI_Aint bytes = (MPI_Aint)(ints * sizeof(int));

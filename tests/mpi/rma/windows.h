@@ -28,6 +28,11 @@ int previous_rank(void);
 /* The caller frees it. */
 MPI_Group group_of(int rank);
 
-#define FOR_EACH_FLAVOUR(flavour) for (Flavour flavour = CREATED; (flavour) < FLAVOURS; (flavour)++)
+/* Whether the world can have a shared window. Collective. If not, it says what is skipped. */
+int can_share(const char* what);
+
+#define FOR_EACH_FLAVOUR(flavour)                                      \
+    for (Flavour flavour = CREATED; (flavour) < FLAVOURS; (flavour)++) \
+        if ((flavour) != SHARED || can_share(__func__))
 
 #endif
