@@ -4,7 +4,11 @@ set(outputs ${PROJECT_BINARY_DIR}/include/mpi.h ${generated}/api/constants.hpp $
             ${generated}/faces/openmpi/objects.cpp ${PROJECT_BINARY_DIR}/include/mpi-ext.h)
 foreach(face standard mpich openmpi)
   list(APPEND outputs ${generated}/faces/${face}/values.hpp ${generated}/faces/${face}/entries.cpp)
+  foreach(name data.c modules.f90 names.ld)
+    list(APPEND outputs ${generated}/fortran/${face}/${name})
+  endforeach()
 endforeach()
+list(APPEND outputs ${PROJECT_BINARY_DIR}/include/mpif.h ${generated}/fortran/entries.cpp)
 
 add_custom_command(
   OUTPUT ${generated}/stamp

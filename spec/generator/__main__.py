@@ -7,6 +7,7 @@ from .api_headers import constants_header, procedures_header
 from .constants import FACES, read_constants
 from .face_entries import entries_source
 from .face_values import objects_source, values_header
+from .fortran import fortran_files
 from .mpi_header import EXTENSIONS_HEADER, mpi_header
 from .procedures import read_callbacks, read_procedures
 
@@ -14,6 +15,8 @@ from .procedures import read_callbacks, read_procedures
 def write(path: Path, lines: Iterable[str]) -> None:
     """Leaves an unchanged file alone, so that nothing is compiled again for it."""
     comment = "<!-- {} -->" if path.suffix == ".md" else "/* {} */"
+    if path.suffix == ".f90" or path.name == "mpif.h":
+        comment = "! {}"
     text = "\n".join([comment.format("Generated from Hawser's spec/ folder. Do not edit."), *lines, ""])
     if not path.exists() or path.read_text() != text:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -30,6 +33,8 @@ def main(build: Path) -> None:
         write(build / "generated/faces" / face / "values.hpp", values_header(constants, face))
         write(build / "generated/faces" / face / "entries.cpp", entries_source(callbacks, procedures, face))
     write(build / "generated/faces/openmpi/objects.cpp", objects_source(constants))
+    for path, lines in fortran_files(constants, callbacks, procedures):
+        write(build / path, lines)
 
 
 if __name__ == "__main__":

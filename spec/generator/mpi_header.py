@@ -27,6 +27,18 @@ typedef struct {
 } MPI_Status;
 """
 
+FORTRAN_STATUS = """
+/* A status has one layout in all languages. The pointers are in the library that mpifort links. */
+typedef MPI_Status MPI_F08_status;
+extern MPI_Fint *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;
+extern MPI_F08_status *MPI_F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE;
+#ifdef __GNUC__
+static __inline__ int hawser_copy_status(const void* hawser_from, void* hawser_to) {
+    if (!hawser_from || !hawser_to) return MPI_ERR_ARG;
+    __builtin_memmove(hawser_to, hawser_from, sizeof(MPI_Status));
+    return MPI_SUCCESS;
+}"""
+
 CLOSING = """
 #ifdef __cplusplus
 }
@@ -81,6 +93,10 @@ def fortran_conversions(procedures: list[Procedure]) -> Iterator[str]:
         if procedure.name.endswith(("_toint", "_fromint")):
             older = procedure.name.replace("_toint", "_c2f").replace("_fromint", "_f2c")
             yield from (f"#define {prefix}_{older} {prefix}_{procedure.name}" for prefix in ("MPI", "PMPI"))
+    yield FORTRAN_STATUS
+    for direction in ["c2f", "f2c", "c2f08", "f082c", "f2f08", "f082f"]:
+        yield from (f"#define {prefix}_Status_{direction} hawser_copy_status" for prefix in ("MPI", "PMPI"))
+    yield "#endif"
 
 
 def older_names(procedures: list[Procedure]) -> Iterator[str]:

@@ -31,9 +31,11 @@ add_link(${folder} libmpich.so.12 libmpi.so.12)
 add_link(${folder} libmpi.so.0 libmpi.so.12)
 
 function(add_wrapper name language variable compiler)
-  configure_file(wrapper.sh.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} @ONLY)
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/wrapper.sh.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} @ONLY)
 endfunction()
 
 add_wrapper(mpicc C MPICC_CC ${CMAKE_C_COMPILER})
 add_wrapper(mpicxx C++ MPICXX_CXX ${CMAKE_CXX_COMPILER})
 add_link(${CMAKE_RUNTIME_OUTPUT_DIRECTORY} mpic++ mpicxx)
+
+add_subdirectory(fortran)

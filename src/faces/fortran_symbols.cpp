@@ -1,5 +1,5 @@
-// C's view of Fortran's MPI_STATUS_IGNORE, in the MPICH and Open MPI faces. With no Fortran binding
-// loaded there is nothing to point at.
+// C's view of Fortran's MPI_STATUS_IGNORE, in the MPICH and Open MPI faces. Their Fortran libraries set
+// these when they are loaded.
 #include "api/types.hpp"
 
 extern "C" {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "api/attribute/value.hpp"
 #include "api/core/call.hpp"
 #include "api/core/lasting.hpp"
 #include "api/error/codes.hpp"
@@ -43,15 +44,15 @@ public:
 
     const int number;
     const Kind kind;
-    const CopyCallback copy;
-    const DeleteCallback erase;
+    CopyCallback copy;
+    DeleteCallback erase;
     void* const extra_state;
     Ref<Keyval> until_freed;
 };
 
 struct Attributes::Entry {
     Ref<Keyval> keyval;
-    void* value;
+    AttributeValue value;
     bool dying = false;  // Its delete callback is running, and may try to delete it again.
 };
 
@@ -95,6 +96,12 @@ void free_keyval(Kind kind, int* keyval) {
     *keyval = MPI_KEYVAL_INVALID;
 }
 
+void set_keyval_callbacks(int keyval, CopyCallback copy, DeleteCallback erase) {
+    Keyval& key = *lasting<Keyvals>().by_number.at(keyval);
+    key.copy = copy;
+    key.erase = erase;
+}
+
 Attributes::Attributes() = default;
 Attributes::~Attributes() = default;
 
@@ -126,7 +133,7 @@ void Attributes::copy_to(AttributeOwner owner, Attributes& copies, AttributeOwne
         const Keyval& key = *listed.keyval;
         const auto entry = position(entries_, key);
         if (!key.copy || entry == entries_.end()) continue;
-        void* const original = entry->value;
+        const AttributeValue original = entry->value;
         void* copy = nullptr;
         int wanted = 0;
         int code = MPI_SUCCESS;
@@ -148,7 +155,7 @@ int Attributes::try_erase(AttributeOwner owner, const Ref<Keyval>& key) {
     int code = MPI_SUCCESS;
     if (key->erase && !entry->dying) {
         entry->dying = true;
-        void* const value = entry->value;
+        const AttributeValue value = entry->value;
         {
             const Unlocked user_code(runtime.lock);
             code = key->erase(owner.bits, key->number, value, key->extra_state);

@@ -16,6 +16,9 @@ namespace hawser::api {
 void create_keyval(Kind kind, CopyCallback copy, DeleteCallback erase, void* extra_state, int* keyval);
 void free_keyval(Kind kind, int* keyval);
 
+// For a keyval that exists.
+void set_keyval_callbacks(int keyval, CopyCallback copy, DeleteCallback erase);
+
 // The object that attributes are on, as callbacks are told of it. Any handle converts to one.
 struct AttributeOwner {
     template <Kind K>

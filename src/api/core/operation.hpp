@@ -23,6 +23,7 @@ public:
         runtime.operation_memory.give(memory, bytes);
     }
 
+    const p2p::Request& request() const { return request_; }
     bool done() const { return request_.done(); }
     const p2p::Outcome& outcome() const { return request_.outcome; }
 

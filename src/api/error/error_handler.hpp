@@ -14,7 +14,7 @@ public:
 
     ErrhandlerHandle handle;
     const Kind kind;  // Of the objects that it is for. A predefined handler is for all.
-    const ErrorCallback callback;
+    ErrorCallback callback;
     // Each MPI_Comm_get_errhandler lends the handle once more, and it goes when all are freed.
     int loans = 0;
 };

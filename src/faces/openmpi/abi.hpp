@@ -71,34 +71,55 @@ struct HandleCodec {
     }
 };
 
-template <Kind K>
-int to_integer(std::uintptr_t handle) {
-    for (const Predefined& candidate : native::predefined) {
-        if (reinterpret_cast<std::uintptr_t>(candidate.object) == handle) return candidate.fortran;
+// Fortran converts every handle in every call, so the predefined ones are in tables.
+struct FortranTables {
+    static constexpr std::size_t kinds = static_cast<std::size_t>(Kind::win) + 1;
+    static constexpr unsigned numbers = 128;
+
+    std::array<std::array<const void*, numbers>, kinds> objects{};
+    std::array<std::uint8_t, predefined_limit> numbers_by_bits{};
+};
+
+inline constexpr FortranTables fortran_tables = [] {
+    FortranTables tables;
+    for (auto index = std::size(native::predefined); index-- > 0;) {
+        const Predefined& handle = native::predefined[index];
+        tables.objects[static_cast<std::size_t>(handle.kind)][handle.fortran] = handle.object;
+        tables.numbers_by_bits[handle.bits] = handle.fortran;
     }
-    const std::uint32_t bits = HandleCodec<K>::in(handle).bits;
-    return bits == 0 ? -1 : static_cast<int>(bits);
-}
+    return tables;
+}();
 
 template <Kind K>
 std::uintptr_t from_integer(int integer) {
-    if (integer >= static_cast<int>(api::first_user_index)) {
-        return HandleCodec<K>::out({static_cast<std::uint32_t>(integer)});
-    }
-    for (const Predefined& candidate : native::predefined) {
-        if (candidate.kind == K && candidate.fortran == integer) {
-            return reinterpret_cast<std::uintptr_t>(candidate.object);
-        }
-    }
-    return 0;
+    const auto number = static_cast<std::uint32_t>(integer);
+    if (integer >= static_cast<int>(api::first_user_index)) return HandleCodec<K>::out({number});
+    if (number >= FortranTables::numbers) return 0;
+    return reinterpret_cast<std::uintptr_t>(fortran_tables.objects[static_cast<std::size_t>(K)][number]);
 }
+
+template <Kind K>
+int to_integer(std::uintptr_t handle) {
+    const std::uint32_t bits = HandleCodec<K>::in(handle).bits;
+    if (bits >= predefined_limit) return static_cast<int>(bits);
+    const int number = fortran_tables.numbers_by_bits[bits];
+    if (handle != 0 && from_integer<K>(number) == handle) return number;
+    // Some objects share their bits with another, or have none.
+    for (const Predefined& candidate : native::predefined) {
+        if (reinterpret_cast<std::uintptr_t>(candidate.object) == handle) return candidate.fortran;
+    }
+    return -1;
+}
+
+// Fortran keeps a status in an array of INTEGER.
+using LooselyAlignedCount [[gnu::aligned(4)]] = Count;
 
 struct MPI_Status {
     int source;
     int tag;
     int error;
     int cancelled;
-    Count bytes;
+    LooselyAlignedCount bytes;
 };
 inline constexpr std::uintptr_t status_ignore = 0;
 

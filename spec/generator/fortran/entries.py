@@ -1,0 +1,243 @@
+"""Writes the functions that Fortran calls. Each calls its C twin, with an adapter around each argument.
+
+All faces share them, so C's functions are declared with types that fit every ABI's.
+"""
+from collections.abc import Iterator
+
+from ..kinds import Family
+from ..procedures import Parameter
+from .routines import WITHOUT_C_FUNCTION, Routine, is_choice
+
+OPENING = """\
+#include "faces/fortran/adapters.hpp"
+#include "faces/fortran/by_hand.hpp"
+#include "faces/fortran/callbacks.hpp"
+#include "faces/fortran/sections.hpp"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+namespace hawser::fortran {
+extern "C" {"""
+
+# by_hand.hpp has a function of the same name, which is given this C function and Fortran's arguments.
+BY_HAND = {"Grequest_start": "Grequest_start", "Register_datarep": "Register_datarep",
+           "Type_extent": "Type_get_extent", "Type_lb": "Type_get_extent", "Type_ub": "Type_get_extent"}
+# These use their buffer where it lies, for longer than any one request.
+CONTIGUOUS_ONLY = {"Precv_init", "Psend_init", "Win_attach", "Win_create", "Comm_attach_buffer"}
+# Strings in which leading blanks count.
+INDENTED = {"comm_name", "type_name", "win_name", "string"}
+
+
+def is_text(parameter: Parameter) -> bool:
+    return parameter.kind.name in ("string", "strings", "string_lists")
+
+
+def integer_type(parameter: Parameter, routine: Routine) -> str:
+    if routine.is_old:
+        return "int"
+    c = routine.form.wide and parameter.kind.wide or parameter.kind.c
+    return "Count" if c in ("MPI_Aint", "MPI_Count", "MPI_Offset", "void*") else "int"
+
+
+def fortran_type(parameter: Parameter, routine: Routine, f08: bool) -> str:
+    if is_choice(parameter):
+        return "Descriptor*" if f08 else "void*"
+    if parameter.kind.family is Family.FUNCTION:
+        return "AnyFunction"
+    return "char*" if is_text(parameter) else f"{integer_type(parameter, routine)}*"
+
+
+def c_type(parameter: Parameter, routine: Routine) -> str:
+    family = parameter.kind.family
+    if family is Family.FUNCTION:
+        return "AnyFunction"
+    if parameter.length or parameter.direction != "in" or family in (Family.POINTER, Family.STATUS):
+        return "void*"
+    if family is Family.HANDLE:
+        return "CHandle"
+    return "Count" if parameter.kind.name == "aint" else integer_type(parameter, routine)
+
+
+def c_name(routine: Routine) -> str:
+    procedure = routine.procedure
+    if procedure.name in BY_HAND:
+        return routine.name.replace(procedure.name, BY_HAND[procedure.name])
+    return f"MPI_{procedure.flags['as']}" if procedure.chapter == "removed" else routine.name
+
+
+def laid_out(parameter: Parameter, routine: Routine) -> bool:
+    """Whether a section is described by a datatype: no request tells when a copy of it could go."""
+    procedure, names = routine.procedure, [each.name for each in routine.parameters]
+    if procedure.chapter == "one_sided":
+        return parameter.name.endswith("_addr") and parameter.name.replace("addr", "count") in names
+    return procedure.name.endswith("_begin")
+
+
+def copied(parameter: Parameter, routine: Routine) -> bool:
+    """Whether a section is replaced by a contiguous copy. Of the rest, only the address matters."""
+    procedure = routine.procedure
+    return (parameter.kind.name == "buffer" and procedure.chapter != "one_sided"
+            and procedure.name not in ("Get_address", "Precv_init", "Psend_init")
+            and not procedure.name.endswith(("_begin", "_end")))
+
+
+def choice(parameter: Parameter, routine: Routine, f08: bool) -> str:
+    name = parameter.name
+    if f08 and copied(parameter, routine):
+        return f"sections.{'read' if parameter.direction == 'in' else 'written'}(*{name})"
+    return f"buffer({name}{'->base' if f08 else ''})"
+
+
+def length_of(parameter: Parameter, routine: Routine) -> str:
+    """How many elements of an array the call uses."""
+    if parameter.length != "*":
+        return f"at_root(*root, *comm, {parameter.length})" if parameter.root_only else f"*{parameter.length}"
+    sends = parameter.name == "sendtypes"
+    if "eighbor" in routine.name:
+        return f"neighbours(*comm).{'destinations' if sends else 'sources'}"
+    return "is_in_place(sendbuf) ? 0 : partners(*comm)" if sends else "partners(*comm)"
+
+
+def text(parameter: Parameter, routine: Routine) -> str:
+    name, kind = parameter.name, parameter.kind.name
+    if parameter.direction == "out":
+        return f"TextOut({name}, {name}_length)"
+    if kind == "string":
+        return f"TextIn({name}, {name}_length, Blanks::{'kept' if name in INDENTED else 'dropped'})"
+    if name == "argv":
+        return f"Arguments({name}, {name}_length, is_root(*root, *comm))"
+    adapter = "Commands" if kind == "strings" else "ArgumentLists"
+    return f"{adapter}({name}, {name}_length, at_root(*root, *comm, count))"
+
+
+def handle(parameter: Parameter, routine: Routine) -> str:
+    name, kind, direction = parameter.name, f"Kind::{parameter.kind.name}", parameter.direction
+    if parameter.is_array:
+        return f"HandleArray<{kind}>({name}, {length_of(parameter, routine)}, Flow::{direction})"
+    return f"to_c<{kind}>(*{name})" if direction == "in" else f"HandleAt<{kind}>({name}, Flow::{direction})"
+
+
+def argument(parameter: Parameter, routine: Routine, f08: bool) -> str:
+    """Fortran's argument as C takes it."""
+    name, kind, is_in = parameter.name, parameter.kind.name, parameter.direction == "in"
+    if parameter not in routine.parameters:
+        return "{}"
+    if is_choice(parameter):
+        return choice(parameter, routine, f08)
+    if is_text(parameter):
+        return text(parameter, routine)
+    if parameter.kind.family is Family.HANDLE:
+        return handle(parameter, routine)
+    if kind == "attribute":
+        keyval = routine.parameters[1].name
+        return f"AttributeIn(*{name})" if is_in else f"AttributeOut({name}, *{keyval})"
+    if kind == "index":
+        return f"Indices({name}, outcount)" if parameter.is_array else f"Index({name})"
+    if kind == "aint" and routine.is_old and parameter.is_array:
+        return f"Widened({name}, *count)"
+    if kind == "aint" and routine.is_old and not is_in:
+        return f"Narrowed({name})"
+    if name in ("buflen", "pset_len"):
+        return f"TextLength({name})"
+    if kind == "attachment":
+        return f"Detached({name if f08 else 'nullptr'})"
+    if kind in ("status", "weight") or name == "array_of_errcodes":
+        return f"{kind}_or_constant({name})"
+    if kind == "keyval" and is_in:
+        return f"keyval_to_c(*{name})"
+    if kind == "state":
+        return f"as_pointer(*{name})"
+    return name if c_type(parameter, routine) in ("void*", "AnyFunction") else f"*{name}"
+
+
+def adoption(routine: Routine) -> Iterator[str]:
+    """Has the new object call its functions as Fortran's."""
+    functions = [each for each in routine.parameters if each.kind.family is Family.FUNCTION]
+    if not functions or routine.procedure.name in BY_HAND:
+        return
+    made = next(each for each in routine.parameters if each.direction == "out")
+    owner = functions[0].kind.name.partition("_")[0]
+    owner = {"type": "datatype", "copy": "comm"}.get(owner, owner)
+    integer = "int" if routine.is_old else "Count"
+    variant = {"op": "Count" if routine.form.wide else "int", "errhandler": f"Kind::{owner}",
+               "keyval": f"Kind::{owner}, {integer}"}[made.kind.name]
+    arguments = ", ".join([f"*{made.name}", *(each.name for each in functions)])
+    yield f"if (code == 0) adopt_{made.kind.name}<{variant}>({arguments});"
+
+
+def refusal(routine: Routine) -> str:
+    """Raises the error for a section that the call cannot use, on the call's own object."""
+    owner = next(each for each in routine.parameters if each.kind.name in ("win", "file", "comm")
+                 and each.direction == "in")
+    kind = owner.kind.name
+    arguments = f"PMPI_{kind.capitalize()}_call_errhandler, to_c<Kind::{kind}>(*{owner.name})"
+    return f"return report(ierror, refuse_section({arguments}));"
+
+
+def body(routine: Routine, prefix: str, f08: bool) -> Iterator[str]:
+    procedure, parameters = routine.procedure, routine.parameters
+    names = [each.name for each in parameters]
+    copies = f08 and any(copied(each, routine) for each in parameters)
+    if procedure.name in WITHOUT_C_FUNCTION:
+        function = "size_of" if procedure.name == "Sizeof" else procedure.name.lower()
+        call = f"by_hand::{function}({', '.join(names)})"
+        copies = False
+    elif procedure.name in BY_HAND:
+        lengths = [f"{each.name}_length" for each in parameters if is_text(each)]
+        function = f"{prefix}{c_name(routine)}"
+        wide = "_c" if routine.form.wide else ""
+        call = f"by_hand::{procedure.name.lower()}{wide}({', '.join([function, *names, *lengths])})"
+    else:
+        arguments = {each.name: argument(each, routine, f08) for each in routine.form.parameters}
+        for each in filter(is_choice, parameters if f08 else []):
+            if laid_out(each, routine):
+                count, datatype = names[names.index(each.name) + 1:][:2]
+                yield f"const Layout {each.name}_layout(*{each.name}, *{count}, *{datatype});"
+                yield f"if (!{each.name}_layout.fits()) {refusal(routine)}"
+                arguments[count] = f"{each.name}_layout.count()"
+                arguments[datatype] = f"{each.name}_layout.datatype()"
+            elif procedure.name in CONTIGUOUS_ONLY:
+                yield f"if (!is_contiguous(*{each.name})) {refusal(routine)}"
+        call = f"{prefix}{c_name(routine)}({', '.join(arguments.values())})"
+    if not routine.has_error:
+        yield f"return {call};" if routine.is_function else f"{call};"
+        return
+    if copies:
+        yield f"Sections sections(Sections::Lifetime::{'request' if 'request' in names else 'call'});"
+    yield f"const int code = {call};"
+    if copies:
+        yield "if (code == 0) sections.follow(request);" if "request" in names else "sections.give_back();"
+    yield from adoption(routine)
+    yield "report(ierror, code);"
+
+
+def returned(routine: Routine) -> str:
+    return {"aint": "Count", "double": "double"}.get(routine.procedure.returns.name, "int")
+
+
+def entry(routine: Routine, prefix: str, f08: bool) -> Iterator[str]:
+    declarations = [f"{fortran_type(each, routine, f08)} {each.name}" for each in routine.parameters]
+    if routine.has_error:
+        declarations.append("int* ierror")
+    declarations += [f"std::size_t {each.name}_length" for each in routine.parameters if is_text(each)]
+    result = returned(routine) if routine.is_function else "void"
+    yield f"\nHAWSER_EXPORT {result} {routine.entry(prefix, f08)}({', '.join(declarations)}) noexcept {{"
+    yield from (f"    {line}" for line in body(routine, prefix, f08))
+    yield "}"
+
+
+def entries_source(routines: list[Routine]) -> Iterator[str]:
+    yield OPENING
+    for routine in routines:
+        if routine.procedure.chapter != "removed" and routine.procedure.name not in WITHOUT_C_FUNCTION:
+            types = [c_type(each, routine) for each in routine.form.parameters]
+            types += ["..."] * ("variadic" in routine.procedure.flags)
+            for prefix in ("", "P"):
+                yield f"HAWSER_EXPORT {returned(routine)} {prefix}{routine.name}({', '.join(types)});"
+    for routine in routines:
+        for prefix in ("", "P"):
+            if routine.has_address_entry:
+                yield from entry(routine, prefix, False)
+            if routine.has_f08_entry:
+                yield from entry(routine, prefix, True)
+    yield '\n}  // extern "C"\n}  // namespace hawser::fortran'

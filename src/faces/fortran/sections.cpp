@@ -1,0 +1,220 @@
+#include "faces/fortran/sections.hpp"
+
+#include <cstring>
+#include <vector>
+
+#include "api/constants.hpp"
+#include "api/procedures.hpp"
+
+namespace hawser::fortran {
+namespace {
+
+using api::DatatypeHandle;
+using Datatypes = Handles<Kind::datatype>;
+
+struct Axis {
+    Count extent;
+    Count step;  // In bytes.
+};
+
+// Innermost first.
+std::vector<Axis> axes_of(const Descriptor& section) {
+    std::vector<Axis> axes;
+    axes.reserve(section.rank);
+    for (int index = 0; index < section.rank; ++index)
+        axes.push_back({section.dimension(index).extent(), section.dimension(index).stride * section.span});
+    return axes;
+}
+
+// A contiguous copy of a section.
+class Copy {
+public:
+    Copy(const Descriptor& section, bool is_written)
+        : base_(section.base), element_(section.element_bytes), axes_(axes_of(section)), is_written_(is_written) {
+        Count bytes = element_;
+        for (const Axis& axis : axes_) bytes *= axis.extent;
+        bytes_.resize(bytes);
+        take();
+    }
+
+    void* data() { return bytes_.data(); }
+
+    void take() {
+        for_each_element([&](char* element, Count offset) { move(&bytes_[offset], element); });
+    }
+
+    // While a request is pending, the program may use the elements that it does not name. So only those
+    // that differ from now will be given back.
+    void remember() {
+        if (is_written_) before_ = bytes_;
+    }
+
+    void give_back() {
+        if (!is_written_) return;
+        for_each_element([&](char* element, Count offset) {
+            if (before_.empty() || std::memcmp(&before_[offset], &bytes_[offset], element_) != 0)
+                move(element, &bytes_[offset]);
+        });
+    }
+
+private:
+    // The usual sizes are moved without a call.
+    void move(char* to, const char* from) const {
+        switch (element_) {
+            case 4: std::memcpy(to, from, 4); break;
+            case 8: std::memcpy(to, from, 8); break;
+            default: std::memcpy(to, from, element_);
+        }
+    }
+
+    template <typename Visit>
+    void for_each_element(const Visit& visit) {
+        const Axis row = axes_.front();
+        for (Count offset = 0, rows = 0; offset < std::ssize(bytes_); ++rows) {
+            char* start = base_;
+            Count rest = rows;
+            for (std::size_t index = 1; index < axes_.size(); ++index) {
+                start += rest % axes_[index].extent * axes_[index].step;
+                rest /= axes_[index].extent;
+            }
+            for (Count index = 0; index < row.extent; ++index, offset += element_)
+                visit(start + index * row.step, offset);
+        }
+    }
+
+    char* base_;
+    Count element_;
+    std::vector<Axis> axes_;
+    bool is_written_;
+    std::vector<char> bytes_;
+    std::vector<char> before_;
+};
+
+// The first `count` items along these axes: some whole slabs of the last axis, then part of the next slab.
+DatatypeHandle leading_items(const std::vector<Axis>& axes, DatatypeHandle item, Count count) {
+    const auto repeated = [](Count times, const Axis& axis, DatatypeHandle part) {
+        DatatypeHandle result;
+        api::type_create_hvector(times, 1, axis.step, part, &result, api::Width::wide);
+        return result;
+    };
+    std::vector<DatatypeHandle> slabs{item};
+    std::vector<Count> items{1};
+    for (std::size_t index = 0; index + 1 < axes.size(); ++index) {
+        slabs.push_back(repeated(axes[index].extent, axes[index], slabs.back()));
+        items.push_back(items.back() * axes[index].extent);
+    }
+    std::vector<DatatypeHandle> parts;
+    std::vector<Count> places;
+    Count place = 0;
+    for (std::size_t index = axes.size(); index-- > 0;) {
+        const Count whole = count / items[index];
+        if (whole == 0) continue;
+        parts.push_back(repeated(whole, axes[index], slabs[index]));
+        places.push_back(place);
+        place += whole * axes[index].step;
+        count %= items[index];
+    }
+    const std::vector<Count> ones(parts.size(), 1);
+    const auto read = [](const void* array, std::size_t index) {
+        return static_cast<const DatatypeHandle*>(array)[index];
+    };
+    DatatypeHandle result;
+    api::type_create_struct(std::ssize(parts), ones.data(), places.data(), {parts.data(), read}, &result,
+                            api::Width::wide);
+    api::type_commit(&result);
+    parts.insert(parts.end(), slabs.begin() + 1, slabs.end());
+    for (DatatypeHandle& part : parts) api::type_free(&part);
+    return result;
+}
+
+}  // namespace
+
+// An empty section counts, and so does an assumed-size array, whose last extent is -1.
+bool is_contiguous(const Descriptor& section) {
+    bool adjacent = true;
+    Count bytes = section.element_bytes;
+    for (int index = 0; index < section.rank; ++index) {
+        const Descriptor::Dimension& dimension = section.dimension(index);
+        if (dimension.extent() <= 0) return true;
+        if (dimension.extent() > 1 && dimension.stride * section.span != bytes) adjacent = false;
+        bytes *= dimension.extent();
+    }
+    return adjacent || bytes == 0;
+}
+
+class Sections::Copies final : public api::Staging {
+public:
+    void take() override {
+        for (Copy& copy : all) {
+            copy.take();
+            copy.remember();
+        }
+    }
+    void give_back() override {
+        for (Copy& copy : all) copy.give_back();
+    }
+
+    std::vector<Copy> all;
+};
+
+Sections::Sections(Lifetime lifetime) : lifetime_(lifetime) {}
+Sections::~Sections() = default;
+
+void* Sections::use(const Descriptor& section, bool is_written) {
+    if (is_contiguous(section)) return buffer(section.base);
+    if (!copies_) copies_ = std::make_unique<Copies>();
+    Copy& copy = copies_->all.emplace_back(section, is_written);
+    if (lifetime_ == Lifetime::request) copy.remember();
+    return copy.data();
+}
+
+void Sections::give_back() {
+    if (copies_) copies_->give_back();
+}
+
+void Sections::follow(int* request) {
+    using Requests = Handles<Kind::request>;
+    if (copies_) *request = Requests::from_inside(api::stage(Requests::inside(*request), std::move(copies_)));
+}
+
+Layout::Layout(const Descriptor& section, Count count, int datatype) : count_(count), datatype_(datatype) {
+    const DatatypeHandle item = Datatypes::inside(datatype);
+    if (count <= 0 || item == api::MPI_DATATYPE_NULL || is_contiguous(section)) return;
+    Count lower = 0;
+    Count extent = 0;
+    Count first = 0;
+    Count reach = 0;
+    fits_ = api::type_get_extent(item, &lower, &extent) == api::MPI_SUCCESS &&
+            api::type_get_true_extent(item, &first, &reach) == api::MPI_SUCCESS && extent > 0 && first >= 0 &&
+            first + reach <= extent && section.element_bytes % extent == 0;
+    if (!fits_) return;
+    std::vector<Axis> axes = axes_of(section);
+    if (section.element_bytes > extent) axes.insert(axes.begin(), {section.element_bytes / extent, extent});
+    Count room = 1;
+    for (const Axis& axis : axes) room *= axis.extent;
+    fits_ = made_ = count <= room;
+    if (!made_) return;
+    datatype_ = Datatypes::from_inside(leading_items(axes, item, count));
+    count_ = 1;
+}
+
+Layout::~Layout() {
+    if (!made_) return;
+    DatatypeHandle handle = Datatypes::inside(datatype_);
+    api::type_free(&handle);
+}
+
+int refuse_section(int (*call_errhandler)(CHandle, int), CHandle object) {
+    static const int code = [] {
+        int added = api::MPI_ERR_BUFFER;
+        api::add_error_code(api::MPI_ERR_BUFFER, &added);
+        api::add_error_string(added,
+                              "this call cannot use the array section: it is not contiguous, or its elements do "
+                              "not hold `count` whole items of the datatype");
+        return error_from_inside(added);
+    }();
+    call_errhandler(object, code);
+    return code;
+}
+
+}  // namespace hawser::fortran
