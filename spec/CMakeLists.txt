@@ -8,6 +8,9 @@ foreach(face standard mpich openmpi)
     list(APPEND outputs ${generated}/fortran/${face}/${name})
   endforeach()
 endforeach()
+foreach(face mpich openmpi)
+  list(APPEND outputs ${generated}/cxx/${face}/classes.hpp ${generated}/cxx/${face}/classes.cpp)
+endforeach()
 list(APPEND outputs ${PROJECT_BINARY_DIR}/include/mpif.h ${generated}/fortran/entries.cpp)
 
 add_custom_command(

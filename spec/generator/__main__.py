@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .api_headers import constants_header, procedures_header
 from .constants import FACES, read_constants
+from .cxx import classes_header, classes_source
 from .face_entries import entries_source
 from .face_values import objects_source, values_header
 from .fortran import fortran_files
@@ -33,6 +34,9 @@ def main(build: Path) -> None:
         write(build / "generated/faces" / face / "values.hpp", values_header(constants, face))
         write(build / "generated/faces" / face / "entries.cpp", entries_source(callbacks, procedures, face))
     write(build / "generated/faces/openmpi/objects.cpp", objects_source(constants))
+    for face in ["mpich", "openmpi"]:
+        write(build / "generated/cxx" / face / "classes.hpp", classes_header(callbacks, procedures, face))
+        write(build / "generated/cxx" / face / "classes.cpp", classes_source(constants, procedures, face))
     for path, lines in fortran_files(constants, callbacks, procedures):
         write(build / path, lines)
 

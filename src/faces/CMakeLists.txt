@@ -38,4 +38,11 @@ add_wrapper(mpicc C MPICC_CC ${CMAKE_C_COMPILER})
 add_wrapper(mpicxx C++ MPICXX_CXX ${CMAKE_CXX_COMPILER})
 add_link(${CMAKE_RUNTIME_OUTPUT_DIRECTORY} mpic++ mpicxx)
 
+add_library(array_lengths STATIC array_lengths.cpp)
+target_include_directories(array_lengths PRIVATE ..)
+target_compile_options(array_lengths PRIVATE -fvisibility=hidden)
+target_link_libraries(array_lengths PUBLIC hawser_generated)
+set_target_properties(array_lengths PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+
 add_subdirectory(fortran)
+add_subdirectory(cxx)

@@ -85,7 +85,7 @@ def choice(parameter: Parameter, routine: Routine, f08: bool) -> str:
     name = parameter.name
     if f08 and copied(parameter, routine):
         return f"sections.{'read' if parameter.direction == 'in' else 'written'}(*{name})"
-    return f"buffer({name}{'->base' if f08 else ''})"
+    return f"buffer_or_constant({name}{'->base' if f08 else ''})"
 
 
 def length_of(parameter: Parameter, routine: Routine) -> str:

@@ -4,6 +4,7 @@
 #include "api/core/call.hpp"
 #include "api/environment/lifetime.hpp"
 #include "api/error/raise.hpp"
+#include "api/language/bindings.hpp"
 #include "api/procedures.hpp"
 #include "api/tools/hooks.hpp"
 #include "base/text.hpp"
@@ -11,7 +12,7 @@
 namespace hawser::api {
 namespace {
 
-constexpr std::array predefined_handlers{MPI_ERRORS_ARE_FATAL, MPI_ERRORS_ABORT, MPI_ERRORS_RETURN};
+constexpr std::array predefined_handlers{MPI_ERRORS_ARE_FATAL, MPI_ERRORS_ABORT, MPI_ERRORS_RETURN, errors_throw_exceptions};
 
 void define_error_handlers() {
     for (const ErrhandlerHandle handle : predefined_handlers)

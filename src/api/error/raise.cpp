@@ -4,6 +4,7 @@
 #include "api/core/call.hpp"
 #include "api/environment/lifetime.hpp"
 #include "api/error/codes.hpp"
+#include "api/language/bindings.hpp"
 
 namespace hawser::api {
 namespace {
@@ -45,7 +46,7 @@ int raise_error(const ErrorHandler* handler, std::uint32_t object, std::string_v
         const Unlocked user_code(runtime.lock);
         callback(object, &code);
         if (may_change_code) return code;
-    } else if (handler->handle != MPI_ERRORS_RETURN) {
+    } else if (handler->handle != MPI_ERRORS_RETURN && handler->handle != errors_throw_exceptions) {
         fail_fatally(name, procedure, failure);
     }
     return failure.code;

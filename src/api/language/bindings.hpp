@@ -7,6 +7,9 @@
 
 namespace hawser::api {
 
+// MPICH's MPI::ERRORS_THROW_EXCEPTIONS. In C it returns, and the C++ binding then throws.
+inline constexpr ErrhandlerHandle errors_throw_exceptions{0x144};
+
 // Each gives an object that the C interface has just made a function in another language.
 HAWSER_EXPORT void replace_callback(OpHandle op, ReduceCallback function) noexcept;
 HAWSER_EXPORT void replace_callback(ErrhandlerHandle errhandler, ErrorCallback function) noexcept;

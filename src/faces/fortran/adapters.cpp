@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "api/constants.hpp"
-#include "api/procedures.hpp"
 
 namespace hawser::fortran {
 namespace {
@@ -32,42 +31,9 @@ Count attribute_value(const void* value, int keyval) {
 
 }  // namespace
 
-int partners(int comm) {
-    const api::CommHandle handle = Handles<Kind::comm>::inside(comm);
-    int is_inter = 0;
-    int size = 0;
-    if (api::comm_test_inter(handle, &is_inter)) return 0;
-    is_inter ? api::comm_remote_size(handle, &size) : api::comm_size(handle, &size);
-    return size;
-}
-
-Neighbours neighbours(int comm) {
-    const api::CommHandle handle = Handles<Kind::comm>::inside(comm);
-    int topology = api::MPI_UNDEFINED;
-    int count = 0;
-    api::topo_test(handle, &topology);
-    if (topology == api::MPI_DIST_GRAPH) {
-        Neighbours degrees;
-        int weighted = 0;
-        api::dist_graph_neighbors_count(handle, &degrees.sources, &degrees.destinations, &weighted);
-        return degrees;
-    }
-    if (topology == api::MPI_CART) {
-        api::cartdim_get(handle, &count);
-        count *= 2;
-    } else if (topology == api::MPI_GRAPH) {
-        int rank = 0;
-        api::comm_rank(handle, &rank);
-        api::graph_neighbors_count(handle, rank, &count);
-    }
-    return {count, count};
-}
-
-bool is_root(int root, int comm) {
-    int rank = 0;
-    return api::comm_rank(Handles<Kind::comm>::inside(comm), &rank) == api::MPI_SUCCESS && rank == root;
-}
-
+int partners(int comm) { return face::partners_in(Handles<Kind::comm>::inside(comm)); }
+face::Neighbours neighbours(int comm) { return face::neighbours_in(Handles<Kind::comm>::inside(comm)); }
+bool is_root(int root, int comm) { return face::has_rank(Handles<Kind::comm>::inside(comm), root); }
 int at_root(int root, int comm, const int* count) { return is_root(root, comm) ? std::max(*count, 0) : 0; }
 
 template <Kind K>

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "api/attribute/value.hpp"
+#include "faces/array_lengths.hpp"
 #include "faces/fortran/face.hpp"
 
 namespace hawser::fortran {
@@ -19,13 +20,9 @@ inline void report(int* ierror, int code) {
 
 inline void* as_pointer(Count integer) { return reinterpret_cast<void*>(integer); }
 
-// These say how much of an array a collective call may read. An invalid communicator gives nothing.
+// These say how much of an array a collective call may read.
 int partners(int comm);
-struct Neighbours {
-    int sources = 0;
-    int destinations = 0;
-};
-Neighbours neighbours(int comm);
+face::Neighbours neighbours(int comm);
 bool is_root(int root, int comm);
 int at_root(int root, int comm, const int* count);
 

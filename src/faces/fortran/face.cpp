@@ -87,7 +87,7 @@ bool is(Sentinel sentinel, const void* address) {
     return address == address_of(sentinel, false) || address == address_of(sentinel, true);
 }
 
-void* buffer(void* address) {
+void* buffer_or_constant(void* address) {
     if (is(Sentinel::bottom, address)) return nullptr;
     if (is(Sentinel::in_place, address)) return constant(native::buffer_pairs[1].native);
     return is(Sentinel::buffer_automatic, address) ? constant(native::attachment_pairs[0].native) : address;

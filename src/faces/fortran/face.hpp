@@ -57,7 +57,7 @@ enum class Sentinel {
 bool is(Sentinel sentinel, const void* address);
 
 // Each gives C's constant for a sentinel, and any other address as it is.
-void* buffer(void* address);
+void* buffer_or_constant(void* address);
 void* status_or_constant(int* address);
 void* weight_or_constant(int* address);
 void* error_or_constant(int* address);

@@ -161,7 +161,7 @@ Sections::Sections(Lifetime lifetime) : lifetime_(lifetime) {}
 Sections::~Sections() = default;
 
 void* Sections::use(const Descriptor& section, bool is_written) {
-    if (is_contiguous(section)) return buffer(section.base);
+    if (is_contiguous(section)) return buffer_or_constant(section.base);
     if (!copies_) copies_ = std::make_unique<Copies>();
     Copy& copy = copies_->all.emplace_back(section, is_written);
     if (lifetime_ == Lifetime::request) copy.remember();
