@@ -4,14 +4,15 @@ set(outputs ${PROJECT_BINARY_DIR}/include/mpi.h ${generated}/api/constants.hpp $
             ${generated}/faces/openmpi/objects.cpp ${PROJECT_BINARY_DIR}/include/mpi-ext.h)
 foreach(face standard mpich openmpi)
   list(APPEND outputs ${generated}/faces/${face}/values.hpp ${generated}/faces/${face}/entries.cpp)
-  foreach(name data.c modules.f90 names.ld)
+  foreach(name data.c modules.f90 exports.map)
     list(APPEND outputs ${generated}/fortran/${face}/${name})
   endforeach()
 endforeach()
 foreach(face mpich openmpi)
   list(APPEND outputs ${generated}/cxx/${face}/classes.hpp ${generated}/cxx/${face}/classes.cpp)
 endforeach()
-list(APPEND outputs ${PROJECT_BINARY_DIR}/include/mpif.h ${generated}/fortran/entries.cpp)
+list(APPEND outputs ${PROJECT_BINARY_DIR}/include/mpif.h ${generated}/fortran/entries.cpp
+     ${generated}/fortran/predefined_names.hpp)
 
 add_custom_command(
   OUTPUT ${generated}/stamp

@@ -29,3 +29,9 @@ def compiler_of(face):
 def header_of(face):
     """The mpi.h of the ABI's own MPI, preprocessed but with its macros."""
     return run(compiler_of(face), "-E", "-dD", "-include", "mpi.h", "-xc", "/dev/null").stdout
+
+
+def exported(library):
+    """Each defined dynamic symbol's size."""
+    rows = [line.split() for line in run("nm", "-DP", "--defined-only", library).stdout.splitlines()]
+    return {row[0]: int(row[3], 16) if len(row) > 3 else 0 for row in rows}

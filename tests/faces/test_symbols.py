@@ -3,17 +3,11 @@ import re
 
 import pytest
 
-from faces import CONSTANTS, LIBRARIES, compiler_of, forms_of, header_of
+from faces import CONSTANTS, LIBRARIES, compiler_of, exported, forms_of, header_of
 from support import BUILD, run
 
 # Extensions that programs import weakly or not at all, and Fortran's entry points.
 LEFT_OUT = re.compile(r"P?MPIX_(Comm|Grequest)_\w+|P?MPI_\w+_(f|f08|F90)|P?MPI_[A-Z_]+(_FN|_FN_NULL)")
-
-
-def exported(library):
-    """Each defined dynamic symbol's size."""
-    rows = [line.split() for line in run("nm", "-DP", "--defined-only", library).stdout.splitlines()]
-    return {row[0]: int(row[3], 16) if len(row) > 3 else 0 for row in rows}
 
 
 def original(face):

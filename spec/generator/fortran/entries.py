@@ -4,8 +4,10 @@ All faces share them, so C's functions are declared with types that fit every AB
 """
 from collections.abc import Iterator
 
+from ..constants import FACES
 from ..kinds import Family
 from ..procedures import Parameter
+from .names import alias_definitions
 from .routines import WITHOUT_C_FUNCTION, Routine, is_choice
 
 OPENING = """\
@@ -221,7 +223,7 @@ def entry(routine: Routine, prefix: str, f08: bool) -> Iterator[str]:
         declarations.append("int* ierror")
     declarations += [f"std::size_t {each.name}_length" for each in routine.parameters if is_text(each)]
     result = returned(routine) if routine.is_function else "void"
-    yield f"\nHAWSER_EXPORT {result} {routine.entry(prefix, f08)}({', '.join(declarations)}) noexcept {{"
+    yield f"\n{result} {routine.entry(prefix, f08)}({', '.join(declarations)}) noexcept {{"
     yield from (f"    {line}" for line in body(routine, prefix, f08))
     yield "}"
 
@@ -232,12 +234,15 @@ def entries_source(routines: list[Routine]) -> Iterator[str]:
         if routine.procedure.chapter != "removed" and routine.procedure.name not in WITHOUT_C_FUNCTION:
             types = [c_type(each, routine) for each in routine.form.parameters]
             types += ["..."] * ("variadic" in routine.procedure.flags)
+            # Some linkers still ask for what only a dropped function calls.
+            weak = "" if all(map(routine.is_in, FACES)) else " __attribute__((weak))"
             for prefix in ("", "P"):
-                yield f"HAWSER_EXPORT {returned(routine)} {prefix}{routine.name}({', '.join(types)});"
+                yield f"HAWSER_EXPORT {returned(routine)} {prefix}{routine.name}({', '.join(types)}){weak};"
     for routine in routines:
         for prefix in ("", "P"):
             if routine.has_address_entry:
                 yield from entry(routine, prefix, False)
             if routine.has_f08_entry:
                 yield from entry(routine, prefix, True)
+    yield from alias_definitions(routines, of_entries=True)
     yield '\n}  // extern "C"\n}  // namespace hawser::fortran'

@@ -1,7 +1,7 @@
-"""Writes a face's Fortran names as a linker script, in which an alias costs no compiling."""
+"""Writes the Fortran names. They are aliases in the shared objects, and each face exports its own."""
 from collections.abc import Iterator
 
-from ..constants import Constant
+from ..constants import FACES, Constant
 from ..kinds import HANDLES
 from .data import STATUS_POINTERS, handle_variables, sentinel_blocks
 from .routines import Routine
@@ -10,7 +10,7 @@ Aliases = Iterator[tuple[str, str]]  # An exported name, and the function that i
 
 OWNERS = ["comm", "type", "win"]
 ATTRIBUTE_CALLBACKS = ["dup_fn", "null_copy_fn", "null_delete_fn"]
-# These are told by their addresses, so callbacks.cpp defines them under these very names.
+# These are told by their addresses, so predefined.cpp defines them under these very names.
 NULL_CONVERSIONS = ["mpi_conversion_fn_null_", "mpi_conversion_fn_null_c_",
                     "__mpi_f08_callbacks_MOD_mpi_conversion_fn_null",
                     "__mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c"]
@@ -35,6 +35,8 @@ def f08_names(routine: Routine, name: str, face: str) -> list[str]:
         return [lower + suffix]
     lower = lower.replace("pmpi_", "pmpir_", 1).replace("pmpix_", "pmpixr_", 1)
     older = [f"{lower.removesuffix('_c')}{suffix}large_"] if routine.form.wide else []
+    if routine.name.startswith("MPIX_Delete_"):  # MPICH 4 drops their X.
+        older.append(lower.replace("pixr_", "pir_").replace("pix_", "pi_") + suffix)
     return [lower + suffix, *older]
 
 
@@ -71,6 +73,7 @@ def callback_aliases(face: str) -> Aliases:
 
 
 def mpich_module_aliases() -> Aliases:
+    yield "mpirinitf_", "fortran_do_nothing"
     for name in HANDLES:
         for relation, function in [("eq", "fortran_equal"), ("neq", "fortran_unequal")]:
             yield f"__mpi_constants_MOD_{name}{relation}", function
@@ -101,15 +104,27 @@ def openmpi_module_aliases() -> Aliases:
                     yield f"{prefix}_sizeof_{name}_{rank}_", f"fortran_size_{size}"
 
 
-def names_script(constants: list[Constant], routines: list[Routine], face: str) -> Iterator[str]:
+def aliases_of(routines: list[Routine], face: str) -> dict[str, str]:
     aliases = dict(callback_aliases(face))
     for routine in routines:
         if routine.is_in(face):
             aliases.update(routine_aliases(routine, face))
     if face != "standard":
         aliases.update(mpich_module_aliases() if face == "mpich" else openmpi_module_aliases())
-    yield from (f"{name} = {function};" for name, function in aliases.items())
-    yield "VERSION { {\n  global:"
-    defined = [*sentinel_blocks(constants, face), *handle_variables(constants, face), *NULL_CONVERSIONS]
-    yield from (f"    {name};" for name in [*aliases, *defined, *STATUS_POINTERS, "__*_MOD_*"])
-    yield "  local: *;\n}; }"
+    return aliases
+
+
+def alias_definitions(routines: list[Routine], of_entries: bool) -> Iterator[str]:
+    """Every face's names, for entries.cpp or else for predefined.cpp. One with two meanings does not compile."""
+    for name, function in sorted({pair for face in FACES for pair in aliases_of(routines, face).items()}):
+        if ("MPI" in function) == of_entries:
+            yield f'HAWSER_EXPORT decltype({function}) {name} __attribute__((alias("{function}")));'
+
+
+def version_script(constants: list[Constant], routines: list[Routine], face: str) -> Iterator[str]:
+    names = [*aliases_of(routines, face), *sentinel_blocks(constants, face), *handle_variables(constants, face),
+             *NULL_CONVERSIONS[:2 if face == "standard" else None], *STATUS_POINTERS * (face == "standard"),
+             "__*_MOD___*", "__hawser_types_MOD_*"]
+    yield "{\n  global:"
+    yield from (f"    {name};" for name in names)
+    yield "  local: *;\n};"

@@ -2,7 +2,8 @@ find_program(HAWSER_GFORTRAN NAMES $ENV{FC} gfortran DOC "The compiler for mpifo
 set(generated ${PROJECT_BINARY_DIR}/generated/fortran)
 
 # Compiled once for all faces. Linking drops the functions to which a face gives no name.
-add_library(fortran_shared OBJECT ${generated}/entries.cpp adapters.cpp by_hand.cpp callbacks.cpp sections.cpp)
+add_library(fortran_shared OBJECT ${generated}/entries.cpp adapters.cpp by_hand.cpp callbacks.cpp
+            predefined.cpp sections.cpp)
 target_include_directories(fortran_shared PUBLIC ../..)
 target_compile_options(fortran_shared PUBLIC -fvisibility=hidden -fno-plt -ffunction-sections -fdata-sections)
 target_link_libraries(fortran_shared PUBLIC hawser_generated)
@@ -17,8 +18,8 @@ function(add_fortran target face c_library module_folder)
   set_source_files_properties(${own}/data.c PROPERTIES COMPILE_OPTIONS "-fvisibility=default;-fno-sanitize=all")
   target_include_directories(${target} PRIVATE ../${face})
   target_link_libraries(${target} PRIVATE fortran_shared array_lengths ${c_library} hawser)
-  target_link_options(${target} PRIVATE ${own}/names.ld -Wl,--gc-sections)
-  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${own}/names.ld INTERPROCEDURAL_OPTIMIZATION OFF)
+  target_link_options(${target} PRIVATE -Wl,--version-script=${own}/exports.map -Wl,--gc-sections)
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${own}/exports.map INTERPROCEDURAL_OPTIMIZATION OFF)
   if(HAWSER_GFORTRAN)
     add_custom_command(
       OUTPUT modules_${face}.o

@@ -132,24 +132,4 @@ int status_f2f08(const int* from, int* to) {
     return api::MPI_SUCCESS;
 }
 
-// What the other MPIs' modules hold as code. spec/generator/fortran/names.py gives them their names.
-extern "C" {
-
-HAWSER_EXPORT int fortran_equal(const int* left, const int* right) { return *left == *right; }
-HAWSER_EXPORT int fortran_unequal(const int* left, const int* right) { return *left != *right; }
-
-#define HAWSER_SIZEOF(BYTES)                                                      \
-    HAWSER_EXPORT void fortran_size_##BYTES(const void*, int* size, int* ierror) { \
-        *size = (BYTES);                                                          \
-        report(ierror, api::MPI_SUCCESS);                                         \
-    }
-
-HAWSER_SIZEOF(1)
-HAWSER_SIZEOF(2)
-HAWSER_SIZEOF(4)
-HAWSER_SIZEOF(8)
-HAWSER_SIZEOF(16)
-HAWSER_SIZEOF(32)
-
-}  // extern "C"
 }  // namespace hawser::fortran::by_hand

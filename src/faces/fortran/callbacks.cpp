@@ -7,37 +7,6 @@
 #include "api/constants.hpp"
 #include "api/language/bindings.hpp"
 
-// The predefined functions. spec/generator/fortran/names.py gives them their Fortran names.
-extern "C" {
-
-HAWSER_EXPORT void fortran_dup_fn(int*, int*, void*, const std::int64_t* in, std::int64_t* out, int* flag,
-                                  int* ierror) {
-    *out = *in;
-    *flag = 1;
-    *ierror = 0;
-}
-
-HAWSER_EXPORT void fortran_first_dup_fn(int*, int*, void*, const int* in, int* out, int* flag, int* ierror) {
-    *out = *in;
-    *flag = 1;
-    *ierror = 0;
-}
-
-HAWSER_EXPORT void fortran_null_copy_fn(int*, int*, void*, void*, void*, int* flag, int* ierror) {
-    *flag = 0;
-    *ierror = 0;
-}
-
-HAWSER_EXPORT void fortran_null_delete_fn(int*, int*, void*, void*, int* ierror) { *ierror = 0; }
-
-// Never called. A program that is not position-independent has an address of its own for each name.
-HAWSER_EXPORT void mpi_conversion_fn_null_() {}
-HAWSER_EXPORT void mpi_conversion_fn_null_c_() {}
-HAWSER_EXPORT void __mpi_f08_callbacks_MOD_mpi_conversion_fn_null() {}
-HAWSER_EXPORT void __mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c() {}
-
-}  // extern "C"
-
 namespace hawser::fortran {
 namespace {
 
@@ -112,11 +81,5 @@ template void adopt_keyval<Kind::comm, int>(int, AnyFunction, AnyFunction);
 template void adopt_keyval<Kind::comm, Count>(int, AnyFunction, AnyFunction);
 template void adopt_keyval<Kind::datatype, Count>(int, AnyFunction, AnyFunction);
 template void adopt_keyval<Kind::win, Count>(int, AnyFunction, AnyFunction);
-
-bool is_null_conversion(AnyFunction function) {
-    return function == mpi_conversion_fn_null_ || function == mpi_conversion_fn_null_c_ ||
-           function == __mpi_f08_callbacks_MOD_mpi_conversion_fn_null ||
-           function == __mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c;
-}
 
 }  // namespace hawser::fortran

@@ -1,0 +1,140 @@
+// A program that uses the C++ classes of MPI-2. It is built with the original's mpicxx.
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+
+#include <mpi.h>
+
+// Lint sees Hawser's own header, which has no classes.
+#if defined(MPICH) || defined(OPEN_MPI)
+namespace {
+
+void check(bool holds, const char* what) {
+    if (holds) return;
+    std::printf("failed: %s\n", what);
+    std::exit(1);
+}
+
+// Hides the object's class from the compiler, so that calls go through the library's table.
+template <typename Class>
+Class& opaque(Class& object) {
+    Class* volatile pointer = &object;
+    return *pointer;
+}
+
+void messages(const MPI::Comm& comm) {
+    const int rank = comm.Get_rank();
+    const int size = comm.Get_size();
+    const int left = (rank + size - 1) % size;
+    MPI::Datatype pair = opaque(MPI::INT).Create_contiguous(2);
+    opaque(pair).Commit();
+    const int sent[2] = {rank, -rank};
+    int got[2] = {};
+    MPI::Status status;
+    MPI::Request request = comm.Irecv(got, 1, pair, MPI::ANY_SOURCE, MPI::ANY_TAG);
+    comm.Send(sent, 1, pair, (rank + 1) % size, 5);
+    opaque(request).Wait(status);
+    check(got[1] == -left && status.Get_source() == left && request == MPI::REQUEST_NULL, "a message");
+    comm.Sendrecv_replace(got, 2, MPI::INT, MPI::PROC_NULL, 0, MPI::PROC_NULL, 0);
+    comm.Allreduce(MPI::IN_PLACE, got, 1, MPI::INT, MPI::MAX);
+    check(got[0] == size - 1, "a reduction in place");
+
+    char packed[16];
+    int position = 0;
+    opaque(pair).Pack(sent, 1, packed, sizeof packed, position, comm);
+    position = 0;
+    opaque(pair).Unpack(packed, sizeof packed, got, 1, position, comm);
+    check(got[1] == -rank && position == 8, "packing");
+    MPI::Datatype part;
+    MPI::Aint none = 0;
+    opaque(pair).Get_contents(1, 0, 1, got, &none, &part);
+    check(got[0] == 2 && part == MPI::INT, "an array of objects");
+    opaque(pair).Free();
+}
+
+void topology() {
+    const int dimensions[2] = {MPI::COMM_WORLD.Get_size(), 1};
+    bool periods[2] = {false, true};
+    MPI::Cartcomm grid = opaque(MPI::COMM_WORLD).Create_cart(2, dimensions, periods, false);
+    const std::unique_ptr<MPI::Comm> copy(&opaque<MPI::Comm>(grid).Clone());
+    int sizes[2];
+    int coordinates[2];
+    periods[1] = false;
+    dynamic_cast<MPI::Cartcomm&>(*copy).Get_topo(2, sizes, periods, coordinates);
+    check(!periods[0] && periods[1] && copy->Get_topology() == MPI::CART, "a clone of a grid");
+    check(dynamic_cast<MPI::Intercomm*>(&opaque<MPI::Comm>(MPI::COMM_WORLD)) == nullptr, "run-time types");
+    copy->Free();
+    grid.Free();
+}
+
+int seen = 0;
+
+void callbacks() {
+    MPI::Op product;
+    product.Init(
+        [](const void* in, void* inout, int length, const MPI::Datatype& type) {
+            check(length == 1 && type == MPI::INT, "the arguments of an operation");
+            *static_cast<int*>(inout) *= *static_cast<const int*>(in);
+        },
+        true);
+    int power = 2;
+    MPI::COMM_WORLD.Allreduce(MPI::IN_PLACE, &power, 1, MPI::INT, product);
+    check(power == 1 << MPI::COMM_WORLD.Get_size(), "an operation");
+    product.Free();
+
+    MPI::Comm::Copy_attr_function* copy = [](const MPI::Comm& comm, int, void*, void* in, void* out, bool& flag) {
+        *static_cast<void**>(out) = in;
+        flag = comm == MPI::COMM_WORLD;
+        return 0;
+    };
+    MPI::Comm::Delete_attr_function* erase = [](MPI::Comm&, int, void* value, void*) {
+        ++*static_cast<int*>(value);
+        return 0;
+    };
+    MPI::COMM_WORLD.Set_attr(MPI::Comm::Create_keyval(copy, erase, nullptr), &seen);
+    MPI::COMM_WORLD.Dup().Free();
+    check(seen == 1, "an attribute");
+
+    MPI::Grequest::Query_function* query = [](void*, MPI::Status& status) {
+        status.Set_tag(77);
+        return 0;
+    };
+    MPI::Grequest request = MPI::Grequest().Start(
+        query, [](void*) { return seen = 0; }, [](void*, bool) { return 0; }, nullptr);
+    MPI::Status status;
+    opaque(request).Complete();
+    request.Wait(status);
+    check(status.Get_tag() == 77 && seen == 0, "a generalised request");
+}
+
+void note_error(MPI::Comm& comm, int* code, ...) { seen = comm == MPI::COMM_SELF ? *code : -1; }
+
+void errors() {
+    MPI::COMM_SELF.Set_errhandler(MPI::Comm::Create_errhandler(note_error));
+    opaque(MPI::COMM_SELF).Send(&seen, 1, MPI::INT, 1, 0);
+    check(seen == MPI::ERR_RANK, "an error handler");
+#ifdef MPICH
+    MPI::COMM_SELF.Set_errhandler(MPI::ERRORS_THROW_EXCEPTIONS);
+    try {
+        opaque(MPI::COMM_SELF).Bcast(&seen, 1, MPI::INT, 1);
+    } catch (MPI::Exception& exception) {
+        seen = exception.Get_error_class();
+    }
+    check(seen == MPI::ERR_ROOT, "an exception");
+#endif
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+    MPI::Init(count, arguments);
+    messages(opaque(MPI::COMM_WORLD));
+    topology();
+    callbacks();
+    errors();
+    char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    MPI_Get_library_version(version, &count);
+    if (MPI::COMM_WORLD.Get_rank() == 0) std::printf("%.6s %d\n", version, MPI::COMM_WORLD.Get_size());
+    MPI::Finalize();
+}
+#endif

@@ -1,0 +1,73 @@
+"""The Fortran and C++ libraries of the MPICH and Open MPI faces, against Debian's originals."""
+import re
+
+import pytest
+
+from faces import HERE, compiler_of, exported
+from support import BUILD, compiled, mpirun, program, run
+
+OURS = BUILD / "lib/hawser"
+FORTRAN = [("mpich", "libmpichfort.so.12"), ("openmpi", "libmpi_mpifh.so.40"),
+           ("openmpi", "libmpi_usempi_ignore_tkr.so.40"), ("openmpi", "libmpi_usempif08.so.40")]
+CXX = [("mpich", "libmpichcxx.so.12"), ("openmpi", "libmpi_cxx.so.40")]
+# The originals' own workings, which their headers and modules never make a program import.
+INTERNAL = re.compile(r"""
+    p?ompi_(?!f08_mpi_|mpi_cxx_(op|grequest)_).* | .*_cdesc | cdesc_.* | MPIR_(?!F08_).* | MPII_.* | mpirinitc_?.*
+  | MPI_F_(ARGVS?_NULL|ERRCODES_IGNORE) | __mpi_c_interface_.* | __mpi_f08_types_MOD_mpi_\w+_(c2f|f2c|assign_\w+)
+  | _ZN3MPI\d+(MPIR_CXX_InitDatatypeNames|ompi_libcxx_version_string|mpi_errno)E.*
+""", re.VERBOSE)
+
+
+def original(face, name):
+    return run(compiler_of(face), f"-print-file-name={name}").stdout.strip()
+
+
+@pytest.mark.parametrize("face, name", FORTRAN + CXX)
+def test_library_exports_what_its_original_does(face, name):
+    rows = [line.split() for line in run("nm", "-DP", "--defined-only", original(face, name)).stdout.splitlines()]
+    # A C++ program has its own copy of what is weak: the inline functions.
+    rows = [row for row in rows if not INTERNAL.fullmatch(row[0]) and not (row[1] in "WV" and "cxx" in name)]
+    ours = exported(OURS / name)
+    assert len(rows) > 80
+    assert not {row[0] for row in rows} - ours.keys()
+    sizes = {row[0]: int(row[3], 16) for row in rows if row[1] in "BDR"}
+    assert {symbol: ours[symbol] for symbol in sizes} == sizes
+
+
+def virtual_tables(library):
+    """For each class, the name of each slot's function and its number of parameters."""
+    relocations = re.findall(r"^(\w+) +\w+ R_\w+64 +\w+ (.*) \+ 0$", run("readelf", "-rWC", library).stdout, re.M)
+    functions = {int(place, 16): re.sub(r"\(\*\)\(.*?\)", "", name) for place, name in relocations}
+    tables = {}
+    for start, size, name in re.findall(r"(\w+) (\w+) \w vtable for (MPI::\w+)", run("nm", "-DSC", library).stdout):
+        slots = [functions.get(int(start, 16) + offset, "") for offset in range(32, int(size, 16), 8)]
+        tables[name] = [(slot.partition("(")[0], slot.count(",")) for slot in slots]
+    return tables
+
+
+@pytest.mark.parametrize("face, name", CXX)
+def test_virtual_functions_are_in_the_originals_slots(face, name):
+    theirs, ours = virtual_tables(original(face, name)), virtual_tables(OURS / name)
+    assert ("MPI::Comm::Sendrecv", 10) in theirs["MPI::Intracomm"]
+    assert {name: ours.get(name, []) for name in theirs} == theirs
+
+
+@pytest.mark.parametrize("face", ["mpich", "openmpi"])
+def test_cxx_program_runs_on_hawser(face, tmp_path):
+    executable = compiled(HERE / "classes.cpp", tmp_path, compiler=program(f"mpicxx.{face}"))
+    assert mpirun(3, executable).stdout == "Hawser 3\n"
+
+
+@pytest.mark.parametrize("name, same", [
+    ("libmpifort.so.12", "libmpichfort.so.12"), ("libmpifort.so.0", "libmpichfort.so.12"),
+    ("libmpicxx.so.12", "libmpichcxx.so.12"), ("libmpicxx.so.0", "libmpichcxx.so.12")])
+def test_mpich_names_are_one_library(name, same):
+    assert (OURS / name).samefile(OURS / same)
+
+
+@pytest.mark.parametrize("library", [OURS / name for _, name in FORTRAN[:2] + CXX] + [
+    BUILD / "lib/libhawser_fortran.so.1"], ids=lambda path: path.name)
+def test_library_resolves_within_hawser(library):
+    report = run("ldd", "-r", library)
+    assert not re.findall(r"undefined symbol.*|.*not found", report.stdout + report.stderr)
+    assert all(path.startswith(str(BUILD)) for path in re.findall(r"libmpi\S* => (\S+)", report.stdout))

@@ -1,0 +1,69 @@
+"""Fortran programs, built with Hawser's mpifort and with Debian's two MPIs, and all run on Hawser."""
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import BUILD, MPICC, mpirun, program, run
+
+HERE = Path(__file__).resolve().parent
+MPIFORT = BUILD / "bin/mpifort"
+FACES = ["standard", "mpich", "openmpi"]
+
+
+def compilers(face):
+    if face == "standard":
+        return MPICC, MPIFORT
+    return program(f"mpicc.{face}"), program(f"mpifort.{face}")
+
+
+def built(face, folder, source, *flags, c_source="side.c"):
+    c, fortran = compilers(face)
+    run(c, "-c", HERE / c_source, "-o", "c.o", *flags, cwd=folder)
+    if face != "openmpi":
+        flags += ("-DDESCRIPTORS",)
+    run(fortran, "-w", "-fallow-argument-mismatch", *flags, HERE / "checks.f90", HERE / source, "c.o",
+        "-o", "program", cwd=folder)
+    return folder / "program"
+
+
+@pytest.mark.parametrize("face", FACES)
+@pytest.mark.parametrize("source, flags", [
+    ("integers.F90", ["-DHEADER", "-no-pie", "-fno-pie"]), ("integers.F90", []), ("modern.F90", []),
+    ("services.F90", [])], ids=["mpif.h", "mpi", "mpi_f08", "services"])
+def test_program_runs_on_hawser(face, source, flags, tmp_path):
+    executable = built(face, tmp_path, source, *flags)
+    for ranks in (1, 3):
+        assert mpirun(ranks, executable, cwd=tmp_path).stdout == f"Hawser {ranks}\n"
+
+
+@pytest.mark.parametrize("face", FACES)
+@pytest.mark.parametrize("flags, seen", [([], ["C", "C"]), (["-DFORTRAN"], ["Fortran", "C"])])
+def test_profiler_sees_each_call_once(face, flags, seen, tmp_path):
+    executable = built(face, tmp_path, "profiled.f90", *flags, c_source="profiler.c")
+    assert mpirun(1, executable).stdout.split() == seen
+
+
+@pytest.mark.parametrize("wrapper, suffix", [("mpif77", "f"), ("mpif90", "f90")])
+def test_header_is_standard_in_both_source_forms_in_a_moved_prefix(wrapper, suffix, tmp_path):
+    prefix = tmp_path / "my prefix"
+    for folder in ("bin", "include", "lib"):
+        shutil.copytree(BUILD / folder, prefix / folder, symlinks=True)
+    lines = ["implicit none", "include 'mpif.h'", "integer a, b, e", "call MPI_Get_version(a, b, e)",
+             "print '(2i1)', a, MPI_VERSION", "end"]
+    (tmp_path / f"main.{suffix}").write_text("".join(f"      {line}\n" for line in lines))
+    run(prefix / "bin" / wrapper, "-std=f95", "-Wall", "-Werror", f"main.{suffix}", cwd=tmp_path)
+    assert run(tmp_path / "a.out").stdout == "55\n"
+
+
+def test_modules_refuse_a_wrong_call(tmp_path):
+    for module, call in [("mpi", "MPI_Barrier(MPI_COMM_WORLD)"), ("mpi_f08", "MPI_Barrier(MPI_INTEGER)")]:
+        (tmp_path / "wrong.f90").write_text(f"use {module}\ncall {call}\nend\n")
+        assert "Error" in run(MPIFORT, "-c", "wrong.f90", cwd=tmp_path, status=1).stderr
+
+
+def test_wrapper_shows_its_libraries_and_takes_another_compiler():
+    assert run(MPIFORT, "--showme:libs").stdout.split() == ["hawser_fortran", "mpi_abi"]
+    assert shlex.split(run(MPIFORT, "-show", env={"MPIFORT_FC": "other"}).stdout)[0] == "other"
+    assert shlex.split(run(MPIFORT, "-fc=chosen", "-show").stdout)[0] == "chosen"
