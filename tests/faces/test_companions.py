@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from faces import HERE, compiler_of, exported
+from faces import HERE, LIBRARIES, compiler_of, exported
 from support import BUILD, compiled, mpirun, program, run
 
 OURS = BUILD / "lib/hawser"
@@ -12,7 +12,7 @@ FORTRAN = [("mpich", "libmpichfort.so.12"), ("openmpi", "libmpi_mpifh.so.40"),
 CXX = [("mpich", "libmpichcxx.so.12"), ("openmpi", "libmpi_cxx.so.40")]
 # The originals' own workings, which their headers and modules never make a program import.
 INTERNAL = re.compile(r"""
-    p?ompi_(?!f08_mpi_|mpi_cxx_(op|grequest)_).* | .*_cdesc | cdesc_.* | MPIR_(?!F08_).* | MPII_.* | mpirinitc_?.*
+    mpiext_.* | p?ompix?_(?!f08_mpi_|mpi_cxx_(op|grequest)_).* | .*_cdesc | cdesc_.* | MPIR_(?!F08_).* | MPII_.* | mpirinitc_?.*
   | MPI_F_(ARGVS?_NULL|ERRCODES_IGNORE) | __mpi_c_interface_.* | __mpi_f08_types_MOD_mpi_\w+_(c2f|f2c|assign_\w+)
   | _ZN3MPI\d+(MPIR_CXX_InitDatatypeNames|ompi_libcxx_version_string|mpi_errno)E.*
 """, re.VERBOSE)
@@ -27,7 +27,7 @@ def test_library_exports_what_its_original_does(face, name):
     rows = [line.split() for line in run("nm", "-DP", "--defined-only", original(face, name)).stdout.splitlines()]
     # A C++ program has its own copy of what is weak: the inline functions.
     rows = [row for row in rows if not INTERNAL.fullmatch(row[0]) and not (row[1] in "WV" and "cxx" in name)]
-    ours = exported(OURS / name)
+    ours = exported(OURS / name) | exported(LIBRARIES[face])
     assert len(rows) > 80
     assert not {row[0] for row in rows} - ours.keys()
     sizes = {row[0]: int(row[3], 16) for row in rows if row[1] in "BDR"}

@@ -1,4 +1,4 @@
-! The bindings whose handles are INTEGERs: the mpi module, or with -DHEADER mpif.h.
+! The bindings whose handles are INTEGERs: the mpi module, or with -DHEADER mpif.h. -DMPI4 adds newer calls.
 module integer_binding
 #ifndef HEADER
   use mpi
@@ -29,9 +29,11 @@ contains
     call check(found .and. value == 'a long v', 'a value is cut to its variable')
     call MPI_Info_get(info, 'other', len(value), value, found, e)
     call check(.not. found .and. value == 'a long v', 'a missing key leaves the value alone')
+#ifdef MPI4
     length = 3
     call MPI_Info_get_string(info, 'key', length, value, found, e)
     call check(value == 'a l' .and. length == 12, 'buflen counts no terminator')
+#endif
     call MPI_Info_free(info, e)
     call check(info == MPI_INFO_NULL, 'a freed handle is null')
   end subroutine
@@ -225,7 +227,10 @@ program integers
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, e)
   call MPI_Comm_size(MPI_COMM_WORLD, ranks, e)
   call find_neighbours()
-  call check(MPI_Wtick() > 0 .and. MPI_Aint_diff(MPI_Aint_add(big, big), big) == big, 'functions')
+  call check(MPI_Wtick() > 0 .and. MPI_Wtick() < 1, 'a function')
+#ifndef HEADER
+  call check(MPI_Aint_diff(MPI_Aint_add(big, big), big) == big, 'functions of addresses')
+#endif
   call strings()
   call sentinels()
   call requests()

@@ -1,4 +1,4 @@
-! The mpi_f08 module. With -DDESCRIPTORS, also what only a module with array sections and large counts has.
+! The mpi_f08 module. -DMPI4 adds array sections and large counts, which Open MPI 4 lacks.
 module modern_binding
   use, intrinsic :: iso_c_binding
   use mpi_f08
@@ -39,7 +39,7 @@ contains
     total = 1
     call MPI_Allreduce(MPI_IN_PLACE, total, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD)
     call check(total == ranks, 'MPI_IN_PLACE')
-#ifdef DESCRIPTORS
+#ifdef MPI4
     block
       integer :: words(MPI_STATUS_SIZE)
       call MPI_Status_f082f(status, words)
@@ -122,7 +122,7 @@ contains
     call check(all(grid == expected), 'sections of a blocking call')
   end subroutine
 
-#ifdef DESCRIPTORS
+#ifdef MPI4
   ! Random sections of random sizes, against Fortran's own assignment.
   subroutine nonblocking_sections()
     integer, asynchronous :: from(7, 6, 5), to(7, 6, 5)
@@ -199,7 +199,7 @@ program modern
   call memory()
   call callbacks()
   call blocking_sections()
-#ifdef DESCRIPTORS
+#ifdef MPI4
   call nonblocking_sections()
   call persistent_sections()
   call large_counts()

@@ -1,4 +1,4 @@
-! Windows, files and spawning, through mpi_f08. With -DDESCRIPTORS, also on array sections.
+! Windows, files and spawning, through mpi_f08. With -DMPI4, also on array sections.
 module services_binding
   use, intrinsic :: iso_c_binding
   use mpi_f08
@@ -22,7 +22,7 @@ contains
     call check(value == 32, 'the size of a window is a value')
     call MPI_Win_get_attr(win, MPI_WIN_CREATE_FLAVOR, value, found)
     call check(value == MPI_WIN_FLAVOR_CREATE, 'the flavour of a window')
-#ifdef DESCRIPTORS
+#ifdef MPI4
     call MPI_Win_fence(0, win)
     call MPI_Accumulate(origin(3:1:-2, :), 5, MPI_INTEGER, right, start, 5, MPI_INTEGER, MPI_SUM, win)
     call MPI_Win_fence(0, win)
@@ -73,7 +73,7 @@ contains
     call MPI_File_write_at(file, start, numbers(1, :), 2, MPI_INTEGER, MPI_STATUS_IGNORE)
     call MPI_File_read_at(file, start, numbers(2, :), 2, MPI_INTEGER, MPI_STATUS_IGNORE)
     call check(all(numbers(2, :) == -numbers(1, :)), 'a data representation that converts one way')
-#ifdef DESCRIPTORS
+#ifdef MPI4
     call MPI_File_set_view(file, start + 8 * rank, MPI_INTEGER, MPI_INTEGER, 'native', MPI_INFO_NULL)
     call MPI_File_read_all_begin(file, numbers(1, :), 2, MPI_INTEGER)
     call MPI_File_read_all_end(file, numbers(1, :), MPI_STATUS_IGNORE)

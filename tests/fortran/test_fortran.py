@@ -22,8 +22,8 @@ def built(face, folder, source, *flags, c_source="side.c"):
     c, fortran = compilers(face)
     run(c, "-c", HERE / c_source, "-o", "c.o", *flags, cwd=folder)
     if face != "openmpi":
-        flags += ("-DDESCRIPTORS",)
-    run(fortran, "-w", "-fallow-argument-mismatch", *flags, HERE / "checks.f90", HERE / source, "c.o",
+        flags += ("-DMPI4",)
+    run(fortran, "-w", "-ffree-line-length-none", "-fallow-argument-mismatch", *flags, HERE / "checks.f90", HERE / source, "c.o",
         "-o", "program", cwd=folder)
     return folder / "program"
 

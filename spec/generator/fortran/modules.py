@@ -12,6 +12,8 @@ from .routines import Routine
 
 # Old programs name these two, which the standard ABI has dropped.
 BOUNDS = ["MPI_LB", "MPI_UB"]
+# And these combiners, which no datatype has.
+OLD_COMBINERS = {"HVECTOR": 121, "HINDEXED": 122, "STRUCT": 123}
 FOREIGN_MODULES = {"mpich": ["mpi_f08_types", "mpi_constants"], "openmpi": ["mpi_f08_types", "mpi_types"]}
 
 
@@ -20,6 +22,8 @@ def numbers(constants: list[Constant]) -> Iterator[tuple[str, str, int]]:
     for name in ["ADDRESS", "COUNT", "OFFSET"]:
         yield f"MPI_{name}_KIND", "kind", 8
     yield "MPI_INTEGER_KIND", "kind", 4
+    for name, value in OLD_COMBINERS.items():
+        yield f"MPI_COMBINER_{name}_INTEGER", "combiner", value
     for constant in constants:
         name, group = constant.name, constant.group
         text = constant.inside if name in BOUNDS else constant.values.get("standard")

@@ -73,6 +73,8 @@ def callback_aliases(face: str) -> Aliases:
 
 
 def mpich_module_aliases() -> Aliases:
+    for name in [*spellings("mpi_conversion_fn_null", "mpich")[1:], *spellings("pmpi_conversion_fn_null", "mpich")]:
+        yield name, NULL_CONVERSIONS[0]
     yield "mpirinitf_", "fortran_do_nothing"
     for name in HANDLES:
         for relation, function in [("eq", "fortran_equal"), ("neq", "fortran_unequal")]:
