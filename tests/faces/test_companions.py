@@ -36,12 +36,15 @@ def test_library_exports_what_its_original_does(face, name):
 
 def virtual_tables(library):
     """For each class, the name of each slot's function and its number of parameters."""
-    relocations = re.findall(r"^(\w+) +\w+ R_\w+64 +\w+ (.*) \+ 0$", run("readelf", "-rWC", library).stdout, re.M)
-    functions = {int(place, 16): re.sub(r"\(\*\)\(.*?\)", "", name) for place, name in relocations}
+    symbols = re.findall(r"^(\w+) (\w+) \w (.*)", run("nm", "-DSC", library).stdout, re.M)
+    names = {int(address, 16): re.sub(r"\(\*\)\(.*?\)", "", name) for address, _, name in symbols}
+    # A slot's relocation gives its function's address, as a symbol's value or as an addend.
+    rows = re.findall(r"^(\w+) +\w+ R_\w+ +(\w+)", run("readelf", "-rW", library).stdout, re.M)
+    functions = {int(place, 16): names.get(int(address, 16), "") for place, address in rows}
     tables = {}
-    for start, size, name in re.findall(r"(\w+) (\w+) \w vtable for (MPI::\w+)", run("nm", "-DSC", library).stdout):
+    for start, size, name in (symbol for symbol in symbols if symbol[2].startswith("vtable for MPI::")):
         slots = [functions.get(int(start, 16) + offset, "") for offset in range(32, int(size, 16), 8)]
-        tables[name] = [(slot.partition("(")[0], slot.count(",")) for slot in slots]
+        tables[name.split()[-1]] = [(slot.partition("(")[0], slot.count(",")) for slot in slots]
     return tables
 
 

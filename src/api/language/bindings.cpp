@@ -23,6 +23,7 @@ public:
         inner_->start();
     }
     void describe(p2p::Awaited& awaited) const override { inner_->describe(awaited); }
+    bool interrupted() const override { return inner_->interrupted(); }
     void cancel() override { inner_->cancel(); }
     void on_freed() override { inner_->on_freed(); }
 
