@@ -1,4 +1,4 @@
-"""Writes the C++ classes of spec/cxx.txt, with their virtual functions, and the constants of namespace MPI."""
+"""Writes the C++ classes of spec/cxx.txt, with their virtual methods, and the constants of namespace MPI."""
 from __future__ import annotations
 
 import re

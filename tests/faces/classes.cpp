@@ -67,6 +67,24 @@ void topology() {
     grid.Free();
 }
 
+void window_and_file() {
+    const int rank = MPI::COMM_WORLD.Get_rank();
+    int exposed = -1;
+    MPI::Win win = MPI::Win::Create(&exposed, sizeof exposed, 1, MPI::INFO_NULL, MPI::COMM_WORLD);
+    opaque(win).Fence(0);
+    opaque(win).Put(&rank, 1, MPI::INT, rank, 0, 1, MPI::INT);
+    opaque(win).Fence(0);
+    check(exposed == rank, "a window");
+    opaque(win).Free();
+
+    MPI::File file =
+        MPI::File::Open(MPI::COMM_WORLD, "numbers",
+                        MPI::MODE_CREATE | MPI::MODE_RDWR | MPI::MODE_DELETE_ON_CLOSE, MPI::INFO_NULL);
+    opaque(file).Write_at_all(4 * rank, &rank, 1, MPI::INT);
+    check(opaque(file).Get_size() >= 4 * rank + 4, "a file");
+    opaque(file).Close();
+}
+
 int seen = 0;
 
 void callbacks() {
@@ -82,7 +100,8 @@ void callbacks() {
     check(power == 1 << MPI::COMM_WORLD.Get_size(), "an operation");
     product.Free();
 
-    MPI::Comm::Copy_attr_function* copy = [](const MPI::Comm& comm, int, void*, void* in, void* out, bool& flag) {
+    MPI::Comm::Copy_attr_function* copy = [](const MPI::Comm& comm, int, void*, void* in, void* out,
+                                             bool& flag) {
         *static_cast<void**>(out) = in;
         flag = comm == MPI::COMM_WORLD;
         return 0;
@@ -130,6 +149,7 @@ int main(int count, char** arguments) {
     MPI::Init(count, arguments);
     messages(opaque(MPI::COMM_WORLD));
     topology();
+    window_and_file();
     callbacks();
     errors();
     char version[MPI_MAX_LIBRARY_VERSION_STRING];

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from faces import HERE, LIBRARIES, compiler_of, exported
+from faces import CONSTANTS, HERE, LIBRARIES, compiler_of, exported
 from support import BUILD, compiled, mpirun, program, run
 
 OURS = BUILD / "lib/hawser"
@@ -12,8 +12,9 @@ FORTRAN = [("mpich", "libmpichfort.so.12"), ("openmpi", "libmpi_mpifh.so.40"),
 CXX = [("mpich", "libmpichcxx.so.12"), ("openmpi", "libmpi_cxx.so.40")]
 # The originals' own workings, which their headers and modules never make a program import.
 INTERNAL = re.compile(r"""
-    mpiext_.* | p?ompix?_(?!f08_mpi_|mpi_cxx_(op|grequest)_).* | .*_cdesc | cdesc_.* | MPIR_(?!F08_).* | MPII_.* | mpirinitc_?.*
-  | MPI_F_(ARGVS?_NULL|ERRCODES_IGNORE) | __mpi_c_interface_.* | __mpi_f08_types_MOD_mpi_\w+_(c2f|f2c|assign_\w+)
+    mpiext_.* | p?ompix?_(?!f08_mpi_|mpi_cxx_(op|grequest)_).* | .*_cdesc | cdesc_.*
+  | MPIR_(?!F08_).* | MPII_.* | mpirinitc_ | MPI_F_(ARGVS?_NULL|ERRCODES_IGNORE)
+  | __mpi_c_interface_.* | __mpi_f08_types_MOD_mpi_\w+_(c2f|f2c|assign_\w+)
   | _ZN3MPI\d+(MPIR_CXX_InitDatatypeNames|ompi_libcxx_version_string|mpi_errno)E.*
 """, re.VERBOSE)
 
@@ -24,7 +25,8 @@ def original(face, name):
 
 @pytest.mark.parametrize("face, name", FORTRAN + CXX)
 def test_library_exports_what_its_original_does(face, name):
-    rows = [line.split() for line in run("nm", "-DP", "--defined-only", original(face, name)).stdout.splitlines()]
+    listing = run("nm", "-DP", "--defined-only", original(face, name)).stdout
+    rows = [line.split() for line in listing.splitlines()]
     # A C++ program has its own copy of what is weak: the inline functions.
     rows = [row for row in rows if not INTERNAL.fullmatch(row[0]) and not (row[1] in "WV" and "cxx" in name)]
     ours = exported(OURS / name) | exported(LIBRARIES[face])
@@ -32,6 +34,22 @@ def test_library_exports_what_its_original_does(face, name):
     assert not {row[0] for row in rows} - ours.keys()
     sizes = {row[0]: int(row[3], 16) for row in rows if row[1] in "BDR"}
     assert {symbol: ours[symbol] for symbol in sizes} == sizes
+
+
+@pytest.mark.parametrize("face", ["mpich", "openmpi"])
+def test_originals_fortran_constants_are_their_c_ones_but_for_mpichs_keyvals(face, tmp_path):
+    (tmp_path / "main.f90").write_text("include 'mpif.h'\nend\n")
+    compiler = program(f"mpifort.{face}")
+    tree = run(compiler, "-fsyntax-only", "-fdump-fortran-original", "main.f90", cwd=tmp_path)
+    theirs = dict(re.findall(r"symbol: '(\w+)'.*\n.*\n.*PARAMETER.*\n +value: (-?\d+)", tree.stdout))
+    compared = 0
+    for constant in CONSTANTS:
+        name, value = constant.name.lower(), constant.values.get(face, "").rpartition(":")[2]
+        if name in theirs and value and constant.group not in ("version", "limit"):
+            shift = face == "mpich" and constant.group == "keyval" and name != "mpi_keyval_invalid"
+            assert (int(theirs[name]) - int(value, 0) - shift) % 2**32 == 0, name
+            compared += 1
+    assert compared > 200
 
 
 def virtual_tables(library):
@@ -58,7 +76,7 @@ def test_virtual_functions_are_in_the_originals_slots(face, name):
 @pytest.mark.parametrize("face", ["mpich", "openmpi"])
 def test_cxx_program_runs_on_hawser(face, tmp_path):
     executable = compiled(HERE / "classes.cpp", tmp_path, compiler=program(f"mpicxx.{face}"))
-    assert mpirun(3, executable).stdout == "Hawser 3\n"
+    assert mpirun(3, executable, cwd=tmp_path).stdout == "Hawser 3\n"
 
 
 @pytest.mark.parametrize("name, same", [

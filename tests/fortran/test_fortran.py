@@ -23,8 +23,8 @@ def built(face, folder, source, *flags, c_source="side.c"):
     run(c, "-c", HERE / c_source, "-o", "c.o", *flags, cwd=folder)
     if face != "openmpi":
         flags += ("-DMPI4",)
-    run(fortran, "-w", "-ffree-line-length-none", "-fallow-argument-mismatch", *flags, HERE / "checks.f90", HERE / source, "c.o",
-        "-o", "program", cwd=folder)
+    run(fortran, "-w", "-ffree-line-length-none", "-fallow-argument-mismatch", *flags,
+        HERE / "checks.f90", HERE / source, "c.o", "-o", "program", cwd=folder)
     return folder / "program"
 
 

@@ -7,7 +7,8 @@ from ..kinds import HANDLES
 # In the order of `Sentinel` in src/faces/fortran/face.hpp.
 SENTINELS = ("bottom in_place buffer_automatic status_ignore statuses_ignore errcodes_ignore argv_null "
              "argvs_null unweighted weights_empty").split()
-STATUS_POINTERS = [f"MPI_{binding}_{name}_IGNORE" for binding in ("F", "F08") for name in ("STATUS", "STATUSES")]
+STATUS_POINTERS = [f"MPI_{binding}_{name}_IGNORE"
+                   for binding in ("F", "F08") for name in ("STATUS", "STATUSES")]
 LINKED = "__mpi_f08_link_constants_MOD_mpi_"
 # Each of MPICH's is in a common block for mpif.h, and in a variable of its own for mpi_f08.
 MPICH_SENTINELS = {
@@ -69,6 +70,7 @@ def data_source(constants: list[Constant], face: str) -> Iterator[str]:
     yield "\nconst void* const hawser_fortran_sentinels[][2] = {"
     yield from (f"    {{{', '.join(addresses(sentinel, face))}}}," for sentinel in SENTINELS)
     yield "};\n"
-    yield from (f"const unsigned {name} = {value};" for name, value in handle_variables(constants, face).items())
+    for name, value in handle_variables(constants, face).items():
+        yield f"const unsigned {name} = {value};"
     if face == "standard":  # The other faces' C libraries have these.
         yield from (f"void* {name};" for name in STATUS_POINTERS)

@@ -7,7 +7,8 @@ from .routines import Routine, is_choice
 
 # Where the standard's Fortran names a parameter otherwise than its C does.
 KEYWORDS = {"indx": "index"}
-INTEGER_KINDS = {"MPI_Aint": "MPI_ADDRESS_KIND", "MPI_Count": "MPI_COUNT_KIND", "MPI_Offset": "MPI_OFFSET_KIND"}
+INTEGER_KINDS = {"MPI_Aint": "MPI_ADDRESS_KIND", "MPI_Count": "MPI_COUNT_KIND",
+                 "MPI_Offset": "MPI_OFFSET_KIND"}
 ADDRESS = "integer(MPI_ADDRESS_KIND)"
 POINTER = "type(c_ptr)"
 

@@ -149,7 +149,8 @@ def generic_name(routine: Routine) -> str:
     return Form(routine.procedure, False).name if routine.is_overload else ""
 
 
-def f08_module(constants: list[Constant], callbacks: list[Procedure], routines: list[Routine]) -> Iterator[str]:
+def f08_module(constants: list[Constant], callbacks: list[Procedure],
+               routines: list[Routine]) -> Iterator[str]:
     yield "module mpi_f08\nuse hawser_types\nimplicit none"
     yield from [*parameters(constants, True), *sentinels(True), *f08_callbacks(callbacks)]
     for prefix in ("", "P"):

@@ -73,8 +73,9 @@ def callback_aliases(face: str) -> Aliases:
 
 
 def mpich_module_aliases() -> Aliases:
-    for name in [*spellings("mpi_conversion_fn_null", "mpich")[1:], *spellings("pmpi_conversion_fn_null", "mpich")]:
-        yield name, NULL_CONVERSIONS[0]
+    for prefix in ("mpi", "pmpi"):
+        names = spellings(f"{prefix}_conversion_fn_null", "mpich")
+        yield from ((name, NULL_CONVERSIONS[0]) for name in names if name not in NULL_CONVERSIONS)
     yield "mpirinitf_", "fortran_do_nothing"
     for name in HANDLES:
         for relation, function in [("eq", "fortran_equal"), ("neq", "fortran_unequal")]:
@@ -117,16 +118,19 @@ def aliases_of(routines: list[Routine], face: str) -> dict[str, str]:
 
 
 def alias_definitions(routines: list[Routine], of_entries: bool) -> Iterator[str]:
-    """Every face's names, for entries.cpp or else for predefined.cpp. One with two meanings does not compile."""
+    """All faces' names, for entries.cpp or for predefined.cpp. One with two meanings fails to compile."""
     for name, function in sorted({pair for face in FACES for pair in aliases_of(routines, face).items()}):
         if ("MPI" in function) == of_entries:
             yield f'HAWSER_EXPORT decltype({function}) {name} __attribute__((alias("{function}")));'
 
 
 def version_script(constants: list[Constant], routines: list[Routine], face: str) -> Iterator[str]:
-    names = [*aliases_of(routines, face), *sentinel_blocks(constants, face), *handle_variables(constants, face),
-             *NULL_CONVERSIONS[:2 if face == "standard" else None], *STATUS_POINTERS * (face == "standard"),
-             "__*_MOD___*", "__hawser_types_MOD_*"]
+    names = [*aliases_of(routines, face), *sentinel_blocks(constants, face),
+             *handle_variables(constants, face)]
+    if face == "standard":
+        names += [*NULL_CONVERSIONS[:2], *STATUS_POINTERS, "__hawser_types_MOD_*"]
+    else:
+        names += [*NULL_CONVERSIONS, "__mpi_*_MOD___*"]  # What describes their derived types.
     yield "{\n  global:"
     yield from (f"    {name};" for name in names)
     yield "  local: *;\n};"

@@ -12,7 +12,8 @@
 namespace hawser::api {
 namespace {
 
-constexpr std::array predefined_handlers{MPI_ERRORS_ARE_FATAL, MPI_ERRORS_ABORT, MPI_ERRORS_RETURN, errors_throw_exceptions};
+constexpr std::array predefined_handlers{MPI_ERRORS_ARE_FATAL, MPI_ERRORS_ABORT, MPI_ERRORS_RETURN,
+                                         errors_throw_exceptions};
 
 void define_error_handlers() {
     for (const ErrhandlerHandle handle : predefined_handlers)

@@ -5,9 +5,12 @@ namespace MPI {
 
 namespace cxx = hawser::cxx;
 
-void Op::Init(UserFunction* function, bool commute) { cxx::check(*this, cxx::create_op(function, commute, handle)); }
+void Op::Init(UserFunction* function, bool commute) {
+    cxx::check(*this, cxx::create_op(function, commute, handle));
+}
 
-void Datatype::Unpack(const void* packed, int size, void* buffer, int count, int& position, const Comm& comm) const {
+void Datatype::Unpack(const void* packed, int size, void* buffer, int count, int& position,
+                      const Comm& comm) const {
     cxx::check(comm, MPI_Unpack(packed, size, &position, buffer, count, handle, comm.handle));
 }
 

@@ -42,9 +42,9 @@ inline void adopt_op(MPI_Op op, MPI::UserFunction* reduce) {
                                api::DatatypeHandle type, Count extent) {
         const MPI::Datatype datatype(HandleCodec<Kind::datatype>::out(type));
         for (Count done = 0; done < count; done += INT_MAX) {
-            restored<MPI::UserFunction>(function)(static_cast<const char*>(in) + done * extent,
-                                                  static_cast<char*>(inout) + done * extent,
-                                                  static_cast<int>(std::min<Count>(count - done, INT_MAX)), datatype);
+            restored<MPI::UserFunction>(function)(
+                static_cast<const char*>(in) + done * extent, static_cast<char*>(inout) + done * extent,
+                static_cast<int>(std::min<Count>(count - done, INT_MAX)), datatype);
         }
     };
     api::replace_callback(HandleCodec<Kind::op>::in(op), {erased(reduce), trampoline});
@@ -67,7 +67,8 @@ MPI::Errhandler create_errhandler(int (*create)(InC*, MPI_Errhandler*), void (*h
     MPI::Errhandler result(HandleCodec<Kind::errhandler>::out(api::MPI_ERRHANDLER_NULL));
     const int code = create(restored<InC>(erased(handler)), &result.handle);
     if (code == api::MPI_SUCCESS)
-        api::replace_callback(HandleCodec<Kind::errhandler>::in(result.handle), {erased(handler), trampoline});
+        api::replace_callback(HandleCodec<Kind::errhandler>::in(result.handle),
+                              {erased(handler), trampoline});
     check(result, code);
     return result;
 }
@@ -87,7 +88,8 @@ api::CopyCallback copier(int (*copy)(const Class&, int, void*, Value*, void*, bo
 
 template <typename Class>
 api::DeleteCallback deleter(int (*erase)(Class&, int, void*, void*)) {
-    return {erased(erase), [](AnyFunction function, std::uint32_t bits, int keyval, void* value, void* extra) {
+    return {erased(erase),
+            [](AnyFunction function, std::uint32_t bits, int keyval, void* value, void* extra) {
                 return ErrorCodec::in(with_object<Class>(bits, [&](Class& object) {
                     return reinterpret_cast<decltype(erase)>(function)(object, keyval, value, extra);
                 }));
@@ -95,7 +97,8 @@ api::DeleteCallback deleter(int (*erase)(Class&, int, void*, void*)) {
 }
 
 template <typename Create>
-int create_keyval(Create* create, api::CopyCallback copy, api::DeleteCallback erase, void* extra, int& keyval) {
+int create_keyval(Create* create, api::CopyCallback copy, api::DeleteCallback erase, void* extra,
+                  int& keyval) {
     const int code = create(nullptr, nullptr, &keyval, extra);
     if (code == api::MPI_SUCCESS) api::replace_callbacks(keyval, copy, erase);
     return code;
@@ -138,8 +141,8 @@ int code_of(Result (*function)(Parameters...), Arguments&&... arguments) {
 
 // A conversion may be C's, which takes a pointer for the datatype.
 template <typename Result, typename Type, typename Offset>
-int convert(Result (*function)(void*, Type, int, void*, Offset, void*), void* memory, MPI_Datatype type, int count,
-            void* file, Count position, void* extra) {
+int convert(Result (*function)(void*, Type, int, void*, Offset, void*), void* memory, MPI_Datatype type,
+            int count, void* file, Count position, void* extra) {
     if constexpr (std::is_pointer_v<Type>) {
         return function(memory, reinterpret_cast<Type>(type), count, file, position, extra);
     } else {
@@ -155,11 +158,13 @@ int register_datarep(const char* name, Read* read, Write* write, Extent* extent,
         Extent* extent;
         void* extra;
     };
-    const auto on_read = [](void* memory, MPI_Datatype type, int count, void* file, Count position, void* state) {
+    const auto on_read = [](void* memory, MPI_Datatype type, int count, void* file, Count position,
+                            void* state) {
         const auto& self = *static_cast<Functions*>(state);
         return convert(self.read, memory, type, count, file, position, self.extra);
     };
-    const auto on_write = [](void* memory, MPI_Datatype type, int count, void* file, Count position, void* state) {
+    const auto on_write = [](void* memory, MPI_Datatype type, int count, void* file, Count position,
+                             void* state) {
         const auto& self = *static_cast<Functions*>(state);
         return convert(self.write, memory, type, count, file, position, self.extra);
     };
@@ -170,8 +175,10 @@ int register_datarep(const char* name, Read* read, Write* write, Extent* extent,
     // MPI has no way to withdraw a representation.
     static std::mutex mutex;
     const std::lock_guard guard(mutex);
-    Functions& kept = api::lasting<std::forward_list<Functions>>().emplace_front(Functions{read, write, extent, extra});
-    return MPI_Register_datarep(name, read ? +on_read : nullptr, write ? +on_write : nullptr, on_extent, &kept);
+    Functions& kept =
+        api::lasting<std::forward_list<Functions>>().emplace_front(Functions{read, write, extent, extra});
+    return MPI_Register_datarep(name, read ? +on_read : nullptr, write ? +on_write : nullptr, on_extent,
+                                &kept);
 }
 
 }  // namespace hawser::cxx

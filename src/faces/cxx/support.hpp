@@ -54,11 +54,13 @@ public:
 
     Array(Element* elements, int length) : elements_(elements), values_(std::max(length, 0)) {
         if constexpr (!std::is_same_v<Element, bool>)  // Results may be uninitialised.
-            for (std::size_t index = 0; index < values_.size(); ++index) values_[index] = in_c(elements[index]);
+            for (std::size_t index = 0; index < values_.size(); ++index)
+                values_[index] = in_c(elements[index]);
     }
     ~Array() {
         if constexpr (!std::is_const_v<Element>)
-            for (std::size_t index = 0; index < values_.size(); ++index) from_c(values_[index], elements_[index]);
+            for (std::size_t index = 0; index < values_.size(); ++index)
+                from_c(values_[index], elements_[index]);
     }
     operator InC*() { return values_.data(); }
 
@@ -71,7 +73,8 @@ private:
 template <typename Class>
 MPI::Comm& clone(MPI_Comm comm) {
     auto copy = std::make_unique<Class>(comm);
-    if (HandleCodec<Kind::comm>::in(comm) != api::MPI_COMM_NULL) check(*copy, MPI_Comm_dup(comm, &copy->handle));
+    if (HandleCodec<Kind::comm>::in(comm) != api::MPI_COMM_NULL)
+        check(*copy, MPI_Comm_dup(comm, &copy->handle));
     return *copy.release();
 }
 

@@ -162,7 +162,9 @@ Arguments::Arguments(const char* texts, std::size_t length, bool significant) {
     if (significant && !is(Sentinel::argv_null, texts)) given_ = add(texts, length, 1, -1);
 }
 
-Commands::Commands(const char* texts, std::size_t length, int count) { given_ = add(texts, length, 1, count); }
+Commands::Commands(const char* texts, std::size_t length, int count) {
+    given_ = add(texts, length, 1, count);
+}
 
 // Each command's arguments are a row of the array.
 ArgumentLists::ArgumentLists(const char* texts, std::size_t length, int count) {

@@ -20,7 +20,9 @@ AnyFunction erased(Function* function) {
 
 // C's extra state for a generalised request. Fortran's is passed on by reference: programs count in it.
 struct Generalized {
-    static int on_query(Generalized* self, void* status) { return call_for_code(self->query, self->state, status); }
+    static int on_query(Generalized* self, void* status) {
+        return call_for_code(self->query, self->state, status);
+    }
     static int on_free(Generalized* self) {
         const std::unique_ptr<Generalized> owned(self);
         return call_for_code(self->free, self->state);
@@ -81,19 +83,21 @@ int bounds(GetExtent* get, int datatype, bool with_lower, bool with_extent, int*
 
 }  // namespace
 
-int grequest_start(GrequestStart* start, AnyFunction query, AnyFunction free, AnyFunction cancel, Count* state,
-                   int* request) {
+int grequest_start(GrequestStart* start, AnyFunction query, AnyFunction free, AnyFunction cancel,
+                   Count* state, int* request) {
     auto owned = std::make_unique<Generalized>(Generalized{query, free, cancel, state});
     Generalized* const functions = owned.release();
-    const int code = start(erased(Generalized::on_query), erased(Generalized::on_free),
-                           erased(Generalized::on_cancel), functions, HandleAt<Kind::request>(request, Flow::out));
+    const int code =
+        start(erased(Generalized::on_query), erased(Generalized::on_free), erased(Generalized::on_cancel),
+              functions, HandleAt<Kind::request>(request, Flow::out));
     if (code != api::MPI_SUCCESS) owned.reset(functions);
     return code;
 }
 
 int register_datarep(RegisterDatarep* add, const char* name, AnyFunction read, AnyFunction write,
                      AnyFunction extent, const Count* state, std::size_t name_length) {
-    return add_representation<int>(add, TextIn(name, name_length, Blanks::dropped), {read, write, extent, *state});
+    return add_representation<int>(add, TextIn(name, name_length, Blanks::dropped),
+                                   {read, write, extent, *state});
 }
 
 int register_datarep_c(RegisterDatarep* add, const char* name, AnyFunction read, AnyFunction write,
@@ -105,8 +109,12 @@ int register_datarep_c(RegisterDatarep* add, const char* name, AnyFunction read,
 int type_extent(GetExtent* get, const int* datatype, int* extent) {
     return bounds(get, *datatype, false, true, extent);
 }
-int type_lb(GetExtent* get, const int* datatype, int* bound) { return bounds(get, *datatype, true, false, bound); }
-int type_ub(GetExtent* get, const int* datatype, int* bound) { return bounds(get, *datatype, true, true, bound); }
+int type_lb(GetExtent* get, const int* datatype, int* bound) {
+    return bounds(get, *datatype, true, false, bound);
+}
+int type_ub(GetExtent* get, const int* datatype, int* bound) {
+    return bounds(get, *datatype, true, true, bound);
+}
 
 // Addresses wrap around.
 Count aint_add(const Count* base, const Count* displacement) {

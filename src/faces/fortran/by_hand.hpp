@@ -7,8 +7,8 @@
 namespace hawser::fortran::by_hand {
 
 using GrequestStart = int(AnyFunction, AnyFunction, AnyFunction, void*, void*);
-int grequest_start(GrequestStart* start, AnyFunction query, AnyFunction free, AnyFunction cancel, Count* state,
-                   int* request);
+int grequest_start(GrequestStart* start, AnyFunction query, AnyFunction free, AnyFunction cancel,
+                   Count* state, int* request);
 
 using RegisterDatarep = int(void*, AnyFunction, AnyFunction, AnyFunction, void*);
 int register_datarep(RegisterDatarep* add, const char* name, AnyFunction read, AnyFunction write,

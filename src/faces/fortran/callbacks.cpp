@@ -17,8 +17,8 @@ void reduce(AnyFunction function, const void* in, void* inout, Count count, api:
         const Count step = std::min<Count>(count - done, std::numeric_limits<Length>::max());
         auto length = static_cast<Length>(step);
         int datatype = Handles<Kind::datatype>::from_inside(type);
-        call(function, static_cast<const char*>(in) + done * extent, static_cast<char*>(inout) + done * extent,
-             &length, &datatype);
+        call(function, static_cast<const char*>(in) + done * extent,
+             static_cast<char*>(inout) + done * extent, &length, &datatype);
         done += step;
     }
 }

@@ -5,8 +5,7 @@
 namespace hawser::fortran {
 extern "C" {
 
-void fortran_dup_fn(int*, int*, void*, const Count* in, Count* out, int* flag,
-                                  int* ierror) {
+void fortran_dup_fn(int*, int*, void*, const Count* in, Count* out, int* flag, int* ierror) {
     *out = *in;
     *flag = 1;
     *ierror = 0;
@@ -38,10 +37,10 @@ void fortran_do_nothing() {}
 int fortran_equal(const int* left, const int* right) { return *left == *right; }
 int fortran_unequal(const int* left, const int* right) { return *left != *right; }
 
-#define HAWSER_SIZEOF(BYTES)                                                      \
+#define HAWSER_SIZEOF(BYTES)                                         \
     void fortran_size_##BYTES(const void*, int* size, int* ierror) { \
-        *size = (BYTES);                                                          \
-        report(ierror, 0);                                         \
+        *size = (BYTES);                                             \
+        report(ierror, 0);                                           \
     }
 
 HAWSER_SIZEOF(1)

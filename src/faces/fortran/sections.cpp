@@ -30,7 +30,10 @@ std::vector<Axis> axes_of(const Descriptor& section) {
 class Copy {
 public:
     Copy(const Descriptor& section, bool is_written)
-        : base_(section.base), element_(section.element_bytes), axes_(axes_of(section)), is_written_(is_written) {
+        : base_(section.base),
+          element_(section.element_bytes),
+          axes_(axes_of(section)),
+          is_written_(is_written) {
         Count bytes = element_;
         for (const Axis& axis : axes_) bytes *= axis.extent;
         bytes_.resize(bytes);
@@ -208,9 +211,10 @@ int refuse_section(int (*call_errhandler)(CHandle, int), CHandle object) {
     static const int code = [] {
         int added = api::MPI_ERR_BUFFER;
         api::add_error_code(api::MPI_ERR_BUFFER, &added);
-        api::add_error_string(added,
-                              "this call cannot use the array section: it is not contiguous, or its elements do "
-                              "not hold `count` whole items of the datatype");
+        api::add_error_string(
+            added,
+            "this call cannot use the array section: it is not contiguous, or its elements do "
+            "not hold `count` whole items of the datatype");
         return error_from_inside(added);
     }();
     call_errhandler(object, code);

@@ -18,7 +18,9 @@ struct Descriptor {
         Count upper;
     };
 
-    const Dimension& dimension(int index) const { return reinterpret_cast<const Dimension*>(this + 1)[index]; }
+    const Dimension& dimension(int index) const {
+        return reinterpret_cast<const Dimension*>(this + 1)[index];
+    }
 
     char* base;
     Count offset;

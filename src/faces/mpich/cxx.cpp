@@ -81,9 +81,9 @@ int Win::Create_keyval(int (*copy)(const Win&, int, void*, void*, void*, bool&),
 Grequest Grequest::Start(int (*query)(void*, Status&), int (*free)(void*), int (*cancel)(void*, bool),
                          void* extra) {
     using cxx::Generalized;
-    handle = result_of<MPI_Request>(MPI_Grequest_start, Generalized::on_query, Generalized::on_free,
-                                    Generalized::on_cancel,
-                                    std::make_unique<Generalized>(Generalized{extra, query, free, cancel}).release());
+    handle = result_of<MPI_Request>(
+        MPI_Grequest_start, Generalized::on_query, Generalized::on_free, Generalized::on_cancel,
+        std::make_unique<Generalized>(Generalized{extra, query, free, cancel}).release());
     return *this;
 }
 
@@ -120,7 +120,9 @@ void Add_error_string(int code, const char* text) { check(MPI_Add_error_string(c
 int Get_error_class(int code) { return result_of(MPI_Error_class, code); }
 void Get_error_string(int code, char* text, int& length) { check(MPI_Error_string(code, text, &length)); }
 
-void* Alloc_mem(MPI_Aint size, const Info& info) { return result_of<void*>(MPI_Alloc_mem, size, info.handle); }
+void* Alloc_mem(MPI_Aint size, const Info& info) {
+    return result_of<void*>(MPI_Alloc_mem, size, info.handle);
+}
 void Free_mem(void* memory) { check(MPI_Free_mem(memory)); }
 MPI_Aint Get_address(const void* location) { return result_of<MPI_Aint>(MPI_Get_address, location); }
 void Attach_buffer(void* buffer, int size) { check(MPI_Buffer_attach(buffer, size)); }
@@ -144,11 +146,12 @@ template <typename Offset>
 using Conversion = int(void*, Datatype&, int, void*, Offset, void*);
 using Extent = int(const Datatype&, MPI_Aint&, void*);
 
-void Register_datarep(const char* name, Conversion<long>* read, Conversion<long>* write, Extent* extent, void* extra) {
+void Register_datarep(const char* name, Conversion<long>* read, Conversion<long>* write, Extent* extent,
+                      void* extra) {
     check(cxx::register_datarep(name, read, write, extent, extra));
 }
-void Register_datarep(const char* name, Conversion<long long>* read, Conversion<long long>* write, Extent* extent,
-                      void* extra) {
+void Register_datarep(const char* name, Conversion<long long>* read, Conversion<long long>* write,
+                      Extent* extent, void* extra) {
     check(cxx::register_datarep(name, read, write, extent, extra));
 }
 
@@ -158,9 +161,15 @@ void Register_datarep(const char* name, Conversion<long long>* read, Conversion<
 
 namespace hawser::cxx {
 
-void after_error(const MPI::Comm& comm, int code) { MPI::throw_if_asked(MPI_Comm_get_errhandler, comm.handle, code); }
-void after_error(const MPI::Win& win, int code) { MPI::throw_if_asked(MPI_Win_get_errhandler, win.handle, code); }
-void after_error(const MPI::File& file, int code) { MPI::throw_if_asked(MPI_File_get_errhandler, file.handle, code); }
+void after_error(const MPI::Comm& comm, int code) {
+    MPI::throw_if_asked(MPI_Comm_get_errhandler, comm.handle, code);
+}
+void after_error(const MPI::Win& win, int code) {
+    MPI::throw_if_asked(MPI_Win_get_errhandler, win.handle, code);
+}
+void after_error(const MPI::File& file, int code) {
+    MPI::throw_if_asked(MPI_File_get_errhandler, file.handle, code);
+}
 void after_error(int code) { after_error(MPI::world(), code); }
 
 }  // namespace hawser::cxx

@@ -1,8 +1,8 @@
 // The members of MPICH's C++ classes that are neither virtual nor inline in its header.
 #pragma once
 
-#define HAWSER_MEMBERS_OF_Datatype                                                                 \
-    void Unpack(const void*, int, void*, int, int&, const Comm&) const;                            \
+#define HAWSER_MEMBERS_OF_Datatype                                                      \
+    void Unpack(const void*, int, void*, int, int&, const Comm&) const;                 \
     static int Create_keyval(int (*)(const Datatype&, int, void*, void*, void*, bool&), \
                              int (*)(Datatype&, int, void*, void*), void*);
 

@@ -26,7 +26,8 @@ int new_keyval(Create* create, AnyFunction c_copy, AnyFunction c_erase, Copy* co
     // All the C types of one role are alike, as all handles are.
     return cxx::create_keyval(
         create, c_copy ? copy_callback<K>(restored<MPI_Copy_function>(c_copy)) : cxx::copier(copy),
-        c_erase ? delete_callback<K>(restored<MPI_Delete_function>(c_erase)) : cxx::deleter(erase), extra, keyval);
+        c_erase ? delete_callback<K>(restored<MPI_Delete_function>(c_erase)) : cxx::deleter(erase), extra,
+        keyval);
 }
 
 }  // namespace
@@ -40,22 +41,24 @@ int Comm::do_create_keyval(int (*c_copy)(ompi_communicator_t*, int, void*, void*
                            int (*c_erase)(ompi_communicator_t*, int, void*, void*),
                            int (*copy)(const Comm&, int, void*, void*, void*, bool&),
                            int (*erase)(Comm&, int, void*, void*), void* extra, int& keyval) {
-    return new_keyval<Kind::comm>(MPI_Comm_create_keyval, erased(c_copy), erased(c_erase), copy, erase, extra, keyval);
+    return new_keyval<Kind::comm>(MPI_Comm_create_keyval, erased(c_copy), erased(c_erase), copy, erase, extra,
+                                  keyval);
 }
 
 int Datatype::do_create_keyval(int (*c_copy)(ompi_datatype_t*, int, void*, void*, void*, int*),
                                int (*c_erase)(ompi_datatype_t*, int, void*, void*),
                                int (*copy)(const Datatype&, int, void*, const void*, void*, bool&),
                                int (*erase)(Datatype&, int, void*, void*), void* extra, int& keyval) {
-    return new_keyval<Kind::datatype>(MPI_Type_create_keyval, erased(c_copy), erased(c_erase), copy, erase, extra,
-                                      keyval);
+    return new_keyval<Kind::datatype>(MPI_Type_create_keyval, erased(c_copy), erased(c_erase), copy, erase,
+                                      extra, keyval);
 }
 
 int Win::do_create_keyval(int (*c_copy)(ompi_win_t*, int, void*, void*, void*, int*),
                           int (*c_erase)(ompi_win_t*, int, void*, void*),
                           int (*copy)(const Win&, int, void*, void*, void*, bool&),
                           int (*erase)(Win&, int, void*, void*), void* extra, int& keyval) {
-    return new_keyval<Kind::win>(MPI_Win_create_keyval, erased(c_copy), erased(c_erase), copy, erase, extra, keyval);
+    return new_keyval<Kind::win>(MPI_Win_create_keyval, erased(c_copy), erased(c_erase), copy, erase, extra,
+                                 keyval);
 }
 
 #pragma GCC visibility push(default)

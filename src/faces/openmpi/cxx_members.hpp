@@ -7,10 +7,10 @@ struct ompi_datatype_t;
 struct ompi_win_t;
 
 // It takes each callback as C's or as C++'s, and the other is null.
-#define HAWSER_CREATE_KEYVAL(CLASS, OBJECT, VALUE)                                       \
-    int do_create_keyval(int (*)(OBJECT*, int, void*, void*, void*, int*),               \
-                         int (*)(OBJECT*, int, void*, void*),                            \
-                         int (*)(const CLASS&, int, void*, VALUE*, void*, bool&),        \
+#define HAWSER_CREATE_KEYVAL(CLASS, OBJECT, VALUE)                                \
+    int do_create_keyval(int (*)(OBJECT*, int, void*, void*, void*, int*),        \
+                         int (*)(OBJECT*, int, void*, void*),                     \
+                         int (*)(const CLASS&, int, void*, VALUE*, void*, bool&), \
                          int (*)(CLASS&, int, void*, void*), void*, int&)
 
 #define HAWSER_MEMBERS_OF_Datatype static HAWSER_CREATE_KEYVAL(Datatype, ompi_datatype_t, const void);
