@@ -140,7 +140,9 @@ def argument(parameter: Parameter, routine: Routine, f08: bool) -> str:
     if kind == "aint" and routine.is_old and not is_in:
         return f"Narrowed({name})"
     if name in ("buflen", "pset_len"):
-        return f"TextLength({name})"
+        return f"TextLength({name}, {'value' if name == 'buflen' else 'pset_name'}_length)"
+    if name == "valuelen" and is_in:
+        return "room_within(*valuelen, value_length)"
     if kind == "attachment":
         return f"Detached({name if f08 else 'nullptr'})"
     if kind in ("status", "weight") or name == "array_of_errcodes":

@@ -1,4 +1,4 @@
-find_program(HAWSER_GFORTRAN NAMES $ENV{FC} gfortran DOC "The compiler for mpifort and the Fortran modules")
+find_program(HAWSER_GFORTRAN gfortran DOC "The compiler for mpifort and the Fortran modules")
 set(generated ${PROJECT_BINARY_DIR}/generated/fortran)
 
 # Compiled once for all faces. Linking drops the functions to which a face gives no name.

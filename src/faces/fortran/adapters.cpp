@@ -119,23 +119,33 @@ TextIn::TextIn(const char* text, std::size_t length, Blanks blanks) : text_(trim
 
 TextIn::~TextIn() = default;
 
-TextOut::TextOut(char* target, std::size_t length) : Adapter(text_), target_(target), length_(length) {
-    static_assert(longest >= api::MPI_MAX_LIBRARY_VERSION_STRING);
+// C fills either the room that it is told of or that of some MPI_MAX_ constant, of which this is the largest.
+TextOut::TextOut(char* target, std::size_t length)
+    : target_(target),
+      length_(length),
+      text_(std::max<std::size_t>(length, api::MPI_MAX_LIBRARY_VERSION_STRING) + 1, '\0') {
     text_[0] = unwritten_text;
-    text_[1] = '\0';
+    given_ = text_.data();
 }
 
 TextOut::~TextOut() {
     if (text_[0] == unwritten_text && text_[1] == '\0') return;
-    const std::size_t used = std::min(std::strlen(text_), length_);
-    std::fill(std::copy_n(text_, used, target_), target_ + length_, ' ');
+    const std::size_t used = std::min(std::strlen(text_.data()), length_);
+    std::fill(std::copy_n(text_.data(), used, target_), target_ + length_, ' ');
 }
 
-TextLength::TextLength(int* target)
-    : Adapter(&value_), target_(target), value_(*target > 0 && *target < INT_MAX ? *target + 1 : *target) {}
+int room_within(int claimed, std::size_t length) {
+    return static_cast<int>(std::min<Count>({claimed, static_cast<Count>(length), INT_MAX - 1}));
+}
+
+TextLength::TextLength(int* target, std::size_t length)
+    : Adapter(&value_),
+      target_(target),
+      before_(room_within(*target, length) + (*target > 0)),
+      value_(before_) {}
 
 TextLength::~TextLength() {
-    if (value_ > 0 && value_ < INT_MAX) *target_ = value_ - 1;
+    if (value_ != before_) *target_ = value_ - 1;
 }
 
 struct TextLists::List {

@@ -157,21 +157,23 @@ public:
     ~TextOut();
 
 private:
-    static constexpr std::size_t longest = 8192;
-
     char* target_;
     std::size_t length_;
-    char text_[longest];
+    std::string text_;
 };
+
+// The room that a program claims for a string, but no more than its variable has.
+int room_within(int claimed, std::size_t length);
 
 // The room for a string, and then its length. In C both include the terminator.
 class TextLength : public Adapter {
 public:
-    explicit TextLength(int* target);
+    TextLength(int* target, std::size_t length);
     ~TextLength();
 
 private:
     int* target_;
+    int before_;
     int value_;
 };
 
