@@ -25,10 +25,10 @@ void fortran_null_copy_fn(int*, int*, void*, void*, void*, int* flag, int* ierro
 void fortran_null_delete_fn(int*, int*, void*, void*, int* ierror) { *ierror = 0; }
 
 // Never called. A program that is not position-independent has an address of its own for each name.
-HAWSER_EXPORT void mpi_conversion_fn_null_() {}
-HAWSER_EXPORT void mpi_conversion_fn_null_c_() {}
-HAWSER_EXPORT void __mpi_f08_callbacks_MOD_mpi_conversion_fn_null() {}
-HAWSER_EXPORT void __mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c() {}
+HAWSER_EXPORT void mpi_conversion_fn_null_() noexcept {}
+HAWSER_EXPORT void mpi_conversion_fn_null_c_() noexcept {}
+HAWSER_EXPORT void __mpi_f08_callbacks_MOD_mpi_conversion_fn_null() noexcept {}
+HAWSER_EXPORT void __mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c() noexcept {}
 
 // Programs may call MPICH's mpirinitf to have it find the sentinels, which the loader has done.
 void fortran_do_nothing() {}
