@@ -45,7 +45,8 @@ def test_originals_fortran_constants_are_their_c_ones_but_for_mpichs_keyvals(fac
     compared = 0
     for constant in CONSTANTS:
         name, value = constant.name.lower(), constant.values.get(face, "").rpartition(":")[2]
-        if name in theirs and value and constant.group not in ("version", "limit"):
+        lacking = constant.group == "datatype" and theirs.get(name) == theirs["mpi_datatype_null"]
+        if name in theirs and value and not lacking and constant.group not in ("version", "limit"):
             shift = face == "mpich" and constant.group == "keyval" and name != "mpi_keyval_invalid"
             assert (int(theirs[name]) - int(value, 0) - shift) % 2**32 == 0, name
             compared += 1
