@@ -42,3 +42,4 @@ endif()
 
 add_subdirectory(faces)
 add_subdirectory(launcher)
+add_subdirectory(cli)

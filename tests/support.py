@@ -14,6 +14,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build")).resolve()
 MPIRUN = BUILD / "bin/mpirun"
+HAWSER = BUILD / "bin/hawser"
 MPICC = BUILD / "bin/mpicc"
 MPICXX = BUILD / "bin/mpicxx"
 GIB = 1 << 30

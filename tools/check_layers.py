@@ -7,6 +7,7 @@ from pathlib import Path
 LAYERS = [["base"], ["job"], ["group"], ["datatype"], ["transport"], ["route"], ["p2p"], ["coll"], ["comm"],
           ["io", "rma", "spawn"], ["engine"], ["api"], ["faces"]]
 PROGRAMS = {"launcher": {"base", "job", "group", "transport", "route"}}
+PROGRAMS["cli"] = PROGRAMS["launcher"] | {"launcher"}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">/]+)/')
 
 

@@ -8,13 +8,14 @@
 
 namespace hawser {
 
-// The one table of notices: id, and what the user can do about it.
+// The one table of notices: id, and what the user can do about it. cli/explain.cpp has the long form.
 #define HAWSER_NOTICES(ROW)                                                                                  \
     ROW(unknown_setting, "The variable was ignored. docs/settings.md lists the settings.")                   \
     ROW(over_budget, "The program relies on buffering. Post its receives earlier, or raise `eager_budget`.") \
     ROW(link_failed, "The link is tried again until it returns. Check its cable, switch and driver.")        \
     ROW(locked_memory, "Raise the limit: `ulimit -l unlimited`, or `memlock` in /etc/security/limits.conf.") \
-    ROW(peer_unreachable, "Calls that involve that rank fail. Check the `transports` setting first.")
+    ROW(peer_unreachable, "Calls that involve that rank fail. Check the `transports` setting first.")        \
+    ROW(settings_file, "The rest applies. `hawser info` shows where each setting's value comes from.")
 
 enum class NoticeId : std::uint8_t {
 #define ROW(name, advice) name,

@@ -17,8 +17,8 @@ namespace hawser {
 struct Settings {
     Settings();
 
-    // Reads the HAWSER_ variables, but for the launcher's own HAWSER_JOB_ ones.
-    // A bad value is an error; an unknown name is only a notice.
+    // Reads the settings files, then the HAWSER_ variables but for the launcher's own HAWSER_JOB_ ones.
+    // A variable's bad value is an error; an unknown name, or a file's bad line, is only a notice.
     static Result<Settings> from_environment(std::vector<Notice>& notices);
 
     // The error for an unknown name suggests the nearest known one.

@@ -1,5 +1,7 @@
 #include "base/text.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 #include <numeric>
@@ -56,6 +58,45 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
         text.remove_prefix(std::min(end + 1, text.size()));
     }
     return pieces;
+}
+
+std::string joined(std::span<const std::string> pieces, std::string_view separator) {
+    std::string text;
+    for (const std::string& piece : pieces)
+        text.append(&piece == pieces.data() ? "" : separator).append(piece);
+    return text;
+}
+
+std::size_t character_length(std::string_view text) {
+    if (text.empty()) return 0;
+    const auto first = static_cast<unsigned char>(text[0]);
+    if (first < 0x80) return 1;
+    const std::size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+    if (first < 0xc2 || first > 0xf4 || text.size() < length) return 0;
+    std::uint32_t code = first & (0x7fU >> length);
+    for (std::size_t i = 1; i < length; ++i) {
+        if ((text[i] & 0xc0) != 0x80) return 0;
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
+    const bool surrogate = code >= 0xd800 && code < 0xe000;
+    return overlong || surrogate || code > 0x10ffff ? 0 : length;
+}
+
+std::string printable(std::string_view text) {
+    std::string safe;
+    while (!text.empty()) {
+        const std::size_t length = character_length(text);
+        const auto first = static_cast<unsigned char>(text[0]);
+        const bool plain = length != 0 && first >= 0x20 && first != 0x7f &&
+                           (first != 0xc2 || static_cast<unsigned char>(text[1]) >= 0xa0);
+        if (plain)
+            safe += text.substr(0, length);
+        else
+            safe += fmt::format("\\x{:02x}", first);
+        text.remove_prefix(plain ? length : 1);
+    }
+    return safe;
 }
 
 std::optional<std::string_view> nearest(std::string_view word, std::span<const std::string_view> candidates) {

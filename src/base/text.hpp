@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -18,6 +19,14 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 
 // The trimmed, non-empty pieces between separators.
 std::vector<std::string_view> split(std::string_view text, char separator);
+
+std::string joined(std::span<const std::string> pieces, std::string_view separator);
+
+// The bytes in the UTF-8 character that the text starts with, or 0 if it starts with none.
+std::size_t character_length(std::string_view text);
+
+// For a terminal: control characters, and bytes that are not UTF-8, are spelt as \x1b.
+std::string printable(std::string_view text);
 
 // The candidate that `word` is most likely a misspelling of, if any is close.
 std::optional<std::string_view> nearest(std::string_view word, std::span<const std::string_view> candidates);

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <iterator>
 #include <memory>
@@ -45,6 +46,12 @@ std::string describe_hosts(const std::vector<std::string>& hosts) {
         list += (i == 0 ? "" : i + 1 == hosts.size() ? " and " : ", ") + hosts[i];
     }
     return list;
+}
+
+std::string notice_name(NoticeId id) {
+    std::string name(notice_table[static_cast<std::size_t>(id)].name);
+    std::replace(name.begin(), name.end(), '_', '-');
+    return name;
 }
 
 std::string describe_notice(const Notice& notice, const std::set<int>& ranks,

@@ -23,6 +23,9 @@ Result<std::string> working_directory();
 // "a", "a and b", or "a, b, c and 9 more hosts".
 std::string describe_hosts(const std::vector<std::string>& hosts);
 
+// As users see it: "link-failed".
+std::string notice_name(NoticeId id);
+
 std::string describe_notice(const Notice& notice, const std::set<int>& ranks,
                             const std::vector<std::string>& hosts);
 

@@ -1,0 +1,17 @@
+// The commands. Each is defined in the file or folder of its name.
+#pragma once
+
+#include <array>
+
+#include "cli/command.hpp"
+
+namespace hawser::cli {
+
+extern const Command explain_command;
+
+// In the order of --help.
+inline constexpr std::array commands{
+    &explain_command,
+};
+
+}  // namespace hawser::cli
