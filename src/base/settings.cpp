@@ -63,6 +63,8 @@ constexpr std::array table{
                "The handler of the predefined communicators, and of errors that have no object"},
     SettingRow{"memory_alloc_kinds", &Settings::memory_alloc_kinds, "",
                "Kinds of memory that the world model asks for, as does a session that names none"},
+    SettingRow{"trace_limit", &Settings::trace_limit, "4M",
+               "Most calls that `mpirun --trace` records for a job, shared evenly among its ranks"},
     SettingRow{"stats", &Settings::stats, "0", "Print the job's counters on stderr when it ends"},
 };
 

@@ -40,6 +40,7 @@ struct Settings {
     std::size_t spin_microseconds{};
     std::size_t registered_memory{};
     std::size_t verbs_send_queue{};
+    std::size_t trace_limit{};
     bool registration_cache{};
     bool rdma_barrier{};
     bool rdma_allgather{};

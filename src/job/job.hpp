@@ -27,6 +27,8 @@ struct Placement {
     int universe_size = 1;                    // The slots that the job and those that it spawns have.
     bool may_spread = false;                  // Whether there are other hosts for jobs that it spawns.
     std::string parent_port{};                // Where the processes that spawned this job wait, if any did.
+    bool reported = false;                    // Whether the launcher wants what `--report` needs,
+    bool traced = false;                      // and what `--trace` does.
 };
 
 inline constexpr std::size_t largest_card = 8 << 10;
@@ -56,6 +58,8 @@ public:
 
     // Printed once per job, however many ranks say the same.
     virtual void notify(const Notice& notice) = 0;
+    // Passes on a part of this rank's profile, if its placement asks for one. It may block.
+    virtual void deliver_profile(std::string_view /*encoded*/) {}
     // Ends the whole job. `reason` completes the line "hawser: rank 3 ...".
     [[noreturn]] virtual void abort(int status, std::string_view reason) = 0;
     // Tells the launcher that this rank has finalised, so its exit is no failure.

@@ -30,6 +30,13 @@ public:
     // Whether any peer has ever failed, or any lane been refused.
     bool troubled() const { return receiver_.troubled(); }
 
+    // Null for none.
+    void observe(Observer* observer) {
+        sender_.observe(observer);
+        probe_.observe(observer);
+    }
+    Observer* observer() const { return sender_.observer(); }
+
     // Sends a small message at once, with no request, or returns false having done nothing.
     bool try_send(const Address& address, const datatype::Buffer& buffer) {
         return sender_.try_send(address, buffer);

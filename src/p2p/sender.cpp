@@ -22,8 +22,8 @@ Sender::Sender(Services& services, route::Router& router, const Contexts& contex
       allowance_(router, opening_credit(services.settings, job_size)),
       eager_limit_(services.settings.eager_limit),
       network_eager_limit_(services.settings.network_eager_limit),
-      immediate_limit_(std::min({eager_limit_, network_eager_limit_, transport::indivisible_payload})),
-      unchecked_below_(immediate_limit_ + 1),
+      immediate_below_(std::min({eager_limit_, network_eager_limit_, transport::indivisible_payload}) + 1),
+      unchecked_below_(immediate_below_),
       contexts_(contexts),
       clock_(services.clock) {
     router.handle<wire::Grant, &Sender::on_grant>(*this);
@@ -42,6 +42,8 @@ void Sender::start(SendRequest& request, const Address& address, const datatype:
     request.begin();
     if (const Refusal refusal = refusal_of(address)) [[unlikely]]
         return request.refuse(refusal);
+    if (observer_) [[unlikely]]
+        observer_->on_send(address, buffer.bytes);
     request.sender_ = this;
     request.address_ = address;
     request.buffer_ = buffer;

@@ -6,6 +6,7 @@
 #include "p2p/allowance.hpp"
 #include "p2p/contexts.hpp"
 #include "p2p/eager_staging.hpp"
+#include "p2p/observer.hpp"
 #include "p2p/transfers.hpp"
 #include "p2p/wire.hpp"
 #include "route/router.hpp"
@@ -18,7 +19,7 @@ public:
 
     bool try_send(const Address& address, const datatype::Buffer& buffer) {
         if (buffer.bytes >= unchecked_below_ &&
-            (buffer.bytes > immediate_limit_ || contexts_.refusal(address.own_context, address.lane)))
+            (buffer.bytes >= immediate_below_ || contexts_.refusal(address.own_context, address.lane)))
             return false;
         if (buffer.layout) return false;
         route::Channel& channel = router_.channel(address.peer);
@@ -38,6 +39,13 @@ public:
     void on_peer_failed(PeerId peer);
     // The lane has just been given its refusal.
     void on_refusing(ContextId context, Lane lane);
+
+    // From then on every send goes by start(), so that try_send() need not look for an observer.
+    void observe(Observer* observer) {
+        observer_ = observer;
+        immediate_below_ = unchecked_below_ = 0;
+    }
+    Observer* observer() const { return observer_; }
 
     route::Router& router() { return router_; }
 
@@ -69,13 +77,14 @@ private:
     Allowance allowance_;
     std::size_t eager_limit_;
     std::size_t network_eager_limit_;
-    std::size_t immediate_limit_;
-    // Past that limit until a lane is refused, and then 0: so no send pays for the check before then.
+    std::size_t immediate_below_;
+    // The same until a lane is refused, and then 0: so no send pays for the check before then.
     std::size_t unchecked_below_;
     const Contexts& contexts_;
     Transfers<SendRequest> offers_;
     const Clock& clock_;
     std::unordered_map<PeerId, EagerStaging> stagings_;
+    Observer* observer_ = nullptr;
     bool looking_for_credit_ = false;
 };
 

@@ -25,7 +25,7 @@ void StallProbe::wait(FunctionRef<bool()> done, Description describe) {
     Wait wait(done, describe);
     waits_.push_back(wait);
     ++waits_made_;
-    services_.progress.wait_patiently(done);
+    observer_ ? observer_->wait(done, describe) : services_.progress.wait_patiently(done);
 }
 
 // Everything that the probe sends is sent from here, just after it has seen that the stall goes on.

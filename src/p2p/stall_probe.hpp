@@ -9,6 +9,7 @@
 #include <optional>
 #include <set>
 
+#include "p2p/observer.hpp"
 #include "p2p/wait_graph.hpp"
 #include "p2p/wire.hpp"
 #include "route/router.hpp"
@@ -26,6 +27,7 @@ public:
 
     // Like `done`, `describe` runs under the lock on whichever thread polls.
     [[gnu::noinline]] void wait(FunctionRef<bool()> done, Description describe);
+    void observe(Observer* observer) { observer_ = observer; }
 
     route::Router& router() { return router_; }
 
@@ -63,6 +65,7 @@ private:
     const PeerTable& peers_;
     FunctionRef<bool()> wanted_;
     FunctionRef<bool(const WaitGraph&)> on_deadlock_;
+    Observer* observer_ = nullptr;
 
     List<Wait> waits_;              // One for each waiting thread.
     std::uint64_t waits_made_ = 0;  // With Progress::visits(), shows that the program has moved.

@@ -6,6 +6,7 @@
 #include "api/comm/comm.hpp"
 #include "api/error/raise.hpp"
 #include "api/procedures.hpp"
+#include "api/profile/recorder.hpp"
 #include "engine/engine.hpp"
 
 namespace hawser::api {
@@ -109,8 +110,20 @@ int Call::raise_caught() noexcept {
     return raise_error(held.get(), name_, caught_failure());
 }
 
-void detail::leave_shared_engine() {
-    if (runtime.engine) runtime.engine->progress().nudge();
+void Call::start_timing() {
+    runtime.recorder->begin(*this);
+    timed_ = true;
+}
+
+void Call::start_timing(Poll poll) {
+    if (!runtime.recorder) return;
+    runtime.recorder->begin(*this, poll);
+    timed_ = true;
+}
+
+void detail::leave_slowly(const Call& call) noexcept {
+    if (call.timed() && runtime.recorder) runtime.recorder->end(call);
+    if (runtime.lock.shared() && runtime.engine) runtime.engine->progress().nudge();
     runtime.lock.unlock();
 }
 

@@ -35,6 +35,13 @@ public:
     explicit Call(const char* procedure) : name_(procedure) {}
 
     const char* name() const { return name_; }
+    // What comm() resolved, or MPI_COMM_NULL.
+    CommHandle comm_handle() const { return blamed_; }
+
+    // Whether the recorder is timing it.
+    bool timed() const { return timed_; }
+    [[gnu::cold, gnu::noinline]] void start_timing();
+    [[gnu::cold, gnu::noinline]] void start_timing(Poll poll);
 
     template <typename... Arguments>
     [[noreturn, gnu::cold, gnu::noinline]] static void fail(int code, fmt::format_string<Arguments...> detail,
@@ -92,25 +99,40 @@ private:
 
     const char* name_;
     CommHandle blamed_ = MPI_COMM_NULL;
+    bool timed_ = false;
     const Comm* blamed_object_ = nullptr;  // Holds a reference, which raise_caught() drops.
 };
 
 namespace detail {
 
-[[gnu::noinline]] void leave_shared_engine();
+[[gnu::noinline]] void leave_slowly(const Call& call) noexcept;
 void lock_from_any_thread();
 
-template <typename Body>
+[[gnu::always_inline]] inline void time_if_wanted(Call& call) {
+    if (runtime.recorder) [[unlikely]]
+        call.start_timing();
+}
+
+[[gnu::always_inline]] inline void time_if_wanted(Call& call, Poll poll) {
+    if (--runtime.polls_to_sample[static_cast<std::size_t>(poll)] == 0) [[unlikely]]
+        call.start_timing(poll);
+}
+
+template <Poll... poll, typename Body>
 [[gnu::always_inline]] inline int run_locked(const char* procedure, Body& body) noexcept {
+    runtime.procedure = procedure;
+    ++runtime.calls;
     Call call(procedure);
     int code = MPI_SUCCESS;
     try {
+        time_if_wanted(call, poll...);
         body(call);
     } catch (...) {
         code = call.raise_caught();
     }
-    if (runtime.lock.shared()) [[unlikely]]
-        leave_shared_engine();
+    runtime.procedure = nullptr;
+    if (runtime.lock.shared() || call.timed()) [[unlikely]]
+        leave_slowly(call);
     else
         runtime.lock.unlock();
     return code;
@@ -123,6 +145,13 @@ template <typename Body>
 [[gnu::always_inline]] inline int enter(const char* procedure, Body&& body) noexcept {
     runtime.lock.lock();
     return detail::run_locked(procedure, body);
+}
+
+// The same for a call that tests and returns.
+template <Poll poll, typename Body>
+[[gnu::always_inline]] inline int enter_polling(const char* procedure, Body&& body) noexcept {
+    runtime.lock.lock();
+    return detail::run_locked<poll>(procedure, body);
 }
 
 // For the calls that any thread may make at any time, whatever the thread level: info objects,

@@ -3,7 +3,10 @@
 
 #include <pthread.h>
 
+#include <array>
 #include <atomic>
+#include <cstddef>
+#include <cstdint>
 
 #include "api/core/handles.hpp"
 #include "base/lock.hpp"
@@ -18,12 +21,36 @@ namespace hawser::api {
 // Of the world model, as are the thread level and the main thread. Sessions change none of them.
 enum class Phase : std::uint8_t { before_init, running, finalized };
 
+class Recorder;
+
+// The calls that programs repeat in loops of their own. A profile times only a sample of them.
+enum class Poll : std::uint8_t {
+    test,
+    testany,
+    testall,
+    testsome,
+    get_status,
+    get_status_any,
+    get_status_all,
+    get_status_some,
+    iprobe,
+    improbe,
+    parrived,
+    win_test,
+};
+inline constexpr std::size_t poll_kinds = static_cast<std::size_t>(Poll::win_test) + 1;
+
 struct Runtime {
     Lock lock;
-    Engine* engine = nullptr;  // While the world model or a session needs it.
+    const char* procedure = nullptr;  // Of the call that began last, until any call ends.
+    std::uint64_t calls = 0;
+    Recorder* recorder = nullptr;  // While a report or a trace is being made.
+    Engine* engine = nullptr;      // While the world model or a session needs it.
     std::atomic<Phase> phase{Phase::before_init};
     std::atomic<int> thread_level{0};
     std::atomic<pthread_t> main_thread{};
+    // By Poll. The call that takes one to zero is timed; from zero, that is never.
+    std::array<std::uint64_t, poll_kinds> polls_to_sample{};
     Recycler operation_memory;
     HandleTable handles;
 };

@@ -87,6 +87,7 @@ bool Meeting::bcast(const Buffer& data, int root) {
     if (data.bytes == 0) return true;
     const Signature signature{data.bytes, Family::bcast, static_cast<std::uint8_t>(root)};
     const bool is_root = root == rounds_.rank();
+    if (is_root) rounds_.account(data.bytes);
     in_pieces(
         data.bytes, piece_of(data.bytes),
         [&](Round round, std::size_t offset, std::size_t bytes) {
@@ -105,6 +106,7 @@ bool Meeting::allgather(const Buffer& mine, Blocks all) {
     if (mine.bytes != own.bytes || !chosen(Family::allgather, own.bytes)) return false;
     if (own.bytes == 0) return true;
     const Signature signature{own.bytes, Family::allgather};
+    rounds_.account(own.bytes);
     in_pieces(
         own.bytes, piece_of(own.bytes),
         [&](Round round, std::size_t offset, std::size_t bytes) {
@@ -134,6 +136,7 @@ bool Meeting::alltoall(Blocks sent, Blocks received) {
     if (mine.bytes != own.bytes || !chosen(Family::alltoall, own.bytes)) return false;
     if (own.bytes == 0) return true;
     const Signature signature{own.bytes, Family::alltoall};
+    rounds_.account(own.bytes);
     in_pieces(
         own.bytes, std::min(piece_of(own.bytes), Rounds::largest_post >> std::bit_width(others - 1U)),
         [&](Round round, std::size_t offset, std::size_t bytes) {

@@ -65,10 +65,12 @@ bool Meeting::reduce_vector(const Operands& operands, const datatype::Reduction&
                         reduction.element_bytes(),
                         {input.bytes, family, static_cast<std::uint8_t>(root)}};
     // Slices share the arithmetic, but each member then copies as much again as it saved on one other.
-    if (rounds_.size() == 2 || input.bytes * rounds_.size() <= largest_whole_total)
+    if (rounds_.size() == 2 || input.bytes * rounds_.size() <= largest_whole_total) {
+        rounds_.account(input.bytes, family == Family::allreduce ? Rounds::all_others : root);
         reduce_whole(vector);
-    else
+    } else {
         reduce_in_slices(vector);
+    }
     return true;
 }
 
@@ -114,6 +116,10 @@ void Meeting::reduce_in_slices(const Vector& vector) {
     const std::size_t total = vector.signature.bytes;
     const Measured measured(*this, total);
     const std::size_t members = rounds_.size();
+    // Every other member reads a slice of the input, and those that get the result a slice of that.
+    const bool for_all = vector.signature.family == Family::allreduce;
+    rounds_.account((for_all ? 2 : 1) * total / members);
+    if (!for_all) rounds_.account(total / members, vector.signature.root);
     const std::size_t piece = Rounds::largest_post;
     struct Span {
         std::size_t offset, bytes;

@@ -26,6 +26,12 @@ std::uint32_t Rounds::spill(std::size_t bytes) {
     return offset_of(&own_->large[std::exchange(spilled_, spilled_ + taken)]);
 }
 
+void Rounds::tell_observer(std::size_t bytes, int reader) const {
+    for (int member = 0; member < size_; ++member)
+        if (member != rank_ && (reader == all_others || reader == member))
+            messenger_.observer()->on_share(team_.group()[member], bytes);
+}
+
 bool Rounds::await_room(Round round) {
     const auto has_room = [&] {
         all_finished_ = round;

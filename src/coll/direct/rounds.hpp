@@ -34,6 +34,13 @@ public:
     int rank() const { return rank_; }
     int size() const { return size_; }
 
+    // Tells the observer, if there is one, that this member gives `bytes` to `reader` or to all others.
+    static constexpr int all_others = -1;
+    void account(std::size_t bytes, int reader = all_others) const {
+        if (messenger_.observer()) [[unlikely]]
+            tell_observer(bytes, reader);
+    }
+
     // Numbers the next rounds. Every member takes the same ones, whether or not it posts in them.
     Round take(Round count = 1) { return std::exchange(next_, next_ + count); }
 
@@ -121,6 +128,7 @@ private:
             waker_.wake_if(*other, transport::shm::Mailbox::asleep);
     }
 
+    [[gnu::cold, gnu::noinline]] void tell_observer(std::size_t bytes, int reader) const;
     [[gnu::noinline]] bool await_room(Round round);
     [[gnu::noinline]] bool gives_up_on(int member);
     [[gnu::noinline]] void note_disagreement(int member, const Slot& slot, const Signature& signature);

@@ -211,6 +211,9 @@ void Exchange::read_posts() {
         declined_ |= !post.ready || post.bytes != bytes;
     }
     if (declined_ || bytes == 0) return;
+    if (p2p::Observer* observer = scheduler_.messenger().observer())
+        for (int member = 0; member < team_.size(); ++member)
+            if (member != team_.rank()) observer->on_share(team_.group()[member], bytes);
     if (fits_slot(bytes)) {
         for (int member = 0; member < team_.size(); ++member)
             if (member != team_.rank())
