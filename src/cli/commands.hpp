@@ -8,10 +8,12 @@
 namespace hawser::cli {
 
 extern const Command explain_command;
+extern const Command run_command;
 
 // In the order of --help.
 inline constexpr std::array commands{
     &explain_command,
+    &run_command,
 };
 
 }  // namespace hawser::cli

@@ -1,11 +1,8 @@
-# Loaded into every process of a job, so it does without libc. See faces/redirect/redirect.c.
-add_library(hawser_redirect MODULE ../faces/redirect/redirect.c)
-target_compile_options(hawser_redirect PRIVATE -ffreestanding -fno-stack-protector -fno-sanitize=all -fno-lto)
-target_link_options(hawser_redirect PRIVATE -nostdlib -fno-sanitize=all -Wl,--no-undefined)
+add_subdirectory(redirect)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
-add_library(hawser_launcher STATIC ${sources})
+add_library(hawser_launcher STATIC ${sources} $<TARGET_OBJECTS:hawser_elf_file>)
 target_link_libraries(hawser_launcher PUBLIC hawser_route PkgConfig::hwloc)
 add_executable(mpirun main.cpp)
 target_link_libraries(mpirun PRIVATE hawser_launcher)

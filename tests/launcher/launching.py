@@ -4,10 +4,11 @@ import select
 import time
 from pathlib import Path
 
-from support import compiled
+from support import compiled, missing, program, run
 
 RANK = "$HAWSER_JOB_RANK"
 PYTHON = "/usr/bin/python3"
+PLUGIN = Path(__file__).with_name("plugin.c")
 
 
 def lines(result):
@@ -47,8 +48,22 @@ def state_of(pid):
     return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
 
 
-def built(path, source, *flags):
-    """Compiles C text without MPI."""
+def built(path, source, *flags, compiler="cc"):
+    """Compiles C text, by default without MPI."""
     path.parent.mkdir(exist_ok=True)
     Path(f"{path}.c").write_text(source)
-    return compiled(f"{path}.c", path.parent, *flags, compiler="cc")
+    return compiled(f"{path}.c", path.parent, *flags, compiler=compiler)
+
+
+def system_library(name):
+    path = Path(run("cc", f"-print-file-name={name}").stdout.strip())
+    return path.resolve() if path.is_absolute() else missing(f"{name} is not installed")
+
+
+def original(face):
+    """The file, with its whole version in its name, of Debian's library for that ABI."""
+    return system_library({"mpich": "libmpich.so.12", "openmpi": "libmpi.so.40"}[face])
+
+
+def header_flags(face):
+    return [word for word in run(program(f"mpicc.{face}"), "-show").stdout.split() if word.startswith("-I")]

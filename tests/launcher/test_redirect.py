@@ -15,8 +15,8 @@ def library(path, answer):
 
 
 def copy_of_prefix(prefix):
-    for name in ["bin/mpirun", REDIRECT]:
-        (prefix / name).parent.mkdir(parents=True)
+    for name in ["bin/mpirun", "bin/hawser", REDIRECT]:
+        (prefix / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(BUILD / name, prefix / name)
     return prefix / "bin/mpirun"
 
@@ -31,12 +31,13 @@ def moved(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name, answer", [("libmpi.so.40", "face"), ("libmpi_abi.so.1", "standard"),
-                                          ("libmpi.so.41", "original")])
+                                          ("libmpi_tools.so.1", "original")])
 def test_redirect_beats_rpath_and_full_paths(moved, tmp_path, name, answer):
     original = library(tmp_path / name, "original")
     program = built(tmp_path / "ask", ASK, original, f"-Wl,--disable-new-dtags,-rpath,{tmp_path}")
     assert run(program).stdout == "original\n"
     assert run(moved, program).stdout == answer + "\n"
+    assert run(moved.with_name("hawser"), "run", program).stdout == answer + "\n"
     assert run(moved, "--no-redirect", program).stdout == "original\n"
     late = "import ctypes, sys; f = ctypes.CDLL(sys.argv[1]).who; f.restype = ctypes.c_char_p; print(f())"
     assert run(moved, "sh", "-c", '"$@"; exit', "sh", PYTHON, "-c", late, original).stdout == f"b'{answer}'\n"

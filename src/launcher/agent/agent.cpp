@@ -104,9 +104,7 @@ private:
         }
         if (auto failure = find_program(application, program)) return failure;
         crew.server.advertise(program.environment);
-        if (!launch.redirect) return std::nullopt;
-        if (const auto added = add_redirect(program); !added) return Failure{1, added.error().message};
-        return std::nullopt;
+        return launch.redirect ? add_redirect(program, launch.size()) : std::nullopt;
     }
 
     std::optional<Failure> start_rank(Crew& crew, int rank, Program& program, const Cpus& cpus) {

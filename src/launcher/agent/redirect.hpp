@@ -1,12 +1,14 @@
 #pragma once
 
-#include "base/result.hpp"
+#include <optional>
+
 #include "launcher/agent/program.hpp"
 
 namespace hawser::launcher {
 
-// Makes the program and its children load the Hawser that mpirun belongs to, whichever MPI they
-// were built for. See faces/redirect/.
-Result<> add_redirect(Program& program);
+// Makes the program and its children load the Hawser that this process belongs to, whichever MPI they
+// were built for: see launcher/redirect/. Fails if the program is out of the auditor's reach and
+// would make each of its `ranks` a job by itself.
+std::optional<Failure> add_redirect(Program& program, int ranks);
 
 }  // namespace hawser::launcher

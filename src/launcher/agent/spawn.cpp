@@ -50,6 +50,13 @@ int become_program(void* argument) {
     return 1;
 }
 
+Error exec_error(const Program& program, int number) {
+    const std::string action = fmt::format("cannot run '{}'", program.file);
+    if (number == ENOENT) return Error{Fault::system, action + ": its interpreter is missing"};
+    errno = number;
+    return system_error(action);
+}
+
 }  // namespace
 
 Result<pid_t> spawn(Program& program, const StandardStreams& streams, const Cpus& cpus) {
@@ -62,10 +69,12 @@ Result<pid_t> spawn(Program& program, const StandardStreams& streams, const Cpus
     if (process < 0) return system_error("cannot start another process (see `ulimit -u`)");
     if (child.error == 0) return process;
     waitpid(process, nullptr, 0);
-    const std::string action = fmt::format("cannot run '{}'", program.file);
-    if (child.error == ENOENT) return Error{Fault::system, action + ": its interpreter is missing"};
-    errno = child.error;
-    return system_error(action);
+    return exec_error(program, child.error);
+}
+
+Error become(Program& program) {
+    execve(program.file.c_str(), pointers_to(program.arguments).data(), pointers_to(program.environment).data());
+    return exec_error(program, errno);
 }
 
 }  // namespace hawser::launcher

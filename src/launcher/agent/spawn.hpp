@@ -11,4 +11,7 @@ namespace hawser::launcher {
 // Starts the program as the leader of a new process group. It is killed if this process dies.
 Result<pid_t> spawn(Program& program, const StandardStreams& streams, const Cpus& cpus);
 
+// Replaces this process, as it is and where it is. Returns only if that fails.
+Error become(Program& program);
+
 }  // namespace hawser::launcher

@@ -12,6 +12,7 @@
 #include "launcher/coordinator/name_service.hpp"
 #include "launcher/coordinator/notice_board.hpp"
 #include "launcher/coordinator/outlet.hpp"
+#include "launcher/coordinator/refusals.hpp"
 #include "launcher/coordinator/verdict.hpp"
 #include "launcher/signals.hpp"
 #include "launcher/tree/branches.hpp"
@@ -63,7 +64,7 @@ public:
         if (totals_) print(job::describe_counters(*totals_));
         finish_output();
         const Failure failure = first_failure();
-        if (!failure.text.empty()) print(fmt::format("hawser: {}\n", failure.text));
+        if (!failure.text.empty() && !refusals_.explain(failure.status)) print(fmt::format("hawser: {}\n", failure.text));
         finish_output();
         return {failure.status, keyboard_interrupts_ > 0 && failure.status == 128 + SIGINT};
     }
@@ -293,8 +294,10 @@ private:
         LineMerger& lines = (output.stream == Stream::output ? outlets_.front() : outlets_.back()).lines();
         if (output.bytes.empty())
             lines.close(process);
-        else
+        else if (output.stream == Stream::output && !launch_.console.merged)
             lines.add(process, output.bytes);
+        else if (const std::string kept = refusals_.without_repeats(process, output.bytes); !kept.empty())
+            lines.add(process, kept);
     }
 
     void print(const std::string& lines) {
@@ -313,6 +316,7 @@ private:
     Inlet inlet_;
     std::vector<Outlet> outlets_;  // Output, then error unless it is the same file.
     NoticeBoard notices_;
+    Refusals refusals_;
     Verdict& verdict_;  // The first job's, which also speaks for mpirun as a whole.
     std::optional<Counters> totals_;
     std::vector<job::Death> unannounced_deaths_;

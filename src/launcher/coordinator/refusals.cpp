@@ -1,0 +1,50 @@
+#include "launcher/coordinator/refusals.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "launcher/redirect/refusal.h"
+
+namespace hawser::launcher {
+namespace {
+
+constexpr std::size_t most_remembered = 64;
+
+bool has_refusal(std::string_view text) {
+    // The auditor's, and the loader's.
+    constexpr std::array<std::string_view, 3> signs{HAWSER_REFUSAL, ": symbol lookup error: ",
+                                                    ": error while loading shared libraries: "};
+    return std::any_of(signs.begin(), signs.end(), [&](std::string_view sign) {
+        return memmem(text.data(), text.size(), sign.data(), sign.size()) != nullptr;
+    });
+}
+
+}  // namespace
+
+// Each is written by one system call, so it arrives whole.
+std::string Refusals::without_repeats(int process, std::string_view output) {
+    if (!has_refusal(output)) return std::string(output);
+    std::string kept;
+    while (!output.empty()) {
+        const std::string_view line = output.substr(0, std::min(output.find('\n'), output.size() - 1) + 1);
+        if (!is_repeat(process, line)) kept += line;
+        output.remove_prefix(line.size());
+    }
+    return kept;
+}
+
+bool Refusals::is_repeat(int process, std::string_view line) {
+    if (!line.ends_with('\n') || !has_refusal(line)) return false;
+    if (const auto seen = first_from_.find(line); seen != first_from_.end()) return seen->second != process;
+    if (first_from_.size() < most_remembered) first_from_.emplace(line, process);
+    return false;
+}
+
+bool Refusals::explain(int status) const {
+    return status == refusal_status && std::any_of(first_from_.begin(), first_from_.end(), [](const auto& seen) {
+               return seen.first.find(HAWSER_REFUSAL) != std::string::npos;
+           });
+}
+
+}  // namespace hawser::launcher

@@ -1,0 +1,8 @@
+// The names that MPI implementations keep for themselves.
+#pragma once
+
+#include <stdbool.h>
+
+// Whether a file of this base name is part of an MPI, whichever its version.
+bool is_mpi_library(const char* name);
+bool is_mpi_symbol(const char* name);

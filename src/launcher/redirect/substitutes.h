@@ -1,0 +1,10 @@
+// Finds Hawser's library for another MPI's. A path that is returned lasts until the next call.
+#pragma once
+
+// Reads the auditor's own place from the value of LD_AUDIT.
+void find_own_folder(const char* auditors);
+
+// For a library of this base name, or NULL.
+const char* substitute_for_name(const char* name);
+// For the library that a path leads to, such as libmpi.so or libmpi.so.40.30.4, or NULL.
+const char* substitute_for_file(const char* file);
