@@ -65,7 +65,8 @@ static void check_library(const struct link_map* library) {
     const char* name = object_name(library);
     const bool mpi = is_an_mpi(library);
     if (mpi ? !object_needs(library, "libhawser.so") : is_mpi_library(name) && !substitute_for_name(name))
-        refuse("it", " loads ", library->l_name, ", an MPI library that Hawser cannot stand in for" HAWSER_REBUILD);
+        refuse("it", " loads ", library->l_name,
+               ", an MPI library that Hawser cannot stand in for" HAWSER_REBUILD);
     if (mpi && first_mpi(library) != library)
         refuse(object_name(first_mpi(library)), " and ", name,
                " are two MPIs in one process; build all of its parts with the same one");

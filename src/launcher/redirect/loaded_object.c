@@ -86,7 +86,8 @@ const char* lacking_mpi_symbol(const struct link_map* object) {
     for (uint32_t index = unhashed_symbols(object); index-- > 1;) {
         const Elf64_Sym* symbol = &symbols[index];
         const char* name = names + symbol->st_name;
-        if (symbol->st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) == STB_WEAK || !is_mpi_symbol(name))
+        if (symbol->st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) == STB_WEAK ||
+            !is_mpi_symbol(name))
             continue;
         const struct link_map* other = first_object(object);
         while (other && !object_defines(other, name)) other = other->l_next;

@@ -5,8 +5,8 @@
 // A star stands for anything. Programs have libraries of their own called libmpi_something.
 static const char* const libraries[] = {
     // Everyone's, and MPICH's family
-    "libmpi", "libmpi_abi", "libmpifort*", "libmpicxx*", "libmpich", "libmpich_*", "libmpichfort", "libmpichcxx*",
-    "libmpichf90*", "libfmpich*",
+    "libmpi", "libmpi_abi", "libmpifort*", "libmpicxx*", "libmpich", "libmpich_*", "libmpichfort",
+    "libmpichcxx*", "libmpichf90*", "libfmpich*",
     // Open MPI
     "libmpi_mpifh*", "libmpi_usempi*", "libmpi_cxx", "libmpi_f77", "libmpi_f90",
     // Intel MPI
@@ -16,12 +16,13 @@ static const char* const libraries[] = {
     // IBM's and HPE's
     "libmpi_ibm*", "libmpi++"};
 
-static const char* const symbol_prefixes[] = {
-    "MPI_", "PMPI_", "MPIX_", "PMPIX_", "MPIR_", "MPII_", "MPID", "MPIO_", "OMPI_", "ompi_", "opal_", "I_MPI_",
-    // Fortran and its modules
-    "mpi_", "pmpi_", "mpix_", "pmpix_", "__mpi_", "__pmpi_",
-    // C++
-    "_ZN3MPI", "_ZNK3MPI", "_ZTVN3MPI", "_ZTIN3MPI", "_ZN4PMPI", "_ZNK4PMPI"};
+static const char* const symbol_prefixes[] = {"MPI_", "PMPI_", "MPIX_", "PMPIX_", "MPIR_", "MPII_", "MPID",
+                                              "MPIO_", "OMPI_", "ompi_", "opal_", "I_MPI_",
+                                              // Fortran and its modules
+                                              "mpi_", "pmpi_", "mpix_", "pmpix_", "__mpi_", "__pmpi_",
+                                              // C++
+                                              "_ZN3MPI", "_ZNK3MPI", "_ZTVN3MPI", "_ZTIN3MPI", "_ZN4PMPI",
+                                              "_ZNK4PMPI"};
 
 static bool has_stem(const char* name, const char* stem) {
     for (; *stem; ++stem, ++name)
