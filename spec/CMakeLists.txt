@@ -9,7 +9,8 @@ foreach(face standard mpich openmpi)
   endforeach()
 endforeach()
 foreach(face mpich openmpi)
-  list(APPEND outputs ${generated}/cxx/${face}/classes.hpp ${generated}/cxx/${face}/classes.cpp)
+  list(APPEND outputs ${generated}/cxx/${face}/classes.hpp ${generated}/cxx/${face}/classes.cpp
+       ${generated}/faces/${face}/sentinels.c)
 endforeach()
 list(APPEND outputs ${PROJECT_BINARY_DIR}/include/mpif.h ${generated}/fortran/entries.cpp
      ${generated}/fortran/predefined_names.hpp)

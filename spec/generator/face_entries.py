@@ -97,6 +97,15 @@ def call(form: Form, target: Procedure) -> str:
     return f"ErrorCodec::out(api::{text})" if procedure.returns.name == "error" else f"api::{text}"
 
 
+def definition(form: Form, target: Procedure, face: str) -> Iterator[str]:
+    if face != "openmpi" or form.procedure.returns.name != "error" or form.name.startswith("MPI_T_"):
+        yield f"HAWSER_EXPORT {form.signature('P')} noexcept {{\n    return {call(form, target)};\n}}"
+        return
+    raised = "" if form.name.endswith("_call_errhandler") else "if (code != api::MPI_SUCCESS) "
+    yield f"HAWSER_EXPORT {form.signature('P')} {{\n    const int code = {call(form, target)};"
+    yield f"    {raised}throw_if_asked();\n    return code;\n}}"
+
+
 def entries_source(callbacks: list[Procedure], procedures: list[Procedure], face: str) -> Iterator[str]:
     yield OPENING
     yield from (f"using MPI_T_{name} = void*;" for name in TOOL_HANDLES)
@@ -106,7 +115,7 @@ def entries_source(callbacks: list[Procedure], procedures: list[Procedure], face
     for form in forms(procedures, face):
         target = by_name.get(form.procedure.flags.get("as", ""), form.procedure)
         yield "\n[[gnu::flatten]]" if "hot" in form.procedure.flags else ""
-        yield f"HAWSER_EXPORT {form.signature('P')} noexcept {{\n    return {call(form, target)};\n}}"
+        yield from definition(form, target, face)
         aliases = [form.name]
         if form.procedure.flags.get("extension") == face:
             aliases += [form.name.replace("MPI_", prefix) for prefix in ("MPIX_", "PMPIX_")]

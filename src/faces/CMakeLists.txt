@@ -22,8 +22,9 @@ target_include_directories(mpi_abi INTERFACE ${PROJECT_BINARY_DIR}/include)
 
 # The other faces stay off the linker's path, where they would hide the originals.
 set(folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/hawser)
-add_face(face_mpich mpich fortran_symbols.cpp mpich/symbols.cpp)
-add_face(face_openmpi openmpi fortran_symbols.cpp openmpi/symbols.cpp ${generated}/openmpi/objects.cpp)
+add_face(face_mpich mpich fortran_symbols.cpp mpich/symbols.cpp ${generated}/mpich/sentinels.c)
+add_face(face_openmpi openmpi fortran_symbols.cpp openmpi/symbols.cpp openmpi/exception.cpp
+         ${generated}/openmpi/objects.cpp ${generated}/openmpi/sentinels.c)
 set_target_properties(face_mpich PROPERTIES SUFFIX .so.12)
 set_target_properties(face_openmpi PROPERTIES SUFFIX .so.40)
 set_target_properties(face_mpich face_openmpi PROPERTIES OUTPUT_NAME mpi LIBRARY_OUTPUT_DIRECTORY ${folder})

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "faces/adapters.hpp"
+#include "faces/described_error.hpp"
 
 namespace hawser::face::by_hand {
 namespace {
@@ -80,6 +81,14 @@ int split_by_openmpi_type(api::CommHandle comm, int type, int key, api::CommHand
     if (!code) code = api::comm_split_type(comm, api::MPI_COMM_TYPE_HW_GUIDED, key, info, newcomm);
     api::info_free(&info);
     return code;
+}
+
+int refuse_gpu_stream(api::CommHandle comm) {
+    static const int code =
+        described_error(api::MPI_ERR_UNSUPPORTED_OPERATION,
+                        "the MPIX_ calls that enqueue need a GPU stream, and Hawser has none");
+    api::comm_call_errhandler(comm, code);
+    return ErrorCodec::out(code);
 }
 
 }  // namespace
@@ -199,5 +208,11 @@ int query_gpu_support(int, int* is_supported) {
     *is_supported = supports_gpu();
     return api::MPI_SUCCESS;
 }
+
+int enqueue_message(const void*, int, MPI_Datatype, int, int, MPI_Comm comm, MPI_Request*) {
+    return refuse_gpu_stream(CommCodec::in(comm));
+}
+
+int enqueue_wait(int, MPI_Request*, MPI_Status*) { return refuse_gpu_stream(api::MPI_COMM_SELF); }
 
 }  // namespace hawser::face::by_hand

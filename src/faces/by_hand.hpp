@@ -30,6 +30,10 @@ int copy_status(const void* from, void* to);
 
 int query_gpu_support(int gpu_type, int* is_supported);
 inline int supports_gpu() { return 0; }
+// These fail, as in an MPICH without GPUs. PETSc does not load without them.
+int enqueue_message(const void* buffer, int count, MPI_Datatype datatype, int peer, int tag, MPI_Comm comm,
+                    MPI_Request* request);
+int enqueue_wait(int count, MPI_Request* requests, MPI_Status* statuses);
 
 // The level is for profiling tools alone.
 inline int pcontrol(int) { return api::MPI_SUCCESS; }

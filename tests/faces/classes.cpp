@@ -132,15 +132,36 @@ void errors() {
     MPI::COMM_SELF.Set_errhandler(MPI::Comm::Create_errhandler(note_error));
     opaque(MPI::COMM_SELF).Send(&seen, 1, MPI::INT, 1, 0);
     check(seen == MPI::ERR_RANK, "an error handler");
-#ifdef MPICH
-    MPI::COMM_SELF.Set_errhandler(MPI::ERRORS_THROW_EXCEPTIONS);
+}
+
+template <typename Action>
+int class_thrown_by(Action action) {
     try {
-        opaque(MPI::COMM_SELF).Bcast(&seen, 1, MPI::INT, 1);
+        action();
     } catch (MPI::Exception& exception) {
-        seen = exception.Get_error_class();
+        MPI::Exception copy(exception);
+        check(copy.Get_error_string()[0] != '\0', "an exception's text");
+        return copy.Get_error_class();
     }
-    check(seen == MPI::ERR_ROOT, "an exception");
-#endif
+    return MPI::SUCCESS;
+}
+
+void exceptions() {
+    MPI::Intracomm& self = MPI::COMM_SELF;
+    self.Set_errhandler(MPI::ERRORS_THROW_EXCEPTIONS);
+    check(class_thrown_by([&] { opaque(self).Bcast(&seen, 1, MPI::INT, 1); }) == MPI::ERR_ROOT, "a throw");
+    MPI::Intracomm heir = self.Dup();
+    check(class_thrown_by([&] { heir.MPI::Comm::Send(&seen, 1, MPI::INT, 1, 0); }) == MPI::ERR_RANK,
+          "a throw from an inline method");
+    check(class_thrown_by([&] { heir.Call_errhandler(MPI::ERR_TAG); }) == MPI::ERR_TAG, "a throw on request");
+    check(class_thrown_by([&] { heir.Barrier(); }) == MPI::SUCCESS, "a call after a throw");
+    heir.Set_errhandler(MPI::ERRORS_RETURN);
+    check(class_thrown_by([&] { heir.Send(&seen, 1, MPI::INT, 1, 0); }) == MPI::SUCCESS, "another handler");
+    heir.Free();
+
+    MPI::File(MPI_FILE_NULL).Set_errhandler(MPI::ERRORS_THROW_EXCEPTIONS);
+    const auto open = [&] { MPI::File::Open(self, "absent", MPI::MODE_RDONLY, MPI::INFO_NULL); };
+    check(class_thrown_by(open) == MPI_ERR_NO_SUCH_FILE, "a throw from a file");
 }
 
 }  // namespace
@@ -152,6 +173,7 @@ int main(int count, char** arguments) {
     window_and_file();
     callbacks();
     errors();
+    exceptions();
     char version[MPI_MAX_LIBRARY_VERSION_STRING];
     MPI_Get_library_version(version, &count);
     if (MPI::COMM_WORLD.Get_rank() == 0) std::printf("%.6s %d\n", version, MPI::COMM_WORLD.Get_size());

@@ -6,8 +6,8 @@ import pytest
 from faces import CONSTANTS, LIBRARIES, compiler_of, exported, forms_of, header_of
 from support import BUILD, run
 
-# Extensions that programs import weakly or not at all, and Fortran's entry points.
-LEFT_OUT = re.compile(r"P?MPIX_(Comm|Grequest)_\w+|P?MPI_\w+_(f|f08|F90)|P?MPI_[A-Z_]+(_FN|_FN_NULL)")
+# An extension that docs/abi.md lists, and Fortran's entry points.
+LEFT_OUT = re.compile(r"P?MPIX_Grequest_\w+|P?MPI_\w+_(f|f08|F90)|P?MPI_[A-Z_]+(_FN|_FN_NULL)")
 
 
 def original(face):
@@ -31,7 +31,8 @@ def test_face_exports_its_description_and_only_what_originals_have_besides(face)
         if (value := constant.values.get(face, "-"))[0] in "&*"}
     ours = exported(LIBRARIES[face]).keys()
     assert not described - ours
-    assert ours - described - original(face).keys() <= {"MPI_F08_STATUS_IGNORE", "MPI_F08_STATUSES_IGNORE"}
+    newer = {"MPI_F08_STATUS_IGNORE", "MPI_F08_STATUSES_IGNORE", "mpi_fortran_buffer_automatic_"}
+    assert ours - described - original(face).keys() <= newer
 
 
 @pytest.mark.parametrize("face", ["mpich", "openmpi"])
@@ -47,6 +48,15 @@ def test_every_object_in_open_mpis_header_has_its_real_size():
     objects = theirs.keys() & re.findall(r"extern struct ompi_predefined_\w+ (\w+)", header_of("openmpi"))
     assert len(objects) > 90
     assert {name: ours.get(name) for name in objects} == {name: theirs[name] for name in objects}
+
+
+@pytest.mark.parametrize("face, count", [("mpich", 4), ("openmpi", 9)])
+def test_face_has_the_fortran_sentinels_that_its_originals_c_library_has(face, count):
+    theirs, ours = original(face), exported(LIBRARIES[face])
+    sentinels = [name for name in theirs if name.startswith(("mpi_fortran_", "MPIR_F08_"))]
+    assert len(sentinels) == count
+    # Open MPI's Fortran libraries define the statuses again, larger. test_companions.py compares those.
+    assert not [name for name in sentinels if ours.get(name, 0) < theirs[name]]
 
 
 def test_only_the_standard_face_can_be_taken_for_the_standard_abi():

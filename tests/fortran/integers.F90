@@ -1,4 +1,5 @@
-! The bindings whose handles are INTEGERs: the mpi module, or with -DHEADER mpif.h. -DMPI4 adds newer calls.
+! The bindings whose handles are INTEGERs: the mpi module, or with -DHEADER mpif.h. -DMPI4 adds newer calls,
+! and -DHAWSER those that Debian's MPIs do not declare.
 module integer_binding
 #ifndef HEADER
   use mpi
@@ -96,6 +97,54 @@ contains
     call check(all(periods .eqv. [.false., .true.]) .and. coords(1) == rank, 'arrays of logicals')
     call MPI_Comm_free(grid, e)
   end subroutine
+
+#if defined(HAWSER) || !defined(HEADER)
+  subroutine sizes()
+    real(8) :: row(2)
+    integer :: bytes(3)
+    call MPI_Sizeof(1_2, bytes(1), e)
+    call MPI_Sizeof(row, bytes(2), e)
+    call MPI_Sizeof(1.0, bytes(3), e)
+    call check(all(bytes == [2, 8, 4]) .and. e == MPI_SUCCESS, 'MPI_Sizeof')
+  end subroutine
+#endif
+
+#ifdef HAWSER
+  subroutine compiler_facts()
+    real(16) :: cube(2, 1, 1, 1, 1, 1, 2)
+    character(len=4) :: text
+    integer :: info, bytes
+    logical :: yes, no, is_set
+    call MPI_Abi_get_fortran_booleans(storage_size(yes) / 8, yes, no, is_set, e)
+    call check(is_set .and. transfer(yes, 0) == transfer(.true., 0) .and. .not. no, 'the values of LOGICAL')
+    call MPI_Abi_get_fortran_info(info, e)
+    call MPI_Info_get(info, 'mpi_integer_size', len(text), text, is_set, e)
+    read (text, *) bytes
+    call check(bytes == storage_size(0) / 8, 'the size of INTEGER')
+    call MPI_Info_free(info, e)
+    call MPI_Sizeof(cube, bytes, e)
+    call check(bytes == 16, 'MPI_Sizeof in seven dimensions')
+  end subroutine
+
+  subroutine fault_tolerance()
+    integer :: comm, shrunk, flag, members, code
+    logical :: revoked
+    call MPI_Comm_dup(MPI_COMM_WORLD, comm, e)
+    call MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN, e)
+    flag = merge(6, 7, rank == 0)
+    call MPIX_Comm_agree(comm, flag, e)
+    call check(flag == 6, 'an agreement')
+    call MPIX_Comm_revoke(comm, e)
+    call MPIX_Comm_is_revoked(comm, revoked, e)
+    call MPI_Barrier(comm, code)
+    call check(revoked .and. code == MPIX_ERR_REVOKED, 'a revoked communicator')
+    call MPIX_Comm_shrink(comm, shrunk, e)
+    call MPI_Comm_size(shrunk, members, e)
+    call check(members == ranks, 'shrinking loses nobody')
+    call MPI_Comm_free(shrunk, e)
+    call MPI_Comm_free(comm, e)
+  end subroutine
+#endif
 
   subroutine add_state(comm, keyval, state, in, out, flag, ierror)
     integer :: comm, keyval, ierror
@@ -235,6 +284,13 @@ program integers
   call sentinels()
   call requests()
   call logicals()
+#if defined(HAWSER) || !defined(HEADER)
+  call sizes()
+#endif
+#ifdef HAWSER
+  call compiler_facts()
+  call fault_tolerance()
+#endif
   call attributes()
   call errors()
   call operations()

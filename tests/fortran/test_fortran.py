@@ -23,6 +23,8 @@ def built(face, folder, source, *flags, c_source="side.c"):
     run(c, "-c", HERE / c_source, "-o", "c.o", *flags, cwd=folder)
     if face != "openmpi":
         flags += ("-DMPI4",)
+    if face == "standard":
+        flags += ("-DHAWSER",)
     run(fortran, "-w", "-ffree-line-length-none", "-fallow-argument-mismatch", *flags,
         HERE / "checks.f90", HERE / source, "c.o", "-o", "program", cwd=folder)
     return folder / "program"
@@ -61,6 +63,15 @@ def test_modules_refuse_a_wrong_call(tmp_path):
     for module, call in [("mpi", "MPI_Barrier(MPI_COMM_WORLD)"), ("mpi_f08", "MPI_Barrier(MPI_INTEGER)")]:
         (tmp_path / "wrong.f90").write_text(f"use {module}\ncall {call}\nend\n")
         assert "Error" in run(MPIFORT, "-c", "wrong.f90", cwd=tmp_path, status=1).stderr
+
+
+@pytest.mark.parametrize("binding, complaint", [
+    ("include 'mpif.h'", "hawser_needs_4_byte_integers"), ("use mpi", "passed INTEGER(8) to INTEGER(4)"),
+    ("use mpi_f08", "no specific subroutine")])
+def test_8_byte_integers_do_not_compile(binding, complaint, tmp_path):
+    (tmp_path / "wide.f90").write_text(f"{binding}\ninteger kind\ncall MPI_Init(kind)\nend\n")
+    run(MPIFORT, "-c", "wide.f90", cwd=tmp_path)
+    assert complaint in run(MPIFORT, "-c", "-fdefault-integer-8", "wide.f90", cwd=tmp_path, status=1).stderr
 
 
 def test_wrapper_shows_its_libraries_and_takes_another_compiler():

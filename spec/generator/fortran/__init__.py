@@ -3,7 +3,7 @@ from collections.abc import Iterable, Iterator
 
 from ..constants import FACES, Constant
 from ..procedures import Procedure
-from .data import data_source
+from .data import data_source, sentinels_source
 from .entries import entries_source
 from .modules import f08_module, foreign_modules, include_file, mpi_module, types_module
 from .names import alias_definitions, version_script
@@ -25,3 +25,4 @@ def fortran_files(constants: list[Constant], callbacks: list[Procedure],
         yield f"generated/fortran/{face}/exports.map", version_script(constants, every, face)
         if face != "standard":
             yield f"generated/fortran/{face}/modules.f90", foreign_modules(face)
+            yield f"generated/faces/{face}/sentinels.c", sentinels_source(constants, face, for_c_library=True)

@@ -64,9 +64,17 @@ def handle_variables(constants: list[Constant], face: str) -> dict[str, str]:
     return variables
 
 
-def data_source(constants: list[Constant], face: str) -> Iterator[str]:
+def sentinels_source(constants: list[Constant], face: str, for_c_library: bool) -> Iterator[str]:
+    """The originals keep some in their C libraries, where a tool may look for them."""
     for symbol, size in sentinel_blocks(constants, face).items():
-        yield f"_Alignas(64) char {symbol}[{size}] = {{0}};"
+        if symbol.startswith(("mpi_fortran_", "MPIR_F08_")) == for_c_library:
+            yield f'__attribute__((visibility("default"))) _Alignas(64) char {symbol}[{size}] = {{0}};'
+        else:
+            yield f"extern char {symbol}[{size}];"
+
+
+def data_source(constants: list[Constant], face: str) -> Iterator[str]:
+    yield from sentinels_source(constants, face, for_c_library=False)
     yield "\nconst void* const hawser_fortran_sentinels[][2] = {"
     yield from (f"    {{{', '.join(addresses(sentinel, face))}}}," for sentinel in SENTINELS)
     yield "};\n"

@@ -7,7 +7,7 @@ from ..kinds import HANDLES, Family
 from ..procedures import Form, Procedure
 from .data import SENTINELS
 from .interfaces import callback_interface, interface, result_type
-from .names import ATTRIBUTE_CALLBACKS, OWNERS
+from .names import ATTRIBUTE_CALLBACKS, MOST_DIMENSIONS, OWNERS, SIZEOFS, sizeof_name
 from .routines import Routine
 
 # Old programs name these two, which the standard ABI has dropped.
@@ -67,8 +67,27 @@ def external_callbacks() -> Iterator[str]:
     yield "EXTERNAL MPI_CONVERSION_FN_NULL"
 
 
+def integer_guard() -> Iterator[str]:
+    """Is ambiguous, and so fails to compile, if INTEGER has 8 bytes. A program may have redefined KIND."""
+    yield "INTERFACE HAWSER_NEEDS_4_BYTE_INTEGERS"
+    for name, element in [("DEFAULT_INTEGER", "INTEGER"), ("8_BYTE_INTEGER", "INTEGER(8)")]:
+        yield from [f"SUBROUTINE HAWSER_{name}(I)", f"{element} I", "END SUBROUTINE"]
+    yield "END INTERFACE"
+
+
+def sizeof_interface() -> Iterator[str]:
+    yield "INTERFACE MPI_SIZEOF"
+    for name, (element, _) in SIZEOFS.items():
+        for dimensions in range(MOST_DIMENSIONS["standard"] + 1):
+            yield f"SUBROUTINE {sizeof_name(name, dimensions).upper()}(X, SIZE, IERROR)"
+            yield f"{element} X({'1, ' * (dimensions - 1)}*)" if dimensions else f"{element} X"
+            yield from ["INTEGER SIZE, IERROR", "END SUBROUTINE"]
+    yield "END INTERFACE"
+
+
 def include_file(constants: list[Constant], routines: list[Routine]) -> Iterator[str]:
-    lines = [*parameters(constants, False), *sentinels(False), *external_callbacks()]
+    lines = [*integer_guard(), *parameters(constants, False), *sentinels(False), *external_callbacks(),
+             *sizeof_interface()]
     for routine in routines:
         for name in [routine.name.upper(), f"P{routine.name.upper()}"] if routine.is_function else []:
             lines += [f"{result_type(routine).upper()} {name}", f"EXTERNAL {name}"]

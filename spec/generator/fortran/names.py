@@ -16,8 +16,12 @@ NULL_CONVERSIONS = ["mpi_conversion_fn_null_", "mpi_conversion_fn_null_c_",
                     "__mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c"]
 # MPI_Sizeof's specific procedures, by the size that they answer.
 MPICH_SIZEOFS = {1: "ch ch1 i1", 2: "i2", 4: "i i4 l l4 r r4", 8: "cx cx8 d i8 r8", 16: "cx16"}
-SIZEOFS = {1: "character int8", 2: "int16", 4: "logical int32 real32", 8: "int64 real64 complex32",
-           16: "real128 complex64", 32: "complex128"}
+# The others', by the type in their names: its spelling in Fortran, and its size.
+SIZEOFS = {"character": ("CHARACTER", 1), "logical": ("LOGICAL", 4),
+           **{f"int{8 * kind}": (f"INTEGER({kind})", kind) for kind in (1, 2, 4, 8)},
+           **{f"real{8 * kind}": (f"REAL({kind})", kind) for kind in (4, 8, 16)},
+           **{f"complex{8 * kind}": (f"COMPLEX({kind})", 2 * kind) for kind in (4, 8, 16)}}
+MOST_DIMENSIONS = {"standard": 7, "openmpi": 15}  # Hawser's mpif.h is Fortran 95.
 
 
 def spellings(name: str, face: str) -> list[str]:
@@ -86,10 +90,9 @@ def mpich_module_aliases() -> Aliases:
         for name in types.split():
             for rank in ("", "v"):
                 yield f"__mpi_sizeofs_MOD_mpi_sizeof_{name}{rank}", f"fortran_size_{size}"
-    for size, types in SIZEOFS.items():
-        for name in types.split():
-            letter = "x" if name[-1].isdigit() else ""
-            yield f"__mpi_f08_types_MOD_mpi_sizeof_{letter}{name}", f"fortran_size_{size}"
+    for name, (_, size) in SIZEOFS.items():
+        letter = "x" if name[-1].isdigit() else ""
+        yield f"__mpi_f08_types_MOD_mpi_sizeof_{letter}{name}", f"fortran_size_{size}"
     for prefix in ("mpi", "pmpi"):
         for direction in ("f2f08", "f082f", "c2f08", "f082c"):
             yield f"__mpi_f08_types_MOD_{prefix}_status_{direction}", "fortran_PMPI_Status_f2f08"
@@ -100,11 +103,17 @@ def openmpi_module_aliases() -> Aliases:
         for module in ("mpi_f08_types", "mpi_types"):
             yield f"__{module}_MOD_ompi_{name}_op_eq", "fortran_equal"
             yield f"__{module}_MOD_ompi_{name}_op_ne", "fortran_unequal"
-    for size, types in SIZEOFS.items():
-        for name in types.split():
-            for rank in ["scalar", *(f"r{rank}" for rank in range(1, 16))]:
-                for prefix in ("mpi", "pmpi"):
-                    yield f"{prefix}_sizeof_{name}_{rank}_", f"fortran_size_{size}"
+
+
+def sizeof_name(element: str, dimensions: int) -> str:
+    return f"mpi_sizeof_{element}_{f'r{dimensions}' if dimensions else 'scalar'}"
+
+
+def sizeof_aliases(face: str) -> Aliases:
+    for element, (_, size) in SIZEOFS.items():
+        for dimensions in range(MOST_DIMENSIONS[face] + 1):
+            for prefix in ["", "p"] if face == "openmpi" else [""]:
+                yield f"{prefix}{sizeof_name(element, dimensions)}_", f"fortran_size_{size}"
 
 
 def aliases_of(routines: list[Routine], face: str) -> dict[str, str]:
@@ -112,6 +121,8 @@ def aliases_of(routines: list[Routine], face: str) -> dict[str, str]:
     for routine in routines:
         if routine.is_in(face):
             aliases.update(routine_aliases(routine, face))
+    if face != "mpich":
+        aliases.update(sizeof_aliases(face))
     if face != "standard":
         aliases.update(mpich_module_aliases() if face == "mpich" else openmpi_module_aliases())
     return aliases

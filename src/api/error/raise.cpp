@@ -1,5 +1,7 @@
 #include "api/error/raise.hpp"
 
+#include <utility>
+
 #include "api/comm/comm.hpp"
 #include "api/core/call.hpp"
 #include "api/environment/lifetime.hpp"
@@ -8,6 +10,8 @@
 
 namespace hawser::api {
 namespace {
+
+thread_local int error_to_throw = MPI_SUCCESS;
 
 // The class where a shell can tell it from a signal's status, and never zero.
 int exit_status_of(int code) {
@@ -39,6 +43,7 @@ int raise_error(const ErrorHandler* handler, std::uint32_t object, std::string_v
                 const char* procedure, const Failure& failure) noexcept {
     remember_raised(failure.code, procedure, failure.detail.c_str());
     if (!handler) handler = initial_error_handler();
+    error_to_throw = handler->handle == errors_throw_exceptions ? failure.code : MPI_SUCCESS;
     // Copied, since the callback may free its object or itself.
     if (const ErrorCallback callback = handler->callback) {
         const bool may_change_code = handler->kind == Kind::file;  // As programs have it from MPICH.
@@ -51,6 +56,8 @@ int raise_error(const ErrorHandler* handler, std::uint32_t object, std::string_v
     }
     return failure.code;
 }
+
+int take_error_to_throw() noexcept { return std::exchange(error_to_throw, MPI_SUCCESS); }
 
 int raising_on(const Ref<ErrorHandler>& handler, std::uint32_t object, const char* procedure,
                FunctionRef<void()> body) noexcept {

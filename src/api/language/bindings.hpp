@@ -7,8 +7,10 @@
 
 namespace hawser::api {
 
-// MPICH's MPI::ERRORS_THROW_EXCEPTIONS. In C it returns, and the C++ binding then throws.
+// MPI::ERRORS_THROW_EXCEPTIONS. In api/ it returns, and a face or its C++ binding then throws.
 inline constexpr ErrhandlerHandle errors_throw_exceptions{0x144};
+// The calling thread's last error, once, if it was raised with that handler. Otherwise MPI_SUCCESS.
+HAWSER_EXPORT int take_error_to_throw() noexcept;
 
 // Each gives an object that the C interface has just made a function in another language.
 HAWSER_EXPORT void replace_callback(OpHandle op, ReduceCallback function) noexcept;

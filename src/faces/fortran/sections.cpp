@@ -5,6 +5,7 @@
 
 #include "api/constants.hpp"
 #include "api/procedures.hpp"
+#include "faces/described_error.hpp"
 
 namespace hawser::fortran {
 namespace {
@@ -208,15 +209,10 @@ Layout::~Layout() {
 }
 
 int refuse_section(int (*call_errhandler)(CHandle, int), CHandle object) {
-    static const int code = [] {
-        int added = api::MPI_ERR_BUFFER;
-        api::add_error_code(api::MPI_ERR_BUFFER, &added);
-        api::add_error_string(
-            added,
-            "this call cannot use the array section: it is not contiguous, or its elements do "
-            "not hold `count` whole items of the datatype");
-        return error_from_inside(added);
-    }();
+    static const int code = error_from_inside(face::described_error(
+        api::MPI_ERR_BUFFER,
+        "this call cannot use the array section: it is not contiguous, or its elements do "
+        "not hold `count` whole items of the datatype"));
     call_errhandler(object, code);
     return code;
 }

@@ -128,4 +128,7 @@ inline void set_bytes(MPI_Status& status, Count bytes) { status.bytes = bytes; }
 inline int cancelled_of(const MPI_Status& status) { return status.cancelled; }
 inline void set_cancelled(MPI_Status& status, bool cancelled) { status.cancelled = cancelled; }
 
+// Throws MPI::Exception if the call that is ending met MPI::ERRORS_THROW_EXCEPTIONS.
+[[gnu::cold]] void throw_if_asked();
+
 }  // namespace hawser::face

@@ -5,7 +5,7 @@
 
 namespace hawser::cxx {
 
-// Open MPI throws from inside C's functions, which no exception can leave here.
+// Here C's functions throw by themselves.
 void after_error(const MPI::Comm&, int) {}
 void after_error(const MPI::Win&, int) {}
 void after_error(const MPI::File&, int) {}
@@ -63,8 +63,7 @@ int Win::do_create_keyval(int (*c_copy)(ompi_win_t*, int, void*, void*, void*, i
 
 #pragma GCC visibility push(default)
 
-// The program checks no code, so an error that cannot be thrown has to end it.
-Errhandler ERRORS_THROW_EXCEPTIONS(HandleCodec<Kind::errhandler>::out(api::MPI_ERRORS_ARE_FATAL));
+Errhandler ERRORS_THROW_EXCEPTIONS(HandleCodec<Kind::errhandler>::out(api::errors_throw_exceptions));
 
 // MPI::Init calls it, to set up that handler.
 void InitializeIntercepts() {}

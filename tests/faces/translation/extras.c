@@ -1,4 +1,5 @@
 /* What only the faces of MPICH and Open MPI have. */
+#include <dlfcn.h>
 #include <string.h>
 
 #include "handles.h"
@@ -61,6 +62,35 @@ TEST(no_gpu_is_supported) {
     CHECK(!supported && !MPIX_Query_hip_support() && !MPIX_Query_ze_support());
 #endif
 }
+
+#ifdef OPEN_MPI
+static MPI_Datatype datatype_named(const char* symbol) { return dlsym(dlopen(NULL, RTLD_NOW), symbol); }
+
+TEST(open_mpi_5s_short_floats_have_half_precision) {
+    const unsigned short one = 0x3c00, two = 0x4000, three = 0x4200;
+    const unsigned short terms[2] = {one, two};
+    unsigned short sums[2] = {two, one};
+    MPI_Reduce_local(terms, sums, 1, datatype_named("ompi_mpi_short_float"), MPI_SUM);
+    CHECK(sums[0] == three && sums[1] == one);
+    sums[0] = one;
+    MPI_Reduce_local(terms, sums, 1, datatype_named("ompi_mpi_c_short_float_complex"), MPI_SUM);
+    CHECK(sums[0] == two && sums[1] == three);
+}
+#else
+LATER int MPIX_Isend_enqueue(const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
+LATER int MPIX_Irecv_enqueue(void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
+LATER int MPIX_Waitall_enqueue(int, MPI_Request*, MPI_Status*);
+
+TEST(nothing_is_enqueued_on_a_gpu_stream) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Status status;
+    CHECK_RAISES(MPIX_Isend_enqueue(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, &request),
+                 MPI_ERR_UNSUPPORTED_OPERATION);
+    CHECK_RAISES(MPIX_Irecv_enqueue(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, &request),
+                 MPI_ERR_UNSUPPORTED_OPERATION);
+    CHECK_RAISES(MPIX_Waitall_enqueue(1, &request, &status), MPI_ERR_UNSUPPORTED_OPERATION);
+}
+#endif
 
 static int raised;
 
