@@ -16,6 +16,7 @@ INTERNAL = re.compile(r"""
   | MPIR_(?!F08_).* | MPII_.* | mpirinitc_ | MPI_F_(ARGVS?_NULL|ERRCODES_IGNORE)
   | __mpi_c_interface_.* | __mpi_f08_types_MOD_mpi_\w+_(c2f|f2c|assign_\w+)
   | _ZN3MPI\d+(MPIR_CXX_InitDatatypeNames|ompi_libcxx_version_string|mpi_errno)E.*
+  | _ZN3MPI4CommC1E.*  # Would make a whole object of an abstract class. clang leaves it out.
 """, re.VERBOSE)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, MPICC, mpirun, program, run
+from support import BUILD, MPICC, ROOT, mpirun, program, run
 
 HERE = Path(__file__).resolve().parent
 MPIFORT = BUILD / "bin/mpifort"
@@ -78,3 +78,11 @@ def test_wrapper_shows_its_libraries_and_takes_another_compiler():
     assert run(MPIFORT, "--showme:libs").stdout.split() == ["hawser_fortran", "mpi_abi"]
     assert shlex.split(run(MPIFORT, "-show", env={"MPIFORT_FC": "other"}).stdout)[0] == "other"
     assert shlex.split(run(MPIFORT, "-fc=chosen", "-show").stdout)[0] == "chosen"
+
+
+def test_build_without_gfortran_says_so_and_keeps_the_other_mpis_libraries(tmp_path):
+    done = run("cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", "-DHAWSER_GFORTRAN=OFF")
+    assert "gfortran was not found" in done.stderr
+    assert (tmp_path / "bin/mpicc").exists() and not (tmp_path / "bin/mpifort").exists()
+    commands = run("ninja", "-C", tmp_path, "-t", "commands").stdout
+    assert "libmpi_mpifh.so.40" in commands and "modules.f90" not in commands
