@@ -38,6 +38,10 @@ endfunction()
 add_wrapper(mpicc C MPICC_CC ${CMAKE_C_COMPILER})
 add_wrapper(mpicxx C++ MPICXX_CXX ${CMAKE_CXX_COMPILER})
 add_link(${CMAKE_RUNTIME_OUTPUT_DIRECTORY} mpic++ mpicxx)
+# Meson tries every usual name and takes the highest version, so none may be left to another MPI.
+if(NOT EXISTS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mpiCC) # It is mpicc where letter case does not count.
+  add_link(${CMAKE_RUNTIME_OUTPUT_DIRECTORY} mpiCC mpicxx)
+endif()
 
 add_library(array_lengths STATIC array_lengths.cpp)
 target_include_directories(array_lengths PRIVATE ..)

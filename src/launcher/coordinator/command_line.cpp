@@ -375,8 +375,9 @@ Result<CommandLine> parse_command_line(std::string_view name, const std::vector<
         parser.value = seconds;
         if (const auto read = read_seconds(parser, parser.line.timeout); !read) return read.error();
     }
+    const bool as_rsh = name.ends_with("mpirun_rsh") || name.ends_with("mpirun_rsh.hawser");
     do {
-        if (const auto read = read_segment(parser, name.ends_with("mpirun_rsh")); !read) return read.error();
+        if (const auto read = read_segment(parser, as_rsh); !read) return read.error();
     } while (parser.line.reply.empty() && parser.next_value());
     CommandLine& line = parser.line;
     translate_parameters(line);

@@ -1,0 +1,57 @@
+# Completes the build folder as a prefix. Installing copies it, so what is installed is what was tested.
+set(prefix ${PROJECT_BINARY_DIR})
+set(share ${prefix}/share)
+
+function(add_pkg_config language compile_flags libraries name)
+  configure_file(hawser.pc.in ${prefix}/lib/pkgconfig/${name}.pc @ONLY)
+  foreach(alias ${ARGN})
+    add_link(${prefix}/lib/pkgconfig ${alias}.pc ${name}.pc)
+  endforeach()
+endfunction()
+
+# Meson asks for Open MPI's names before it tries a wrapper.
+add_pkg_config("C and C++" "" -lmpi_abi hawser mpi mpi-c mpi-cxx ompi-c ompi-cxx)
+if(TARGET hawser_fortran)
+  add_pkg_config(Fortran " -fallow-argument-mismatch" "-lhawser_fortran -lmpi_abi" hawser-fort mpi-fort ompi-fort)
+endif()
+
+configure_file(modulefile.in ${share}/modulefiles/hawser/${PROJECT_VERSION} @ONLY)
+
+file(GLOB_RECURSE inputs CONFIGURE_DEPENDS manual/*.py pages/*.md completion.* hawser.conf.in
+     ${PROJECT_SOURCE_DIR}/docs/*.md)
+if(NOT CMAKE_CROSSCOMPILING)
+  set(ask_programs --ask-programs)
+  list(APPEND inputs mpirun hawser_cli)
+endif()
+add_custom_command(
+  OUTPUT manual.stamp
+  COMMAND Python3::Interpreter -B -m manual ${prefix} ${PROJECT_VERSION} ${ask_programs}
+  COMMAND ${CMAKE_COMMAND} -E touch ${CMAKE_CURRENT_BINARY_DIR}/manual.stamp
+  DEPENDS ${inputs}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  COMMENT "Writing the manual pages and shell completion"
+  VERBATIM)
+add_custom_target(hawser_manual ALL DEPENDS manual.stamp)
+
+# Adds the programs and shared libraries of a source folder, and of those below it, to `binaries`.
+function(find_binaries folder)
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  foreach(target ${targets})
+    get_target_property(type ${target} TYPE)
+    if(type MATCHES "^(EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY)$")
+      list(APPEND binaries $<TARGET_FILE:${target}>)
+    endif()
+  endforeach()
+  get_directory_property(children DIRECTORY ${folder} SUBDIRECTORIES)
+  foreach(child ${children})
+    find_binaries(${child})
+  endforeach()
+  set(binaries ${binaries} PARENT_SCOPE)
+endfunction()
+
+find_binaries(${PROJECT_SOURCE_DIR}/src)
+file(READ install.cmake.in script)
+string(CONFIGURE "${script}" script @ONLY)
+file(GENERATE OUTPUT install.cmake CONTENT "${script}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS install.cmake.in)
+install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install.cmake)

@@ -1,0 +1,1 @@
+"""Writes the manual pages, shell completion and sample settings from `--help` and from docs/."""
