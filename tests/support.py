@@ -48,6 +48,7 @@ def started(*command, env=None, memory=2 * GIB, **options):
     """Yields a Popen. On leaving, fails the test if the command or any descendant is still alive."""
     mark = uuid.uuid4().hex
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HAWSER_")}
+    environment["XDG_CONFIG_HOME"] = str(BUILD / "no-config")  # Keeps the developer's own hawser.conf out.
     if SANITIZED:
         limits = f"hard_rss_limit_mb={4 * memory >> 20}:allocator_may_return_null=1"
         environment = {"ASAN_OPTIONS": limits, "TSAN_OPTIONS": limits} | environment

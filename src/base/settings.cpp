@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "base/settings_sources.hpp"
 #include "base/text.hpp"
 
 namespace hawser {
@@ -69,9 +70,9 @@ constexpr std::array table{
 };
 
 // MVAPICH's users turn these off by other names.
-constexpr std::array mvapich_switches{std::pair{"DISABLE_RDMA_BARRIER", &Settings::rdma_barrier},
-                                      std::pair{"DISABLE_RDMA_ALLGATHER", &Settings::rdma_allgather},
-                                      std::pair{"DISABLE_RDMA_ALLTOALL", &Settings::rdma_alltoall}};
+constexpr std::array mvapich_switches{std::pair{"DISABLE_RDMA_BARRIER", "rdma_barrier"},
+                                      std::pair{"DISABLE_RDMA_ALLGATHER", "rdma_allgather"},
+                                      std::pair{"DISABLE_RDMA_ALLTOALL", "rdma_alltoall"}};
 
 // Each returns what it expected, or nothing if the text was good.
 std::string_view parse(std::string_view text, std::string& field) {
@@ -117,7 +118,16 @@ Settings::Settings() {
 }
 
 Result<Settings> Settings::from_environment(std::vector<Notice>& notices) {
+    SettingSources unwanted;
+    return trace_settings(notices, unwanted);
+}
+
+Result<Settings> trace_settings(std::vector<Notice>& notices, SettingSources& sources) {
     Settings settings;
+    const char* filed = std::getenv(filed_settings_variable);
+    sources = filed ? unpack_filed_settings(filed) : read_settings_files(notices);
+    for (const auto& [name, source] : sources)
+        if (auto assigned = settings.assign(name, source.value); !assigned) return assigned.error();
     for (char** entry = environ; entry && *entry; ++entry) {
         const std::string_view text = *entry;
         const std::size_t equals = text.find('=');
@@ -127,8 +137,9 @@ Result<Settings> Settings::from_environment(std::vector<Notice>& notices) {
         const std::string_view variable = text.substr(0, equals);
         const std::string name = lower_case(variable.substr(variable_prefix.size()));
         if (find(name)) {
-            if (auto assigned = settings.assign(name, text.substr(equals + 1)); !assigned)
-                return assigned.error();
+            const std::string_view value = text.substr(equals + 1);
+            if (auto assigned = settings.assign(name, value); !assigned) return assigned.error();
+            sources[name] = {std::string(variable), 0, std::string(value)};
             continue;
         }
         std::string notice = fmt::format("{} is not a setting.", variable);
@@ -136,12 +147,12 @@ Result<Settings> Settings::from_environment(std::vector<Notice>& notices) {
             notice += fmt::format(" Did you mean {}?", setting_variable(*meant));
         notices.push_back({NoticeId::unknown_setting, std::move(notice)});
     }
-    for (const auto& [variable, field] : mvapich_switches) {
+    for (const auto& [variable, name] : mvapich_switches) {
         const char* text = std::getenv(variable);
         bool disabled = false;
         if (text && *text && !parse(trimmed(text), disabled).empty())
             return Error{Fault::invalid, fmt::format("{} is '{}'; it must be 1 or 0", variable, text)};
-        if (disabled) settings.*field = false;
+        if (disabled && settings.assign(name, "0")) sources[name] = {variable, 0, "0"};
     }
     return settings;
 }

@@ -9,9 +9,11 @@ namespace hawser::cli {
 
 extern const Command explain_command;
 extern const Command run_command;
+extern const Command info_command;
 
 // In the order of --help.
 inline constexpr std::array commands{
+    &info_command,
     &explain_command,
     &run_command,
 };

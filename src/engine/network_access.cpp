@@ -33,11 +33,11 @@ void NetworkAccess::offer_direct_writes() {
     }
 }
 
-Result<> NetworkAccess::open_families(Circumstances circumstances) {
-    for (const FamilyRow& row : family_table()) {
+Result<> NetworkAccess::open_families(transport::Circumstances circumstances) {
+    for (const transport::FamilyRow& row : transport::family_table()) {
         View& view = *views_.emplace_back(std::make_unique<View>(*this, views_.size()));
-        circumstances.choice = choice_of(engine_.services().settings.transports, row.name);
-        if (circumstances.choice == Chosen::no) continue;
+        circumstances.choice = transport::choice_of(engine_.services().settings.transports, row.name);
+        if (circumstances.choice == transport::Chosen::no) continue;
         auto family = row.open(engine_.services(), view, circumstances);
         if (!family) return family.error();
         view.family = std::move(*family);
@@ -58,7 +58,7 @@ Result<> NetworkAccess::start() {
     std::vector<transport::Network*> networks;
     for (const auto& view : views_) {
         if (!view->family) continue;
-        names.append(names.empty() ? "" : " or ").append(family_table()[view->part].name);
+        names.append(names.empty() ? "" : " or ").append(transport::family_table()[view->part].name);
         for (transport::Network* module : view->family->modules()) networks.push_back(module);
     }
     if (networks.empty()) return {};

@@ -10,8 +10,7 @@
 #include <vector>
 
 #include "engine/engine.hpp"
-#include "engine/transports.hpp"
-#include "transport/family.hpp"
+#include "transport/families.hpp"
 
 namespace hawser {
 
@@ -49,7 +48,7 @@ private:
         bool shares_launcher;  // Then mpirun tells of its deaths.
     };
 
-    Result<> open_families(Circumstances circumstances);
+    Result<> open_families(transport::Circumstances circumstances);
     Result<> open_late();
     Result<> learn_job(std::uint64_t job, const job::Token& public_key);
     void watch_some(const std::vector<PeerId>& unwatched);

@@ -1,39 +1,12 @@
-// Which transports there are, and which of them an engine gets.
 #pragma once
 
-#include <memory>
-#include <span>
-#include <string_view>
-
 #include "base/result.hpp"
-#include "base/services.hpp"
-#include "transport/family.hpp"
 
 namespace hawser {
 
 class Engine;
 
-// What the `transports` setting says of one.
-enum class Chosen : std::uint8_t { no, by_default, by_name };
-Chosen choice_of(std::string_view setting, std::string_view transport);
-
-struct Circumstances {
-    Chosen choice = Chosen::by_default;
-    bool one_host = false;
-    bool beside_shared_memory = false;
-    bool beside_faster_network = false;
-};
-
-struct FamilyRow {
-    std::string_view name;
-    // Null is no error: the host has no such device, or the job no use for it.
-    Result<std::unique_ptr<transport::Family>> (*open)(Services&, transport::Directory&,
-                                                       const Circumstances&);
-};
-// Fastest first. A card has a part for each row, in this order.
-std::span<const FamilyRow> family_table();
-
-// Gives the engine those that the settings allow and that this job can use.
+// Gives the engine the transports that the settings allow and that this job can use.
 Result<> add_transports(Engine& engine);
 
 }  // namespace hawser

@@ -1,31 +1,18 @@
 #include "job/own_launcher.hpp"
 
-#include <dlfcn.h>
-#include <fmt/core.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <cerrno>
-#include <climits>
 #include <csignal>
 #include <cstdlib>
 
+#include "base/prefix.hpp"
+
 namespace hawser::job {
 namespace {
-
-// It is in bin/, beside this library's lib/.
-Result<std::string> find_mpirun() {
-    Dl_info library{};
-    std::array<char, PATH_MAX> path;
-    if (dladdr(reinterpret_cast<void*>(&find_mpirun), &library) == 0 ||
-        !realpath(library.dli_fname, path.data()))
-        return Error{Fault::system, "cannot find Hawser's folder, and so its mpirun"};
-    std::string_view prefix = path.data();
-    for (int level = 0; level < 2; ++level) prefix = prefix.substr(0, prefix.rfind('/'));
-    return fmt::format("{}/bin/mpirun", prefix);
-}
 
 // Its own process group keeps it from the terminal's signals, which are the program's to handle.
 Result<pid_t> run(std::string path, int input) {
@@ -55,14 +42,14 @@ Result<pid_t> run(std::string path, int input) {
 }  // namespace
 
 Result<OwnLauncher> OwnLauncher::start(const Patronage& patronage) {
-    const auto path = find_mpirun();
-    if (!path) return path.error();
+    const auto prefix = own_prefix();
+    if (!prefix) return prefix.error();
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
         return system_error("cannot make a socket for mpirun");
     Descriptor ours(ends[0]);
     const Descriptor theirs(ends[1]);
-    const auto process = run(*path, theirs.get());
+    const auto process = run(*prefix + "/bin/mpirun", theirs.get());
     if (!process) return process.error();
     OwnLauncher launcher(std::move(ours), *process);
     launcher.tell(patronage);

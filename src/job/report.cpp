@@ -13,16 +13,24 @@
 
 namespace hawser::job {
 
-std::string describe_ranks(const std::set<int>& ranks) {
+std::string counted(std::size_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string describe_numbers(const std::set<int>& numbers) {
     std::string list;
-    for (auto next = ranks.begin(); next != ranks.end();) {
+    for (auto next = numbers.begin(); next != numbers.end();) {
         const int first = *next;
         int last = first;
-        while (++next != ranks.end() && *next == last + 1) ++last;
+        while (++next != numbers.end() && *next == last + 1) ++last;
         list += fmt::format("{}{}", list.empty() ? "" : ",", first);
         if (last != first) list += fmt::format("-{}", last);
     }
-    return (ranks.size() == 1 ? "rank " : "ranks ") + list;
+    return list;
+}
+
+std::string describe_ranks(const std::set<int>& ranks) {
+    return (ranks.size() == 1 ? "rank " : "ranks ") + describe_numbers(ranks);
 }
 
 std::string own_host_name() {
@@ -56,9 +64,9 @@ std::string notice_name(NoticeId id) {
 
 std::string describe_notice(const Notice& notice, const std::set<int>& ranks,
                             const std::vector<std::string>& hosts) {
-    return fmt::format("hawser: {}\n  Seen by {} on {}. {}\n", notice.text,
+    return fmt::format("hawser: {}\n  Seen by {} on {}. {}\n  More: hawser explain {}\n", notice.text,
                        ranks.empty() ? "mpirun" : describe_ranks(ranks), describe_hosts(hosts),
-                       notice_table[static_cast<std::size_t>(notice.id)].advice);
+                       notice_table[static_cast<std::size_t>(notice.id)].advice, notice_name(notice.id));
 }
 
 bool counters_wanted() {

@@ -1,8 +1,10 @@
 // The words that the launcher prints for a job, and that a job of one prints for itself.
 #pragma once
 
+#include <cstddef>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/counters.hpp"
@@ -10,6 +12,12 @@
 #include "base/result.hpp"
 
 namespace hawser::job {
+
+// "1 rank", or "3 ranks".
+std::string counted(std::size_t count, std::string_view noun);
+
+// "0-2,7".
+std::string describe_numbers(const std::set<int>& numbers);
 
 // "rank 3", or "ranks 0-2,7".
 std::string describe_ranks(const std::set<int>& ranks);

@@ -8,7 +8,26 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/settings_sources.hpp"
+
 namespace hawser::launcher {
+namespace {
+
+// While it lives, this process has another's environment.
+class Borrowed {
+public:
+    explicit Borrowed(std::vector<std::string>& environment)
+        : entries_(pointers_to(environment)), own_(std::exchange(environ, entries_.data())) {}
+    Borrowed(const Borrowed&) = delete;
+    Borrowed& operator=(const Borrowed&) = delete;
+    ~Borrowed() { environ = own_; }
+
+private:
+    std::vector<char*> entries_;
+    char** own_;
+};
+
+}  // namespace
 
 std::optional<std::string> find_variable(const std::vector<std::string>& environment, std::string_view name) {
     const std::string prefix = std::string(name) + '=';
@@ -43,12 +62,21 @@ void take_host_variables(std::vector<std::string>& environment, const std::vecto
 }
 
 Result<Settings> settings_in(std::vector<std::string> environment) {
-    std::vector<char*> entries = pointers_to(environment);
-    char** const own = std::exchange(environ, entries.data());
+    const Borrowed borrowed(environment);
     std::vector<Notice> notices;
-    auto settings = Settings::from_environment(notices);
-    environ = own;
-    return settings;
+    return Settings::from_environment(notices);
+}
+
+Error with_settings_line_in(std::vector<std::string> environment, Error error) {
+    const Borrowed borrowed(environment);
+    return {error.fault, with_settings_line(std::move(error.message))};
+}
+
+std::vector<Notice> adopt_settings_files() {
+    std::vector<Notice> notices;
+    if (!std::getenv(filed_settings_variable))
+        setenv(filed_settings_variable, pack_filed_settings(read_settings_files(notices)).c_str(), 1);
+    return notices;
 }
 
 void raise_descriptor_limit() {

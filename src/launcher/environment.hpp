@@ -23,6 +23,13 @@ void take_host_variables(std::vector<std::string>& environment, const std::vecto
 // Reads the settings as a rank with this environment will. Notices are left to the ranks.
 Result<Settings> settings_in(std::vector<std::string> environment);
 
+// For an error that such a rank's settings caused: see with_settings_line.
+Error with_settings_line_in(std::vector<std::string> environment, Error error);
+
+// Reads the settings files into this process's environment, which takes them to every rank on every
+// host. The notices are those that the ranks will therefore not give.
+std::vector<Notice> adopt_settings_files();
+
 // As far as it goes. The agent has been forked by then, so the ranks keep the user's limit.
 void raise_descriptor_limit();
 

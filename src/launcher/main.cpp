@@ -4,9 +4,11 @@
 
 #include <cstdio>
 
+#include "job/report.hpp"
 #include "launcher/coordinator/command_line.hpp"
 #include "launcher/coordinator/coordinator.hpp"
 #include "launcher/coordinator/plan.hpp"
+#include "launcher/environment.hpp"
 #include "launcher/signals.hpp"
 #include "launcher/tree/local_agent.hpp"
 #include "launcher/tree/relay.hpp"
@@ -50,12 +52,17 @@ int main(int count, char** words) {
         return served ? 0 : refuse(served.error());
     }
     const bool serves = count == 2 && std::string_view(words[1]) == hawser::job::patron_option;
+    const std::vector<hawser::Notice> notices = adopt_settings_files();
     const auto command_line =
         serves ? parse_command_line("", {"-n", "1", "patron"})
                : parse_command_line(count > 0 ? words[0] : "", {words + (count > 0), words + count});
     if (!command_line) return refuse(command_line.error());
     if (serves) return run_job(*command_line, plan_service(*command_line));
-    if (command_line->reply.empty()) return run_job(*command_line, plan_launch(*command_line));
-    std::fputs(command_line->reply.c_str(), stdout);
-    return 0;
+    if (!command_line->reply.empty()) {
+        std::fputs(command_line->reply.c_str(), stdout);
+        return 0;
+    }
+    for (const hawser::Notice& notice : notices)
+        std::fputs(hawser::job::describe_notice(notice, {}, {hawser::job::own_host_name()}).c_str(), stderr);
+    return run_job(*command_line, plan_launch(*command_line));
 }

@@ -11,6 +11,7 @@
 
 #include "job/channel.hpp"
 #include "job/protocol.hpp"
+#include "launcher/host_map.hpp"
 
 namespace hawser::launcher {
 
@@ -60,6 +61,7 @@ struct Launch {
     std::string parent_port;
     Binding binding = Binding::shares;
     bool redirect = true;
+    bool show_map = false;
     Console console;
     std::vector<Application> applications;
     std::vector<Assignment> ranks;
@@ -74,9 +76,9 @@ struct Launch {
     bool spawned() const { return first != 0; }
     static auto fields(auto& self) {
         return std::tie(self.job_id, self.secret, self.first, self.universe_size, self.may_spread,
-                        self.parent_port, self.binding, self.redirect, self.console, self.applications,
-                        self.ranks, self.names, self.directory, self.host_variables, self.node,
-                        self.fault_tolerant);
+                        self.parent_port, self.binding, self.redirect, self.show_map, self.console,
+                        self.applications, self.ranks, self.names, self.directory, self.host_variables,
+                        self.node, self.fault_tolerant);
     }
 };
 
@@ -193,7 +195,7 @@ struct NodeNotice {
     static auto fields(auto& self) { return std::tie(self.node, self.what); }
 };
 
-using FromAgent = std::variant<RankEvent, InputTaken, Failure, Done, Arrived, Unreached, NodeNotice>;
+using FromAgent = std::variant<RankEvent, InputTaken, HostMap, Failure, Done, Arrived, Unreached, NodeNotice>;
 
 inline constexpr std::size_t largest_frame = 256 << 20;
 using ChannelToAgent = job::Channel<ToAgent, FromAgent>;

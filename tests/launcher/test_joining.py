@@ -118,8 +118,9 @@ def test_job_needs_no_temporary_folder_name_or_passwd_entry(actor):
 def test_notice_is_printed_once_with_its_ranks(actor):
     misspelt = ["-env", "HAWSER_STAST", "1", actor]
     result = mpirun(3, *misspelt, ":", actor, ":", *misspelt)
-    first, second = result.stderr.splitlines()
+    first, second, third = result.stderr.splitlines()
     assert first == "hawser: HAWSER_STAST is not a setting. Did you mean HAWSER_STATS?"
+    assert third == "  More: hawser explain unknown-setting"
     assert second.startswith(f"  Seen by ranks 0-2,4 on {os.uname().nodename}. The variable was ignored.")
 
 

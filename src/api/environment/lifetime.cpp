@@ -15,6 +15,7 @@
 #include "api/procedures.hpp"
 #include "api/spawn/connections.hpp"
 #include "api/tools/hooks.hpp"
+#include "base/settings_sources.hpp"
 #include "comm/parting.hpp"
 #include "engine/engine.hpp"
 #include "engine/transports.hpp"
@@ -48,7 +49,7 @@ Process& process() {
 
 template <typename T>
 T or_end_job(Result<T> result) {
-    if (!result) end_job(1, "cannot start MPI: " + result.error().message);
+    if (!result) end_job(1, "cannot start MPI: " + with_settings_line(result.error().message));
     return std::move(*result);
 }
 

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "launcher/agent/binding.hpp"
+#include "launcher/agent/map_host.hpp"
 #include "launcher/agent/program.hpp"
 #include "launcher/agent/rank_server.hpp"
 #include "launcher/agent/redirect.hpp"
@@ -88,6 +89,7 @@ private:
         }
         const auto cpus = bind_ranks(launch.binding, ranks.size());
         if (!cpus) return Failure{1, cpus.error().message};
+        if (launch.show_map && !launch.spawned()) coordinator_.send(map_host(launch, ranks, *cpus));
         for (std::size_t i = 0; i < ranks.size(); ++i)
             if (auto failure =
                     start_rank(crew, ranks[i], programs[launch.ranks[ranks[i]].application], (*cpus)[i]))

@@ -250,6 +250,8 @@ constexpr std::array options{
     Option{"-memory-alloc-kinds", "LIST", "Kinds of memory that the program uses", read_named_setting},
     Option{"--bind-to", "UNIT", "core, hwthread, socket or none (default: a share of the cores)",
            read_binding},
+    Option{"--show-map", "", "Print each rank's host and CPUs, and the transports between ranks",
+           read_flag<&CommandLine::show_map, true>},
     Option{"--tag-output", "", "Start each line of output with its rank",
            read_flag<&CommandLine::tag_output, true>},
     Option{"--timeout", "SECONDS", "End the job after this long, with status 124 (default 0: never)",

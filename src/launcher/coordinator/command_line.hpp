@@ -38,6 +38,7 @@ struct CommandLine {
     Reach reach;
     Binding binding = Binding::shares;
     bool redirect = true;
+    bool show_map = false;
     bool tag_output = false;
     Duration timeout{};  // Zero for none.
     Duration grace = std::chrono::seconds(3);

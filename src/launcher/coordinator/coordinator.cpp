@@ -8,6 +8,7 @@
 
 #include "job/report.hpp"
 #include "launcher/coordinator/inlet.hpp"
+#include "launcher/coordinator/job_map.hpp"
 #include "launcher/coordinator/jobs.hpp"
 #include "launcher/coordinator/name_service.hpp"
 #include "launcher/coordinator/notice_board.hpp"
@@ -64,7 +65,8 @@ public:
         if (totals_) print(job::describe_counters(*totals_));
         finish_output();
         const Failure failure = first_failure();
-        if (!failure.text.empty() && !refusals_.explain(failure.status)) print(fmt::format("hawser: {}\n", failure.text));
+        if (!failure.text.empty() && !refusals_.explain(failure.status))
+            print(fmt::format("hawser: {}\n", failure.text));
         finish_output();
         return {failure.status, keyboard_interrupts_ > 0 && failure.status == 128 + SIGINT};
     }
@@ -186,6 +188,7 @@ private:
     }
 
     void hear(const InputTaken&) { inlet_.note_taken(); }
+    void hear(const HostMap& host) { print(map_.add(launch_, host)); }
     void hear(const Failure& failure) { verdict_.fail(failure); }
     void hear(const Done&) {}
     void hear(const NodeNotice& news) { notices_.post_from_node(news.node, news.what.notice); }
@@ -309,6 +312,7 @@ private:
     Branches hosts_;
     Jobs jobs_;
     NameService names_;
+    JobMap map_;
     std::optional<ChannelToRank>& patron_;
     Launch& launch_;
     const CommandLine& command_line_;

@@ -32,6 +32,12 @@ std::string_view transport_for(std::string_view btl) {
     return btl == "self" || btl == "tcp" || btl == "ofi" ? btl : "";
 }
 
+bool settings_name_a_provider() {
+    std::vector<Notice> given_elsewhere;
+    const auto settings = Settings::from_environment(given_elsewhere);
+    return settings && !settings->ofi_provider.empty();
+}
+
 class Translator {
 public:
     explicit Translator(CommandLine& line) : line_(line) {
@@ -151,7 +157,7 @@ private:
 
     CommandLine& line_;
     std::map<std::string, Parameter> parameters_;
-    bool names_provider_ = std::getenv("FI_PROVIDER") || std::getenv("HAWSER_OFI_PROVIDER");
+    bool names_provider_ = std::getenv("FI_PROVIDER") || settings_name_a_provider();
 };
 
 }  // namespace

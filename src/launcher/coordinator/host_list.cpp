@@ -1,14 +1,13 @@
 #include "launcher/coordinator/host_list.hpp"
 
 #include <arpa/inet.h>
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cctype>
 
-#include "base/descriptor.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "job/protocol.hpp"
 
 namespace hawser::launcher {
@@ -105,23 +104,6 @@ Result<HostEntry> read_line(std::string_view line) {
     return entry;
 }
 
-Result<std::string> read_text(const std::string& path) {
-    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    std::string text;
-    std::array<char, 64 << 10> block;
-    ssize_t got = -1;
-    while (file && text.size() <= largest_file && (got = read(file.get(), block.data(), block.size())) > 0)
-        text.append(block.data(), got);
-    if (got < 0) return Error{Fault::invalid, system_error("cannot read host file " + path).message};
-    if (text.size() > largest_file)
-        return Error{Fault::invalid,
-                     fmt::format("host file {} is over the limit of {} MiB", path, largest_file >> 20)};
-    // Windows writes UTF-16 unasked. Host names are ASCII, which is that without its zero bytes.
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) std::erase(text.erase(0, 2), '\0');
-    if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-    return text;
-}
-
 }  // namespace
 
 Result<HostList> parse_hosts(std::string_view text) {
@@ -136,16 +118,10 @@ Result<HostList> parse_hosts(std::string_view text) {
 }
 
 Result<HostList> read_host_file(const std::string& path) {
-    const auto text = read_text(path);
+    const auto text = read_text_file("host file", path, largest_file);
     if (!text) return text.error();
     HostList hosts;
-    std::string_view rest = *text;
-    for (int number = 1; !rest.empty(); ++number) {
-        std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-        rest.remove_prefix(line.size());
-        rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest.size()));
-        line = trimmed(line.substr(0, line.find('#')));
-        if (line.empty()) continue;
+    for (const auto& [number, line] : meaningful_lines(*text)) {
         auto entry = read_line(line);
         if (!entry)
             return Error{Fault::invalid,

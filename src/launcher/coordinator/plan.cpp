@@ -66,6 +66,7 @@ Result<Plan> plan_launch(const CommandLine& command_line) {
     launch.secret = plan.root.secret = *secret;
     launch.binding = command_line.binding;
     launch.redirect = command_line.redirect;
+    launch.show_map = command_line.show_map;
     launch.may_spread = plan.universe.has_other_hosts();
     launch.console = describe_console();
     launch.ranks = std::move(mapping->ranks);

@@ -17,7 +17,7 @@ Result<Links> Links::open(const Invitation& invitation) {
     auto settings = settings_in(invitation.environment);
     if (!settings) return settings.error();
     auto courier = route::Courier::create(invitation.secret, invitation.node, std::move(*settings));
-    if (!courier) return courier.error();
+    if (!courier) return with_settings_line_in(invitation.environment, courier.error());
     return Links(std::move(*courier));
 }
 

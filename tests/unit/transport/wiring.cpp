@@ -2,8 +2,8 @@
 
 #include <stdexcept>
 
-#include "engine/transports.hpp"
 #include "strict_provider.hpp"
+#include "transport/families.hpp"
 #include "transport/ofi/ofi.hpp"
 
 namespace hawser::testing {
@@ -22,9 +22,10 @@ Settings settings_for(const Wiring& wiring, int rank) {
 Result<std::unique_ptr<transport::Family>> open_family(const Wiring& wiring, WiredRank& rank) {
     if (rank.services.settings.ofi_provider == ofi_strict.provider)
         return transport::ofi::open_over(strict_library(), rank.services, rank, {});
-    for (const FamilyRow& row : family_table())
+    for (const transport::FamilyRow& row : transport::family_table())
         if (row.name == wiring.family)
-            return row.open(rank.services, rank, {.choice = Chosen::by_name, .one_host = !wiring.needs_rdma});
+            return row.open(rank.services, rank,
+                            {.choice = transport::Chosen::by_name, .one_host = !wiring.needs_rdma});
     return Error{Fault::invalid, "there is no such family"};
 }
 
