@@ -37,26 +37,21 @@ Comm::Comm(const Comm_Null& other) : Comm_Null(other) {}
 
 void File::Close() { MPI_File_close(&handle); }
 
-int Comm::do_create_keyval(int (*c_copy)(ompi_communicator_t*, int, void*, void*, void*, int*),
-                           int (*c_erase)(ompi_communicator_t*, int, void*, void*),
-                           int (*copy)(const Comm&, int, void*, void*, void*, bool&),
-                           int (*erase)(Comm&, int, void*, void*), void* extra, int& keyval) {
+int Comm::do_create_keyval(CCopy<ompi_communicator_t>* c_copy, CErase<ompi_communicator_t>* c_erase,
+                           CxxCopy<Comm, void>* copy, CxxErase<Comm>* erase, void* extra, int& keyval) {
     return new_keyval<Kind::comm>(MPI_Comm_create_keyval, erased(c_copy), erased(c_erase), copy, erase, extra,
                                   keyval);
 }
 
-int Datatype::do_create_keyval(int (*c_copy)(ompi_datatype_t*, int, void*, void*, void*, int*),
-                               int (*c_erase)(ompi_datatype_t*, int, void*, void*),
-                               int (*copy)(const Datatype&, int, void*, const void*, void*, bool&),
-                               int (*erase)(Datatype&, int, void*, void*), void* extra, int& keyval) {
+int Datatype::do_create_keyval(CCopy<ompi_datatype_t>* c_copy, CErase<ompi_datatype_t>* c_erase,
+                               CxxCopy<Datatype, const void>* copy, CxxErase<Datatype>* erase, void* extra,
+                               int& keyval) {
     return new_keyval<Kind::datatype>(MPI_Type_create_keyval, erased(c_copy), erased(c_erase), copy, erase,
                                       extra, keyval);
 }
 
-int Win::do_create_keyval(int (*c_copy)(ompi_win_t*, int, void*, void*, void*, int*),
-                          int (*c_erase)(ompi_win_t*, int, void*, void*),
-                          int (*copy)(const Win&, int, void*, void*, void*, bool&),
-                          int (*erase)(Win&, int, void*, void*), void* extra, int& keyval) {
+int Win::do_create_keyval(CCopy<ompi_win_t>* c_copy, CErase<ompi_win_t>* c_erase, CxxCopy<Win, void>* copy,
+                          CxxErase<Win>* erase, void* extra, int& keyval) {
     return new_keyval<Kind::win>(MPI_Win_create_keyval, erased(c_copy), erased(c_erase), copy, erase, extra,
                                  keyval);
 }
