@@ -7,9 +7,9 @@ FOLDER = Path(__file__).resolve().parents[2] / "docs"
 
 
 def section(page: str, heading: str) -> str:
-    """The text under the first heading that starts with these words, up to the next."""
+    """The text under the heading, up to the next."""
     text = (FOLDER / page).read_text(encoding="utf-8")
-    found = re.search(rf"(?ms)^##+ {re.escape(heading)}.*?\n(.*?)(?=^##+ |\Z)", text)
+    found = re.search(rf"(?ms)^##+ {re.escape(heading)}\n(.*?)(?=^##+ |\Z)", text)
     if found:
         return found[1]
     print(f"warning: the manual lacks '{heading}', which is no longer in docs/{page}", file=sys.stderr)
