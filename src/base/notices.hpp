@@ -15,6 +15,9 @@ namespace hawser {
     ROW(link_failed, "The link is tried again until it returns. Check its cable, switch and driver.")        \
     ROW(locked_memory, "Raise the limit: `ulimit -l unlimited`, or `memlock` in /etc/security/limits.conf.") \
     ROW(peer_unreachable, "Calls that involve that rank fail. Check the `transports` setting first.")        \
+    ROW(deadlock, "The job is left running, for a debugger. The setting `end_on_deadlock` would end it.")    \
+    ROW(collective_mismatch,                                                                                 \
+        "Their results may be wrong. All members must make the same calls in one order.")                    \
     ROW(settings_file, "The rest applies. `hawser info` shows where each setting's value comes from.")
 
 enum class NoticeId : std::uint8_t {

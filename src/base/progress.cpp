@@ -41,18 +41,30 @@ Progress::Progress(Lock& lock, const Clock& clock, Counters& counters, WaitSet w
       spin_time_(spin_time) {}
 
 bool Progress::run_tasks() {
+    struct Running {
+        explicit Running(int& of) : count(++of) {}
+        ~Running() { --count; }
+        int& count;
+    } const running(tasks_running_);
     Bookmark end;
     tasks_.push_back(end);
     bool happened = false;
     holds_work_.store(false, std::memory_order_relaxed);
     while (end.linked()) {
         Task& task = *tasks_.pop_front();
-        if (standing_in_ && task.runs_user_code())
+        if (standing_in_ && task.runs_user_code()) {
             tasks_.push_back(task);
-        else
-            happened |= task.run();
+        } else if (task.run()) {
+            happened = true;
+            ++events_;
+        }
     }
     return happened;
+}
+
+bool Progress::at_rest() const {
+    return tasks_running_ <= 1 && !any_runs_user_code(tasks_) &&
+           std::none_of(sources_.begin(), sources_.end(), [](const Source* each) { return each->working(); });
 }
 
 bool Progress::Ticker::poll() {

@@ -27,6 +27,8 @@ public:
     // arm(), for the events that came just before it.
     virtual void arm() = 0;
     virtual void disarm() = 0;
+    // Whether an event will come whatever other processes do.
+    virtual bool working() const { return false; }
 };
 
 // Work that runs from the loop itself, outside every handler. Only a task may let go of the lock.
@@ -91,6 +93,7 @@ public:
     bool poll() {
         bool happened = false;
         for (Source* source : sources_) happened |= source->poll();
+        events_ += happened ? 1 : 0;
         if (!tasks_.empty()) happened |= run_tasks();
         return happened;
     }
@@ -128,6 +131,11 @@ public:
     void on_idle(FunctionRef<Duration()> look) { on_idle_ = look; }
     // How often other threads have been in the engine during a wait.
     std::uint64_t visits() const { return visits_; }
+
+    // Grows whenever a source or a task gets anywhere.
+    std::uint64_t events() const { return events_; }
+    // For a task to ask: whether no other is running, and nothing will happen here by itself.
+    bool at_rest() const;
 
     // Called by a thread on its way out of the engine: what it did may end another thread's wait.
     void nudge() {
@@ -179,6 +187,8 @@ private:
 
     std::vector<Source*> sources_;
     List<Task, Task> tasks_;
+    std::uint64_t events_ = 0;
+    int tasks_running_ = 0;
     Lock& lock_;
     bool crowded_ = false;
     bool in_burst_ = false;

@@ -66,6 +66,8 @@ constexpr std::array table{
                "Kinds of memory that the world model asks for, as does a session that names none"},
     SettingRow{"trace_limit", &Settings::trace_limit, "4M",
                "Most calls that `mpirun --trace` records for a job, shared evenly among its ranks"},
+    SettingRow{"end_on_deadlock", &Settings::end_on_deadlock, "0",
+               "Whether mpirun ends a job once it has explained its deadlock"},
     SettingRow{"stats", &Settings::stats, "0", "Print the job's counters on stderr when it ends"},
 };
 

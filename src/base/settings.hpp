@@ -49,6 +49,7 @@ struct Settings {
     bool reproducible{};
     bool fault_tolerance{};
     bool cross_memory{};
+    bool end_on_deadlock{};
     bool stats{};
 };
 

@@ -2,12 +2,17 @@
 
 #include <pthread.h>
 
+#include <cstddef>
+
 #include "base/result.hpp"
 
 namespace hawser {
 
-// Starts a thread that takes no signal: those are the program's.
+// Starts a thread that takes no signal: those are the program's. Its name starts with "hawser-".
 Result<pthread_t> start_thread(const char* name, void* (*main)(void*), void* argument);
+
+// The process's threads, but for those that were started here. 0 if that cannot be found out.
+std::size_t count_program_threads();
 
 template <auto Method, typename Owner>
 Result<pthread_t> start_thread(const char* name, Owner& owner) {

@@ -69,6 +69,24 @@ constexpr std::array explanations{
         "`hawser info` shows the two settings and where their values came from. `hawser doctor --hostfile "
         "FILE` shows which hosts reach each other, and on which rails."},
     Explanation{
+        NoticeId::deadlock, "Every rank waits for another, so the job can never go on",
+        "Each rank is blocked in an MPI call that only another rank can end, no message is on its way, and "
+        "no other thread may call MPI. The usual causes are receives that all come before their sends, "
+        "large sends that all come before their receives, a wrong tag, source or communicator, and a "
+        "collective call that some rank leaves out.",
+        "It listed a cycle of waits, each rank's call, and any message or collective call that nearly "
+        "matches. It left the job running, unless `end_on_deadlock` is set.",
+        "Start from the cycle. Compile with -g to have source lines. `hawser ps --json` gives each rank's "
+        "process id for a debugger. In batch jobs, set `end_on_deadlock` so that no time is wasted."},
+    Explanation{
+        NoticeId::collective_mismatch, "Members of a communicator made different collective calls",
+        "All members must make the same collective calls in the same order, with the same root and amount "
+        "of data. At MPI_Finalize, their latest calls or their numbers of calls differed.",
+        "Nothing: the calls had returned. Small ones can do so without having met, with data from another "
+        "call or none. With more data or more ranks, the same program may hang.",
+        "Look for a collective call under a condition that depends on the rank, or a root or count that "
+        "each rank works out for itself."},
+    Explanation{
         NoticeId::settings_file, "A settings file has a line that cannot be used",
         "A line of etc/hawser.conf or ~/.config/hawser.conf is not `name = value`, names no setting, or has "
         "a value that its setting does not take. Or the whole file is unreadable or too large.",

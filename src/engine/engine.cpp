@@ -84,11 +84,24 @@ bool Engine::on_this_host(PeerId peer) const {
     return std::binary_search(ranks.begin(), ranks.end(), static_cast<int>(peer));
 }
 
+std::uint64_t Engine::moves() {
+    std::uint64_t moves = progress().events() + messenger_.waits().moves();
+    if (links_)  // A network's handlers also run outside polls.
+        for (const job::Rail& rail : links_->rails()) moves += rail.bytes_received;
+    return moves;
+}
+
+bool Engine::at_rest() const {
+    return services_.progress.at_rest() && messenger_.settled() && (!links_ || links_->at_rest()) &&
+           (!landings_ || !landings_->writing());
+}
+
 void Engine::hear_launcher() {
     job::News news = job_.collect_news();
     for (job::Answer& answer : news.answers) errands_.hear(std::move(answer));
     for (const job::Death& death : news.deaths)
         if (const auto peer = peers_.find({death.job, death.rank})) router_.fail(*peer, "it has died");
+    if (on_question_ && !news.questions.empty()) on_question_(news.questions.back());
 }
 
 void Engine::give_up(const Error& error) { job_.abort(1, "cannot go on: " + error.message); }

@@ -70,6 +70,12 @@ public:
     // Null until there are networks.
     route::Links* links() { return links_; }
 
+    void on_question(FunctionRef<void(const job::Question&)> listener) { on_question_ = listener; }
+    // Grows whenever anything happens in the engine.
+    std::uint64_t moves();
+    // For a task to ask: whether all that was sent has arrived, and nothing is left to do.
+    bool at_rest() const;
+
     bool on_this_host(PeerId peer) const;
     void give_up(const Error& error);
 
@@ -88,6 +94,7 @@ private:
     std::unique_ptr<comm::Agreements> agreements_;
     std::unique_ptr<comm::Parting> parting_;
     spawn::Errands errands_{services_.progress, job_, FunctionRef<void()>::to<&Engine::hear_launcher>(*this)};
+    FunctionRef<void(const job::Question&)> on_question_;
     NetworkAccess* networks_ = nullptr;  // One of the attachments.
     route::Links* links_ = nullptr;      // One of the router's transports.
     std::vector<std::unique_ptr<Attachment>> attachments_;

@@ -37,6 +37,7 @@ Worker::~Worker() {
 }
 
 void Worker::post(Job& job) {
+    ++unfinished_;
     {
         const std::lock_guard held(mutex_);
         waiting_.push_back(job);
@@ -48,7 +49,10 @@ bool Worker::poll() {
     if (!any_worked_.load(std::memory_order_relaxed)) return false;  // A hint: the mutex orders the data.
     const std::lock_guard held(mutex_);
     any_worked_ = false;
-    while (Job* job = worked_.pop_front()) job->on_worked();
+    while (Job* job = worked_.pop_front()) {
+        --unfinished_;
+        job->on_worked();
+    }
     return true;
 }
 

@@ -37,11 +37,13 @@ private:
     bool poll() override;
     void arm() override {}
     void disarm() override {}
+    bool working() const override { return unfinished_ != 0; }
     void hear_bell();
     void serve();
 
     Progress& progress_;
     Descriptor bell_;
+    std::size_t unfinished_ = 0;  // Under the engine's lock.
     std::atomic<bool> any_worked_{false};
     std::mutex mutex_;
     std::condition_variable posted_;

@@ -62,7 +62,15 @@ struct Death {
     static auto fields(auto& self) { return std::tie(self.rank, self.job); }
 };
 
+// Answered with a Situation.
+struct Question {
+    std::uint64_t serial = 0;
+    bool in_detail = false;  // With trails, communicators and near misses.
+    static auto fields(auto& self) { return std::tie(self.serial, self.in_detail); }
+};
+
 struct News {
+    std::vector<Question> questions;
     std::vector<Death> deaths;
     std::vector<Answer> answers;
 };

@@ -33,6 +33,8 @@ struct Placement {
 
 inline constexpr std::size_t largest_card = 8 << 10;
 
+class Watcher;
+
 class Job {
 public:
     virtual ~Job() = default;
@@ -55,6 +57,9 @@ public:
     virtual News collect_news() = 0;
     // The answer comes as news. A job that has no launcher starts one.
     virtual Result<> ask(const Errand& errand) = 0;
+
+    // Null if the launcher does not watch its ranks. Its questions come as news.
+    virtual Watcher* watcher() { return nullptr; }
 
     // Printed once per job, however many ranks say the same.
     virtual void notify(const Notice& notice) = 0;

@@ -22,7 +22,7 @@ namespace {
 
 using AgentChannel = Channel<FromRank, ToRank>;
 
-class LaunchedJob final : public Job {
+class LaunchedJob final : public Job, private Watcher {
 public:
     LaunchedJob(AgentChannel agent, Placement placement, const Token& secret, Descriptor memory)
         : agent_(std::move(agent)),
@@ -34,6 +34,7 @@ public:
     const Token& secret() const override { return secret_; }
     int shared_memory() const override { return memory_.get(); }
     int descriptor() const override { return agent_.descriptor(); }
+    Watcher* watcher() override { return this; }
 
     Result<std::vector<std::string>> exchange_cards(std::string_view own) override {
         if (own.size() > largest_card)
@@ -41,10 +42,7 @@ public:
                                                      own.size(), largest_card)};
         tell(Card{std::string(own)});
         auto answer = agent_.await();
-        // No process of another job is known yet.
-        while (answer && std::holds_alternative<Death>(*answer) &&
-               std::get<Death>(*answer).job != placement_.job_id)
-            answer = agent_.await();
+        while (answer && passes_over(*answer)) answer = agent_.await();
         if (!answer) raise(SIGKILL);  // As in collect_news.
         if (const auto* death = answer ? std::get_if<Death>(&*answer) : nullptr)
             return Error{Fault::peer_failed, fmt::format("rank {} died while the job started", death->rank)};
@@ -90,6 +88,27 @@ public:
     }
 
 private:
+    // While the cards are awaited, no process of another job is known yet, and there is nothing to tell.
+    bool passes_over(const ToRank& message) {
+        if (const auto* question = std::get_if<Question>(&message)) {
+            Situation blank;
+            blank.serial = question->serial;
+            blank.job = placement_.job_id;
+            tell(blank);
+            return true;
+        }
+        return std::holds_alternative<Death>(message) && std::get<Death>(message).job != placement_.job_id;
+    }
+
+    void share_page(int descriptor) override {
+        agent_.attach(descriptor);
+        tell(PageOffer{});
+    }
+    void answer(const Situation& situation) override { tell(situation); }
+    void hand_in(const Ledgers& ledgers) override {
+        if (getpid() == process_) tell(ledgers);
+    }
+
     void tell(const FromRank& message) {
         agent_.send(message);
         agent_.finish_sending();

@@ -12,6 +12,7 @@
 #include "base/notices.hpp"
 #include "job/job.hpp"
 #include "job/proof.hpp"
+#include "job/situation.hpp"
 
 namespace hawser::job {
 
@@ -92,12 +93,14 @@ struct Cards {
     static auto fields(auto& self) { return std::tie(self.by_rank); }
 };
 
-using ToRank = std::variant<Challenge, Welcome, Death, Cards, Answer>;
-using FromRank = std::variant<Hello, Notify, Abort, Finish, Card, Errand, Patronage>;
+using ToRank = std::variant<Challenge, Welcome, Death, Cards, Answer, Question>;
+using FromRank =
+    std::variant<Hello, Notify, Abort, Finish, Card, Errand, Patronage, PageOffer, Situation, Ledgers>;
 
 // Sorts a message into the news, if it is any.
 inline void note(ToRank message, News& news) {
     if (const auto* death = std::get_if<Death>(&message)) news.deaths.push_back(*death);
+    if (const auto* question = std::get_if<Question>(&message)) news.questions.push_back(*question);
     if (auto* answer = std::get_if<Answer>(&message)) news.answers.push_back(std::move(*answer));
 }
 

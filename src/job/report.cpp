@@ -62,6 +62,14 @@ std::string notice_name(NoticeId id) {
     return name;
 }
 
+std::string describe_advice(NoticeId id) {
+    return fmt::format("  {}\n", notice_table[static_cast<std::size_t>(id)].advice);
+}
+
+std::string point_to_explanation(NoticeId id) {
+    return fmt::format("  More: hawser explain {}\n", notice_name(id));
+}
+
 std::string describe_notice(const Notice& notice, const std::set<int>& ranks,
                             const std::vector<std::string>& hosts) {
     return fmt::format("hawser: {}\n  Seen by {} on {}. {}\n  More: hawser explain {}\n", notice.text,

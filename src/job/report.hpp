@@ -34,6 +34,10 @@ std::string describe_hosts(const std::vector<std::string>& hosts);
 // As users see it: "link-failed".
 std::string notice_name(NoticeId id);
 
+// The indented lines that end a notice.
+std::string describe_advice(NoticeId id);
+std::string point_to_explanation(NoticeId id);
+
 std::string describe_notice(const Notice& notice, const std::set<int>& ranks,
                             const std::vector<std::string>& hosts);
 

@@ -11,6 +11,7 @@
 
 #include "job/channel.hpp"
 #include "job/protocol.hpp"
+#include "launcher/diagnosis/views.hpp"
 #include "launcher/host_map.hpp"
 
 namespace hawser::launcher {
@@ -128,7 +129,7 @@ struct Reply {
 };
 
 using ToAgent =
-    std::variant<Launch, Input, PauseOutput, Signal, End, Close, Cancel, job::Death, JobCards, Reply>;
+    std::variant<Launch, Input, PauseOutput, Signal, End, Close, Cancel, job::Death, JobCards, Reply, Survey>;
 
 // No bytes means that the stream has closed.
 struct Output {
@@ -158,7 +159,7 @@ struct NotStarted {
 struct RankEvent {
     int rank = 0;
     std::variant<Output, Joined, job::Notify, job::Abort, job::Finish, job::Card, job::Errand, Disconnected,
-                 NotStarted, Exited>
+                 NotStarted, Exited, job::Ledgers, Crashed>
         what;
     static auto fields(auto& self) { return std::tie(self.rank, self.what); }
 };
@@ -195,7 +196,8 @@ struct NodeNotice {
     static auto fields(auto& self) { return std::tie(self.node, self.what); }
 };
 
-using FromAgent = std::variant<RankEvent, InputTaken, HostMap, Failure, Done, Arrived, Unreached, NodeNotice>;
+using FromAgent = std::variant<RankEvent, InputTaken, HostMap, Failure, Done, Arrived, Unreached, NodeNotice,
+                               Stalled, Surveyed>;
 
 inline constexpr std::size_t largest_frame = 256 << 20;
 using ChannelToAgent = job::Channel<ToAgent, FromAgent>;

@@ -13,9 +13,28 @@ void make_set(std::vector<T>& items) {
 
 }  // namespace
 
+Awaited Awaited::in_detail() {
+    Awaited awaited;
+    awaited.most_details_ = 8;
+    return awaited;
+}
+
+void Awaited::note(const Detail& detail) {
+    if (details_.size() < most_details_) details_.push_back(detail);
+    ++detail_count_;
+    wants_credit_ |= detail.want == Want::credit;
+}
+
+void Awaited::add(const Detail& detail) {
+    needs_.push_back({{detail.peer, detail.want}});
+    note(detail);
+}
+
 void Awaited::add(const Pattern& pattern, const Group* senders) {
-    if (pattern.peer != PeerId::none) return add(pattern.peer, Want::message);
+    const Detail detail{Want::message, pattern.peer, pattern.context, pattern.lane, pattern.tag};
+    if (pattern.peer != PeerId::none) return add(detail);
     if (!senders) return;
+    note(detail);
     Need& need = needs_.emplace_back();
     for (int rank = 0; rank < senders->size(); ++rank) need.emplace_back((*senders)[rank], Want::message);
 }
@@ -26,20 +45,27 @@ void Awaited::add(const ReceiveRequest& request, const Group* senders) {
 
 void Awaited::add(const SendRequest& request) {
     if (request.done() || request.stage_ != SendRequest::Stage::awaiting_grant) return;
-    add(request.address_.peer, request.starved_ == Starved::no ? Want::receive : Want::credit);
+    const Address& to = request.address_;
+    add(Detail{request.starved_ == Starved::no ? Want::receive : Want::credit, to.peer, to.own_context,
+               to.lane, to.tag, request.buffer_.bytes});
 }
 
 // None of them ends unless its own first need is met.
 void Awaited::add_first_of(std::size_t count, FunctionRef<bool(std::size_t, Awaited&)> describe) {
     std::vector<Awaited> several;
+    std::vector<Detail> details;
     for (std::size_t index = 0; index < count; ++index) {
         Awaited one;
+        one.most_details_ = most_details_;
         if (!describe(index, one)) continue;
         if (one.needs_.empty()) return;
+        details.insert(details.end(), one.details_.begin(), one.details_.end());
         if (several.empty() || several.back() != one) several.push_back(std::move(one));
     }
+    for (const Detail& detail : details) note(detail);
     Need any;
     for (const Awaited& one : several) {
+        wants_credit_ |= one.wants_credit_;
         stage_ += one.stage_;
         any.insert(any.end(), one.needs_.front().begin(), one.needs_.front().end());
     }

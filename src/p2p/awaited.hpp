@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -24,13 +25,31 @@ public:
     using Helper = std::pair<PeerId, Want>;
     using Need = std::vector<Helper>;  // Any one of them can meet it.
 
-    friend bool operator==(const Awaited&, const Awaited&) = default;
+    // What a user is told of a need.
+    struct Detail {
+        Want want;
+        PeerId peer;  // `none` for any.
+        std::optional<ContextId> context{};
+        Lane lane = Lane::collective;
+        int tag = any_tag;
+        std::size_t bytes = 0;
+    };
 
-    void add(PeerId peer, Want want) { needs_.push_back({{peer, want}}); }
+    // One that also keeps the details of its first few needs.
+    static Awaited in_detail();
+
+    bool operator==(const Awaited& other) const { return needs_ == other.needs_ && stage_ == other.stage_; }
+
+    void add(PeerId peer, Want want) { add(Detail{want, peer}); }
+    void add_attendance(const Team& team, int member) {
+        add(Detail{Want::attendance, team.group()[member], team.own_context()});
+    }
     // `senders` are those whom a wildcard accepts.
     void add(const Pattern& pattern, const Group* senders);
     void add(const ReceiveRequest& request, const Group* senders = nullptr);
     void add(const SendRequest& request);
+    // For a need that some rank can meet, though this one cannot know which.
+    void add_anyone() { note({Want::attendance, PeerId::none}); }
     // Tells apart the stages of one wait, which may have the same needs.
     void add_stage(std::uint64_t stage) { stage_ += stage; }
 
@@ -41,7 +60,20 @@ public:
     void tidy();
     const std::vector<Need>& needs() const { return needs_; }
 
+    // These three are for one that was made in detail.
+    const std::vector<Detail>& details() const { return details_; }
+    std::size_t detail_count() const { return detail_count_; }
+    // A want of credit is the library's to meet.
+    bool needs_a_program() const { return detail_count_ != 0 && !wants_credit_; }
+
 private:
+    void add(const Detail& detail);
+    void note(const Detail& detail);
+
+    std::size_t most_details_ = 0;
+    std::vector<Detail> details_;
+    std::size_t detail_count_ = 0;
+    bool wants_credit_ = false;
     std::vector<Need> needs_;
     std::uint64_t stage_ = 0;
 };

@@ -10,7 +10,8 @@ Messenger::Messenger(Services& services, route::Router& router, const PeerTable&
       sender_(services, router, contexts_, peers.size()),
       receiver_(services, router, contexts_, peers.size()),
       revoker_(services, router, contexts_, sender_, receiver_, peers.self()),
-      probe_(services, router, peers, FunctionRef<bool()>::to<&Budget::exhausted>(receiver_.budget()),
+      waits_(services.progress),
+      probe_(services, router, peers, waits_, FunctionRef<bool()>::to<&Budget::exhausted>(receiver_.budget()),
              FunctionRef<bool(const WaitGraph&)>::to<&Messenger::on_deadlock>(*this)),
       self_(peers.self()) {
     router.on_peer_failed(FunctionRef<void(PeerId)>::to<&Messenger::on_peer_failed>(*this));

@@ -26,6 +26,7 @@ public:
     // communicators need no exchange. Closing one drops the messages that nobody received.
     Context open_context() { return contexts_.open(); }
     Contexts& contexts() { return contexts_; }
+    Waits& waits() { return waits_; }
     Revoker& revoker() { return revoker_; }
     // Whether any peer has ever failed, or any lane been refused.
     bool troubled() const { return receiver_.troubled(); }
@@ -33,7 +34,7 @@ public:
     // Null for none.
     void observe(Observer* observer) {
         sender_.observe(observer);
-        probe_.observe(observer);
+        waits_.observe(observer);
     }
     Observer* observer() const { return sender_.observer(); }
 
@@ -70,7 +71,7 @@ public:
     // needs of them, and is called only if it stalls.
     template <typename Predicate, typename Describe>
     void wait_until(Predicate&& done, Describe&& describe) {
-        if (!services_.progress.spin_until(done)) probe_.wait(done, describe);
+        if (!services_.progress.spin_until(done)) waits_.wait(done, describe);
     }
     void wait(const SendRequest& request) {
         wait_until([&] { return request.done(); }, [&](Awaited& awaited) { awaited.add(request); });
@@ -94,6 +95,7 @@ private:
     Sender sender_;
     Receiver receiver_;
     Revoker revoker_;
+    Waits waits_;
     StallProbe probe_;
     PeerId self_;
     bool overdrawn_ = false;

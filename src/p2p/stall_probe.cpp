@@ -14,18 +14,16 @@ constexpr Duration longest_round = 320ms;
 
 }  // namespace
 
-StallProbe::StallProbe(Services& services, route::Router& router, const PeerTable& peers,
+StallProbe::StallProbe(Services& services, route::Router& router, const PeerTable& peers, const Waits& waits,
                        FunctionRef<bool()> wanted, FunctionRef<bool(const WaitGraph&)> on_deadlock)
-    : services_(services), router_(router), peers_(peers), wanted_(wanted), on_deadlock_(on_deadlock) {
+    : services_(services),
+      router_(router),
+      peers_(peers),
+      waits_(waits),
+      wanted_(wanted),
+      on_deadlock_(on_deadlock) {
     router.handle<wire::Probe, &StallProbe::on_probe>(*this);
     services.progress.on_idle(FunctionRef<Duration()>::to<&StallProbe::look>(*this));
-}
-
-void StallProbe::wait(FunctionRef<bool()> done, Description describe) {
-    Wait wait(done, describe);
-    waits_.push_back(wait);
-    ++waits_made_;
-    observer_ ? observer_->wait(done, describe) : services_.progress.wait_patiently(done);
 }
 
 // Everything that the probe sends is sent from here, just after it has seen that the stall goes on.
@@ -33,13 +31,13 @@ Duration StallProbe::look() {
     const bool inquiring = wanted_();
     if (waits_.empty() || (!inquiring && pingers_.empty() && askers_.empty())) return Duration::max();
     const Duration now = services_.clock.now();
-    const std::uint64_t moves = waits_made_ + services_.progress.visits();
+    const std::uint64_t moves = waits_.moves();
     if (std::exchange(moves_seen_, moves) != moves) begin_stall(now);
     const bool round_due = now >= findings_.next_round;
     if (!round_due && !(news_ && findings_.awaited)) return findings_.next_round - now;
 
     news_ = false;
-    Awaited awaited = describe_waits();
+    Awaited awaited = waits_.describe_all();
     if (findings_.awaited && *findings_.awaited != awaited) {
         begin_stall(now);
         return patience;
@@ -62,19 +60,6 @@ void StallProbe::begin_stall(Duration now) {
     findings_ = {};
     findings_.next_round = now + patience;
     findings_.round_time = patience;
-}
-
-// Any thread that wakes may do what the others wait for.
-Awaited StallProbe::describe_waits() const {
-    std::vector<const Wait*> waits;
-    for (const Wait* wait = waits_.first(); wait; wait = waits_.after(*wait)) waits.push_back(wait);
-    Awaited awaited;
-    awaited.add_first_of(waits.size(), [&](std::size_t index, Awaited& one) {
-        if (!waits[index]->done()) waits[index]->describe(one);
-        return true;
-    });
-    awaited.tidy();
-    return awaited;
 }
 
 void StallProbe::answer() {

@@ -9,8 +9,8 @@
 #include <optional>
 #include <set>
 
-#include "p2p/observer.hpp"
 #include "p2p/wait_graph.hpp"
+#include "p2p/waits.hpp"
 #include "p2p/wire.hpp"
 #include "route/router.hpp"
 
@@ -18,27 +18,14 @@ namespace hawser::p2p {
 
 class StallProbe {
 public:
-    using Description = FunctionRef<void(Awaited&)>;
-
     // It starts inquiries only while `wanted` holds. `on_deadlock` gets what deadlock_of() found,
     // and says whether it did something that may end it.
-    StallProbe(Services& services, route::Router& router, const PeerTable& peers, FunctionRef<bool()> wanted,
-               FunctionRef<bool(const WaitGraph&)> on_deadlock);
-
-    // Like `done`, `describe` runs under the lock on whichever thread polls.
-    [[gnu::noinline]] void wait(FunctionRef<bool()> done, Description describe);
-    void observe(Observer* observer) { observer_ = observer; }
+    StallProbe(Services& services, route::Router& router, const PeerTable& peers, const Waits& waits,
+               FunctionRef<bool()> wanted, FunctionRef<bool(const WaitGraph&)> on_deadlock);
 
     route::Router& router() { return router_; }
 
 private:
-    struct Wait : Link<> {
-        Wait(FunctionRef<bool()> condition, Description description)
-            : done(condition), describe(description) {}
-        FunctionRef<bool()> done;
-        Description describe;
-    };
-
     // What holds only for the present stall.
     struct Findings {
         std::optional<Awaited> awaited;
@@ -51,7 +38,6 @@ private:
 
     Duration look();
     void begin_stall(Duration now);
-    Awaited describe_waits() const;
     void answer();
     WaitReport own_report() const;
     void send_report(PeerId to, const WaitReport& report);
@@ -63,12 +49,10 @@ private:
     Services& services_;
     route::Router& router_;
     const PeerTable& peers_;
+    const Waits& waits_;
     FunctionRef<bool()> wanted_;
     FunctionRef<bool(const WaitGraph&)> on_deadlock_;
-    Observer* observer_ = nullptr;
 
-    List<Wait> waits_;              // One for each waiting thread.
-    std::uint64_t waits_made_ = 0;  // With Progress::visits(), shows that the program has moved.
     std::uint64_t moves_seen_ = 0;
     Stall stall_ = 0;
     Findings findings_;

@@ -102,7 +102,7 @@ Fault Window::end_exposure() {
 }
 
 Fault Window::wait() {
-    await([&] { return exposure_over(); });
+    await_others([&] { return exposure_over(); });
     return end_exposure();
 }
 

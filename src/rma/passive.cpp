@@ -97,12 +97,12 @@ Fault Window::await_lock(Target& target, LockMode mode) {
     if (target.control) {
         Claim claim(target.control->lock, mode);
         if (!claim.granted()) {
-            await([&] { return claim.advance() || lost_ != PeerId::none; });
+            await_others([&] { return claim.advance() || lost_ != PeerId::none; });
             if (!claim.granted()) return Fault::peer_failed;
             wake_claimants(target.control->lock);
         }
     } else {
-        await([&] { return target.answer != Answer::awaited || target.lost; });
+        await_others([&] { return target.answer != Answer::awaited || target.lost; });
         if (target.answer != Answer::granted) return Fault::peer_failed;
     }
     target.held = mode;

@@ -164,6 +164,13 @@ private:
         bool seen = false;
         services_.progress.wait_until([&] { return seen = seen || done(); });
     }
+    // The same for what only some other member's program can bring about.
+    template <typename Predicate>
+    void await_others(Predicate&& done) {
+        bool seen = false;
+        communicator_->messenger().wait_until([&] { return seen = seen || done(); },
+                                              [](p2p::Awaited& awaited) { awaited.add_anyone(); });
+    }
     wire::Envelope envelope(const Target& target) const { return {target.number, rank()}; }
     void signal(const Target& target, Kind kind, std::uint64_t serial = 0, LockMode mode = {});
 

@@ -37,6 +37,7 @@ public:
 
     Router& router() { return router_; }
     transport::DirectWriter& writer() { return writer_; }
+    bool writing() const;
 
 private:
     friend class Landing;

@@ -57,15 +57,37 @@ bool Links::closed() const {
                        [](const Network* each) { return each->quiet(); });
 }
 
+bool Links::at_rest() const {
+    return std::all_of(links_.begin(), links_.end(), [](const auto& each) { return each.second.at_rest(); });
+}
+
+std::vector<job::Rail> Links::rails() const {
+    std::vector<job::Rail> rails;
+    for (const Network* network : commons_.networks) {
+        const auto known = commons_.tallies.find(network);
+        const link::Tally tally = known == commons_.tallies.end() ? link::Tally{} : known->second;
+        job::Rail rail{std::string(network->name()), tally.trouble, 0, 0, tally.bytes_sent,
+                       tally.bytes_received};
+        for (const auto& [peer, link] : links_) {
+            rail.peers += link.uses(*network) ? 1 : 0;
+            rail.lost_peers += link.misses(rails.size()) ? 1 : 0;
+        }
+        rails.push_back(std::move(rail));
+    }
+    return rails;
+}
+
 transport::RailListener* Links::on_rail(Network& network, PeerId peer, transport::Rail& rail) {
     return link_to(peer).adopt(network, rail);
 }
 
 void Links::on_module_error(Network& network, std::string_view reason) {
+    commons_.tallies[&network].trouble = reason;
     for (auto& [peer, link] : links_) link.on_module_error(network, reason);
 }
 
-void Links::on_module_restored(Network&) {
+void Links::on_module_restored(Network& network) {
+    commons_.tallies[&network].trouble.clear();
     for (auto& [peer, link] : links_) link.search();
 }
 

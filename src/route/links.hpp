@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "job/situation.hpp"
 #include "route/link/peer_link.hpp"
 
 namespace hawser::route {
@@ -28,6 +29,9 @@ public:
 
     // Even for a peer that no network can dial, since the peer may dial here.
     link::PeerLink& link_to(PeerId peer);
+
+    bool at_rest() const;
+    std::vector<job::Rail> rails() const;
 
 private:
     transport::RailListener* on_rail(transport::Network& network, PeerId peer,

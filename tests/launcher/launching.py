@@ -21,6 +21,8 @@ def reports(size):
 
 
 def assert_one_line(text, *pieces):
+    """A crash's backtrace may follow it."""
+    text = text.partition("  Backtrace")[0]
     assert text.startswith("hawser: ") and text.count("\n") == 1 and text.endswith("\n"), text
     for piece in pieces:
         assert piece in text

@@ -34,6 +34,7 @@ struct Allgather {
     bool write(coll::rdma::Exchange& exchange) const requires(Blocks::lengths == coll::Lengths::equal) {
         return exchange.start_allgather(mine, all);
     }
+    Terms terms() const { return {.bytes = common_length<Blocks>(mine)}; }
 
     Blocks all;
     datatype::Buffer mine;
@@ -59,6 +60,9 @@ struct Alltoall {
     }
     bool write(coll::rdma::Exchange& exchange) const requires(Blocks::lengths == coll::Lengths::equal) {
         return exchange.start_alltoall(replacing ? incoming : outgoing, incoming);
+    }
+    Terms terms() const requires(Blocks::lengths == coll::Lengths::equal) {
+        return {.bytes = common_length<Blocks>(incoming(0))};
     }
 
     Blocks outgoing;

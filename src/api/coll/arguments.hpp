@@ -138,6 +138,12 @@ private:
     Given given_{};
 };
 
+// For Terms: the length of a block, where all must be the same.
+template <typename Blocks>
+std::int64_t common_length(const datatype::Buffer& block) {
+    return Blocks::lengths == coll::Lengths::equal ? static_cast<std::int64_t>(block.bytes) : Terms{}.bytes;
+}
+
 // One entry of an array of counts.
 Count checked_count(Counts counts, int index, const datatype::Datatype& type, const char* argument);
 

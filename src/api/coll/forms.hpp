@@ -2,7 +2,8 @@
 //
 // A `Checked` is one collective's arguments. Its constructor takes the communicator and the program's
 // arguments, and checks those that matter at this rank; its plan() hands them to a Planner, and
-// its meet() and write(), if it has them, to a Meeting and an Exchange.
+// its meet() and write(), if it has them, to a Meeting and an Exchange. Its terms(), if it has any,
+// are what all members must give alike.
 #pragma once
 
 #include "api/comm/comm.hpp"
@@ -22,6 +23,14 @@ namespace detail {
 void launch_collective(Comm& comm, coll::Collective collective, coll::Form form, RequestHandle* request);
 void check_persistent(Comm& comm, InfoHandle info);
 
+template <typename Checked>
+[[gnu::always_inline]] inline Terms terms_of(const Checked& checked) {
+    if constexpr (requires { checked.terms(); })
+        return checked.terms();
+    else
+        return {};
+}
+
 // Out of line, so that the three forms share it and the way to it stays short.
 template <typename Checked>
 [[gnu::noinline]] coll::Collective plan(Checked& checked, Comm& comm, coll::Form form) {
@@ -36,6 +45,7 @@ template <typename Checked, typename... Arguments>
     return enter(procedure, [&](Call& call) {
         Comm& comm = call.comm(handle);
         Checked checked(comm, arguments...);
+        comm.ledger.note(procedure, detail::terms_of(checked));
         if (const p2p::Refusal& refusal = comm.refusal(Lane::collective)) [[unlikely]]
             detail::report_fault(refusal.outcome());
         if constexpr (requires(coll::direct::Meeting & meeting) { checked.meet(meeting); }) {
@@ -60,6 +70,7 @@ int nonblocking(const char* procedure, CommHandle handle, RequestHandle* request
         constexpr coll::Form form = coll::Form::nonblocking;
         Comm& comm = call.comm(handle);
         Checked checked(comm, arguments...);
+        comm.ledger.note(procedure, detail::terms_of(checked));
         Call::out(request, "request");
         detail::launch_collective(comm, detail::plan(checked, comm, form), form, request);
     });
@@ -72,6 +83,7 @@ int persistent(const char* procedure, CommHandle handle, InfoHandle info, Reques
         constexpr coll::Form form = coll::Form::persistent;
         Comm& comm = call.comm(handle);
         Checked checked(comm, arguments...);
+        comm.ledger.note(procedure, detail::terms_of(checked));
         Call::out(request, "request");
         detail::check_persistent(comm, info);
         detail::launch_collective(comm, detail::plan(checked, comm, form), form, request);

@@ -32,6 +32,7 @@ struct Reducing {
         if (sendbuf == recvbuf && result_count != 0 && how.type().size() != 0) [[unlikely]]
             detail::fail_on_aliasing();
     }
+    Terms terms() const { return {.bytes = operands.count == 0 ? 0 : operands.count * how.type().size()}; }
 
     datatype::Reduction how;
     coll::Operands operands{};
@@ -55,6 +56,7 @@ struct Reduce : Reducing {
         return planner.reduce(operands, std::move(how), root.rank);
     }
     bool meet(coll::direct::Meeting& meeting) const { return meeting.reduce(operands, how, root.rank); }
+    Terms terms() const { return {root.rank, Reducing::terms().bytes}; }
 
     Root root;
 };

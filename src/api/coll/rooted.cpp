@@ -14,6 +14,7 @@ struct Bcast {
     }
     coll::Collective plan(coll::Planner planner) const { return planner.bcast(data, root.rank); }
     bool meet(coll::direct::Meeting& meeting) const { return meeting.bcast(data, root.rank); }
+    Terms terms() const { return {root.rank, static_cast<std::int64_t>(data.bytes)}; }
 
     Root root;
     datatype::Buffer data;
@@ -34,6 +35,7 @@ struct RootedBlocks {
         mine = message_buffer(own.buffer, own.count, own.type, own_side.names);
         if (root.is_me) refuse_aliasing(mine, all(root.rank));
     }
+    Terms terms() const { return {root.rank, common_length<Blocks>(mine)}; }
 
     Root root;
     Blocks all;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "api/attribute/attributes.hpp"
+#include "api/diagnosis/ledger.hpp"
 #include "api/error/error_handler.hpp"
 #include "api/session/session.hpp"
 #include "api/types.hpp"
@@ -25,6 +26,7 @@ public:
     Info hints;
     Attributes attributes;
     Ref<Session> session;  // Null in the world model.
+    Ledger ledger;
 };
 
 }  // namespace hawser::api

@@ -104,6 +104,7 @@ void Call::blame(const Comm& comm) {
 }
 
 int Call::raise_caught() noexcept {
+    runtime.had_error = true;
     const Comm* target = blamed_object_ ? blamed_object_ : runtime.handles.find(blamed_);
     const Ref<const Comm> held = target ? target : comm_for_stray_errors();
     if (blamed_object_) blamed_object_->release();

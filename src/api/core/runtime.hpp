@@ -10,6 +10,7 @@
 
 #include "api/core/handles.hpp"
 #include "base/lock.hpp"
+#include "base/pulse.hpp"
 #include "base/recycler.hpp"
 
 namespace hawser {
@@ -42,15 +43,17 @@ inline constexpr std::size_t poll_kinds = static_cast<std::size_t>(Poll::win_tes
 
 struct Runtime {
     Lock lock;
-    const char* procedure = nullptr;  // Of the call that began last, until any call ends.
-    std::uint64_t calls = 0;
-    Recorder* recorder = nullptr;  // While a report or a trace is being made.
-    Engine* engine = nullptr;      // While the world model or a session needs it.
+    Pulse* pulse = &unwatched_pulse;  // Or the one that the launcher sees.
+    Recorder* recorder = nullptr;     // While a report or a trace is being made.
+    Engine* engine = nullptr;         // While the world model or a session needs it.
     std::atomic<Phase> phase{Phase::before_init};
     std::atomic<int> thread_level{0};
     std::atomic<pthread_t> main_thread{};
     // By Poll. The call that takes one to zero is timed; from zero, that is never.
     std::array<std::uint64_t, poll_kinds> polls_to_sample{};
+    bool concurrent = true;  // Whether a thread may call MPI while another is in it.
+    bool had_error = false;
+    Pulse unwatched_pulse;
     Recycler operation_memory;
     HandleTable handles;
 };

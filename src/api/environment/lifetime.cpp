@@ -12,6 +12,7 @@
 #include "api/comm/making.hpp"
 #include "api/core/modules.hpp"
 #include "api/core/operation.hpp"
+#include "api/diagnosis/diagnosis.hpp"
 #include "api/procedures.hpp"
 #include "api/spawn/connections.hpp"
 #include "api/tools/hooks.hpp"
@@ -72,6 +73,7 @@ void start_engine() {
     // Others may need its answers, and it their deaths, while the program computes.
     if (engine->services().settings.fault_tolerance) or_end_job(engine->start_helper());
     runtime.engine = engine.get();
+    submit_to_watch(*engine);
     define_datatypes();
     define_operations();
     define_communicators();
@@ -93,6 +95,7 @@ void choose_bias() {
     const bool session_alone = runtime.phase == Phase::before_init && users.sessions == 1;
     const bool serial = world_alone ? runtime.thread_level != MPI_THREAD_MULTIPLE
                                     : session_alone && users.sole_session_level != MPI_THREAD_MULTIPLE;
+    runtime.concurrent = !serial;
     serial ? runtime.lock.bias() : runtime.lock.unbias();
 }
 
@@ -138,6 +141,7 @@ void release_objects() {
 }
 
 void stop_engine(Engine& engine) {
+    hand_in_ledgers(engine);
     close_files();
     close_ports();
     engine.router().close();

@@ -25,7 +25,7 @@ Envelope apart(Envelope envelope, Traffic traffic, int tag) {
 // A wait need not tell the stall probe of all that it needs.
 inline constexpr std::size_t most_described = 16;
 
-struct Terms {
+struct Proposal {
     std::uint64_t partition_bytes = 0;
     std::int32_t partitions = 0;
     std::int32_t first_tag = 0;
@@ -41,7 +41,7 @@ public:
     void start() override {}
     datatype::Buffer buffer() const { return datatype::Buffer::raw(&terms, sizeof terms); }
 
-    Terms terms;
+    Proposal terms;
 
 private:
     Ref<Comm> context_holder_;

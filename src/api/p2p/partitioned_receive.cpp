@@ -82,7 +82,7 @@ private:
         return true;
     }
 
-    Fault lay_out_pieces(const Terms& terms) try {
+    Fault lay_out_pieces(const Proposal& terms) try {
         std::size_t offered = 0;
         if (terms.partitions < 0 || terms.first_tag < 0 || terms.partitions > INT_MAX - terms.first_tag ||
             __builtin_mul_overflow(terms.partition_bytes, terms.partitions, &offered))
@@ -108,7 +108,7 @@ private:
     }
 
     void post() {
-        const Terms& terms = greeting_->terms;
+        const Proposal& terms = greeting_->terms;
         p2p::Outcome greeted = greeting_->outcome();
         if (greeted.fault == Fault::none && !pieces_) greeted.fault = lay_out_pieces(terms);
         whole_.outcome.source = pattern_.source;

@@ -49,7 +49,7 @@ bool Rounds::await_room(Round round) {
     };
     const auto laggards = [&](p2p::Awaited& awaited) {
         for (int member = 0; member < size_; ++member)
-            if (lags(member)) awaited.add(team_.group()[member], p2p::Want::attendance);
+            if (lags(member)) awaited.add_attendance(team_, member);
     };
     messenger_.wait_until([&] { return has_room() || (messenger_.troubled() && hopeless()); }, laggards);
     return !faulted();

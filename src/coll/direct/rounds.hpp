@@ -117,9 +117,8 @@ private:
         const Slot& slot = layouts_[member]->slots[round % slot_count];
         const auto posted = [&] { return slot.round.load(std::memory_order_acquire) == round; };
         if (posted()) return &slot;
-        messenger_.wait_until(
-            [&] { return posted() || (messenger_.troubled() && gives_up_on(member)); },
-            [&](p2p::Awaited& awaited) { awaited.add(team_.group()[member], p2p::Want::attendance); });
+        messenger_.wait_until([&] { return posted() || (messenger_.troubled() && gives_up_on(member)); },
+                              [&](p2p::Awaited& awaited) { awaited.add_attendance(team_, member); });
         return posted() ? &slot : nullptr;
     }
 

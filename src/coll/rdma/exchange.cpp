@@ -279,11 +279,9 @@ void Exchange::wait() {
     const auto absent = [&](p2p::Awaited& awaited) {
         awaited.add_stage(landing_.round() * team_.size() + step_);
         if (stage_ == Stage::barrier)
-            awaited.add(team_.group()[(team_.rank() + team_.size() - step_) % team_.size()],
-                        p2p::Want::attendance);
+            awaited.add_attendance(team_, (team_.rank() + team_.size() - step_) % team_.size());
         for (int member = step_; stage_ == Stage::posts && member < team_.size(); ++member)
-            if (member != team_.rank() && !landing_.has_landed(member))
-                awaited.add(team_.group()[member], p2p::Want::attendance);
+            if (member != team_.rank() && !landing_.has_landed(member)) awaited.add_attendance(team_, member);
     };
     p2p::Messenger& messenger = scheduler_.messenger();
     messenger.wait_until([&] { return done() || lost_member(); }, absent);

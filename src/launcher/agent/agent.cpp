@@ -40,8 +40,8 @@ Result<> make_room_for_descriptors(std::size_t ranks, std::size_t jobs) {
 
 // This host's part of a job.
 struct Crew {
-    Crew(ChannelToCoordinator& coordinator, Launch order)
-        : launch(std::move(order)), server(coordinator, launch) {}
+    Crew(ChannelToCoordinator& coordinator, Launch order, Monitor& monitor)
+        : launch(std::move(order)), server(coordinator, launch, monitor) {}
     Crew(const Crew&) = delete;
     Crew& operator=(const Crew&) = delete;
 
@@ -54,7 +54,10 @@ struct Crew {
 class Agent {
 public:
     Agent(ChannelToCoordinator& coordinator, SignalQueue child_signals)
-        : coordinator_(coordinator), child_signals_(std::move(child_signals)), streams_(coordinator) {}
+        : coordinator_(coordinator),
+          child_signals_(std::move(child_signals)),
+          monitor_(coordinator),
+          streams_(coordinator) {}
 
     void run() {
         while (!coordinator_.ended() && !out_of_time_ && (!closed_ || !running_.empty() || has_children()))
@@ -116,6 +119,9 @@ private:
         const auto process = spawn(program, *standard_streams, cpus);
         if (!process) return Failure{cannot_run_status, process.error().message};
         running_[*process] = {&crew, rank};
+        monitor_.note_start(
+            crew.launch.node, crew.launch.first + rank, *process,
+            [&crew, rank](const job::Question& question) { crew.server.pass_on(rank, question); });
         ++crew.started;
         ++crew.running;
         return std::nullopt;
@@ -135,6 +141,7 @@ private:
         poller.watch(coordinator_.descriptor(), coordinator_.events(), [this] { obey_coordinator(); });
         streams_.watch(poller);
         for (Crew& crew : crews_) crew.server.watch(poller);
+        monitor_.watch(poller);
         poller.watch(child_signals_.descriptor(), POLLIN, [this] {
             child_signals_.next();
             while (reap(WNOHANG)) continue;
@@ -157,7 +164,7 @@ private:
 
     void obey(const Launch& launch) {
         streams_.imitate(launch.console);
-        Crew& crew = crews_.emplace_back(coordinator_, launch);
+        Crew& crew = crews_.emplace_back(coordinator_, launch, monitor_);
         const auto failure = start_ranks(crew);
         if (!failure) return;
         if (launch.spawned()) return give_up_on(crew, *failure);
@@ -168,6 +175,7 @@ private:
     void obey(const Input& input) { streams_.give_input(input.bytes); }
     void obey(const PauseOutput& order) { streams_.pause(order.paused); }
     void obey(const Signal& signal) { signal_ranks(signal.number); }
+    void obey(const Survey& order) { monitor_.survey(order.question); }
     void obey(const Close&) { closed_ = true; }
 
     void obey(const job::Death& death) {
@@ -213,6 +221,7 @@ private:
         if (const auto ended = running_.extract(process)) {
             const auto [crew, rank] = ended.mapped();
             crew->server.hear_out(rank);
+            monitor_.note_exit(crew->launch.first + rank);
             --crew->running;
             const Exited how =
                 WIFEXITED(status) ? Exited{WEXITSTATUS(status), 0} : Exited{0, WTERMSIG(status)};
@@ -223,6 +232,7 @@ private:
 
     ChannelToCoordinator& coordinator_;
     SignalQueue child_signals_;
+    Monitor monitor_;
     std::list<Crew> crews_;
     Streams streams_;
     std::map<pid_t, Rank> running_;

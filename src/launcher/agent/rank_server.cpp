@@ -25,8 +25,8 @@ bool is_alive(pid_t process) { return process > 0 && (kill(process, 0) == 0 || e
 
 }  // namespace
 
-RankServer::RankServer(ChannelToCoordinator& coordinator, const Launch& launch)
-    : coordinator_(coordinator), launch_(launch) {
+RankServer::RankServer(ChannelToCoordinator& coordinator, const Launch& launch, Monitor& monitor)
+    : coordinator_(coordinator), launch_(launch), monitor_(monitor) {
     placement_.size = launch.size();
     placement_.universe_size = launch.universe_size;
     placement_.may_spread = launch.may_spread;
@@ -142,7 +142,7 @@ void RankServer::hear_out(int rank) {
     Seat& seat = seats_[rank];
     if (!seat.channel) return;
     seat.channel->flush();
-    while (const auto message = seat.channel->receive()) {
+    while (auto message = seat.channel->receive()) {
         if (std::holds_alternative<job::Finish>(*message)) seat.unfinished = false;
         std::visit(
             [&]<typename Message>(const Message& said) {
@@ -150,10 +150,23 @@ void RankServer::hear_out(int rank) {
                     coordinator_.send(RankEvent{launch_.first + rank, said});
             },
             *message);
+        tell_monitor(rank, *message);
     }
     if (!seat.channel->ended()) return;
     seat.channel.reset();
+    monitor_.note_disconnection(launch_.first + rank);
     if (seat.unfinished) coordinator_.send(RankEvent{launch_.first + rank, Disconnected{}});
+}
+
+void RankServer::tell_monitor(int rank, job::FromRank& message) {
+    Seat& seat = seats_[rank];
+    const int process = launch_.first + rank;
+    if (std::holds_alternative<job::PageOffer>(message))
+        monitor_.take_page(process, seat.holder, seat.channel->take_attachment());
+    else if (std::holds_alternative<job::Finish>(message))
+        monitor_.note_finish(process);
+    else if (auto* situation = std::get_if<job::Situation>(&message))
+        monitor_.hear(process, std::move(*situation));
 }
 
 void RankServer::announce(const job::Death& death) {
@@ -169,10 +182,10 @@ void RankServer::announce(const job::Cards& cards) {
         if (seat.channel && seat.unfinished) seat.channel->send(cards);
 }
 
-void RankServer::pass_on(int rank, const job::Answer& answer) {
+void RankServer::pass_on(int rank, const job::ToRank& message) {
     const auto seat = seats_.find(rank);
     if (seat != seats_.end() && seat->second.channel && seat->second.unfinished)
-        seat->second.channel->send(answer);
+        seat->second.channel->send(message);
 }
 
 void RankServer::give_up(const Error& error) {

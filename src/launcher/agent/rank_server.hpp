@@ -10,6 +10,7 @@
 #include <list>
 #include <map>
 
+#include "launcher/diagnosis/monitor.hpp"
 #include "launcher/messages.hpp"
 #include "launcher/poller.hpp"
 
@@ -20,7 +21,7 @@ public:
     // How many connections may wait unproved, beyond one for each rank.
     static constexpr std::size_t spare_connections = 64;
 
-    RankServer(ChannelToCoordinator& coordinator, const Launch& launch);
+    RankServer(ChannelToCoordinator& coordinator, const Launch& launch, Monitor& monitor);
 
     const std::vector<int>& ranks() const { return placement_.host_ranks; }
 
@@ -33,7 +34,7 @@ public:
     void hear_out(int rank);
     void announce(const job::Death& death);
     void announce(const job::Cards& cards);
-    void pass_on(int rank, const job::Answer& answer);
+    void pass_on(int rank, const job::ToRank& message);
 
 private:
     struct Caller {
@@ -58,10 +59,12 @@ private:
     bool drop_oldest_caller();
     void hear_caller(Caller& caller);
     void admit(ChannelToRank& channel, int rank, const job::Token& proof);
+    void tell_monitor(int rank, job::FromRank& message);
     void give_up(const Error& error);
 
     ChannelToCoordinator& coordinator_;
     const Launch& launch_;
+    Monitor& monitor_;
     job::Placement placement_;  // What all the ranks here have in common.
     Descriptor listener_;
     std::string name_;

@@ -15,6 +15,7 @@
 #include "launcher/coordinator/outlet.hpp"
 #include "launcher/coordinator/refusals.hpp"
 #include "launcher/coordinator/verdict.hpp"
+#include "launcher/diagnosis/lookout.hpp"
 #include "launcher/signals.hpp"
 #include "launcher/tree/branches.hpp"
 
@@ -46,6 +47,8 @@ public:
           verdict_(jobs_.first().verdict) {
         outlets_.emplace_back(STDOUT_FILENO, command_line.tag_output);
         if (!launch_.console.merged) outlets_.emplace_back(STDERR_FILENO, command_line.tag_output);
+        // The process that a patron's mpirun serves is not among its agents' ranks.
+        if (!patron_) lookout_.emplace(jobs_, hosts_, [this](const std::string& lines) { print(lines); });
         if (command_line.timeout != Duration{}) time_out_at_ = SteadyClock::now() + command_line.timeout;
     }
 
@@ -97,6 +100,7 @@ private:
         if (patron_ && jobs_.first().running > 0)
             poller.watch(patron_->descriptor(), patron_->events(), [this] { hear_patron(); });
         names_.watch(poller);
+        if (lookout_ && launched_) lookout_->watch(poller);
         hosts_.watch(poller);
         const Duration slept = poller.wait();
         if (!paused_)
@@ -133,7 +137,11 @@ private:
         time_out_at_.reset();
         impatient_ = true;
         const double seconds = std::chrono::duration<double>(command_line_.timeout).count();
-        verdict_.fail({timeout_status, fmt::format("the job was ended at its --timeout of {} s", seconds)});
+        const Failure failure{timeout_status,
+                              fmt::format("the job was ended at its --timeout of {} s", seconds)};
+        if (!lookout_ || !launched_ || hosts_done_ || ending_) return verdict_.fail(failure);
+        lookout_->show("time is up. This is what the job is doing:",
+                       [this, failure] { verdict_.fail(failure); });
     }
 
     void end_if_failed(Poller& poller) {
@@ -193,6 +201,14 @@ private:
     void hear(const Done&) {}
     void hear(const NodeNotice& news) { notices_.post_from_node(news.node, news.what.notice); }
 
+    void hear(const Stalled& news) {
+        if (lookout_ && !ending_) lookout_->hear(news);
+    }
+
+    void hear(const Surveyed& news) {
+        if (lookout_) lookout_->hear(news);
+    }
+
     void hear(const Unreached& news) { jobs_.note_unreached(news); }
 
     // No rank starts until every host of its job has answered.
@@ -243,6 +259,11 @@ private:
         notices_.post(job.launch.first + rank, job.launch.ranks[rank].node, message.notice);
     }
 
+    void hear(Job& job, int rank, const job::Ledgers& ledgers) {
+        if (lookout_) lookout_->hear(job, rank, ledgers);
+    }
+
+    static void hear(Job& job, int rank, const Crashed& crash) { job.verdict.crashed(rank, crash); }
     static void hear(Job& job, int rank, const job::Abort& abort) { job.verdict.aborted(rank, abort); }
 
     void hear(Job& job, int rank, const NotStarted& news) {
@@ -322,6 +343,7 @@ private:
     NoticeBoard notices_;
     Refusals refusals_;
     Verdict& verdict_;  // The first job's, which also speaks for mpirun as a whole.
+    std::optional<Lookout> lookout_;
     std::optional<Counters> totals_;
     std::vector<job::Death> unannounced_deaths_;
     std::optional<SteadyClock::time_point> time_out_at_;

@@ -42,6 +42,7 @@ public:
     std::list<Job>& all() { return started_; }
     // Null for a number that was never given, or whose job has been forgotten.
     Job* of(int process);
+    int running() const { return running_; }
     bool over() const { return running_ == 0 && waiting_.empty(); }
 
     // True when this was the last of the nodes that the first job waits for.

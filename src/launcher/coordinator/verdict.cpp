@@ -56,7 +56,9 @@ void Verdict::aborted(int rank, const job::Abort& abort) {
 void Verdict::disconnected(int rank) {
     if (outlives_deaths()) return;
     if (!first_) suspect_ = rank;
-    fail(unless_interrupted(unfinished_exit(rank)));
+    Failure failure = unless_interrupted(unfinished_exit(rank));
+    failure.text += ranks_[rank].backtrace;
+    fail(std::move(failure));
 }
 
 void Verdict::stop_waiting() { suspect_.reset(); }
@@ -83,9 +85,9 @@ std::optional<std::string> Verdict::exited(int rank, const Exited& how) {
     if (failure && state.unfinished && outlives_deaths()) {
         if (!first_death_ && !launch_.spawned())
             first_death_ = Failure{failure->status, "no rank lived to call MPI_Finalize"};
-        return failure->text + "; the job goes on";
+        return failure->text + "; the job goes on" + state.backtrace;
     }
-    if (failure) record(*failure);
+    if (failure) record({failure->status, failure->text + state.backtrace});
     // Nobody waits for a rank that has finalised, so the others may say their last words.
     const bool failed = how.signal != 0 || how.code != 0;
     if (state.unfinished || (failed && state.rounds == 0)) doomed_ = true;

@@ -15,6 +15,7 @@ public:
     void joined(int rank);
     void finished(int rank);
     void aborted(int rank, const job::Abort& abort);
+    void crashed(int rank, const Crashed& crash) { ranks_[rank].backtrace = crash.backtrace; }
     void disconnected(int rank);
     // Returns what to tell the user, if this is a death that the job outlives.
     std::optional<std::string> exited(int rank, const Exited& how);
@@ -37,6 +38,7 @@ private:
     struct Rank {
         int rounds = 0;  // How often it has joined.
         bool unfinished = false;
+        std::string backtrace;
     };
 
     // "rank 3", or "rank 3 on node07" in a job that has other hosts.

@@ -129,6 +129,17 @@ void PeerLink::on_module_error(Network& network, std::string_view reason) {
     }
 }
 
+bool PeerLink::uses(const Network& network) const {
+    return std::any_of(strands_.begin(), strands_.end(),
+                       [&](const auto& each) { return &each->network == &network; });
+}
+
+bool PeerLink::misses(std::size_t module) const {
+    const Network& network = *commons_.networks[module];
+    return phase_ == Phase::active && prospects_[module].has_worked && !uses(network) &&
+           !(network.last_resort() && connected());
+}
+
 void PeerLink::announce(std::uint64_t rail) {
     const auto loss =
         std::find_if(losses_.begin(), losses_.end(), [&](const Loss& each) { return each.rail == rail; });

@@ -2,6 +2,7 @@
 // Its work is in three files: sending.cpp, receiving.cpp and mending.cpp.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -12,6 +13,13 @@
 
 namespace hawser::route::link {
 
+// Of one module, over all peers.
+struct Tally {
+    std::uint64_t bytes_sent = 0;
+    std::uint64_t bytes_received = 0;
+    std::string trouble;  // Why it is down, if it is.
+};
+
 // What the links of one process share.
 struct Commons {
     Services& services;
@@ -20,6 +28,7 @@ struct Commons {
     FunctionRef<std::string(PeerId)> host_of;
     const transport::Inbox* inbox = nullptr;
     BlockPool pool{};
+    std::map<const transport::Network*, Tally> tallies{};
     bool closing = false;
 };
 
@@ -35,6 +44,11 @@ public:
     std::size_t unacknowledged_bytes() const { return log_.unacknowledged_bytes(); }
     bool connected() const { return !strands_.empty(); }
     bool finished() const { return phase_ == Phase::ended || (phase_ == Phase::resting && !connected()); }
+    // Whether nothing that was sent may still arrive.
+    bool at_rest() const { return settled() || phase_ == Phase::ended; }
+    bool uses(const transport::Network& network) const;
+    // Whether the module, by its place among the commons', has reached the peer and is wanted again.
+    bool misses(std::size_t module) const;
 
     transport::RailListener* adopt(transport::Network& network, transport::Rail& rail);
     void on_module_error(transport::Network& network, std::string_view reason);
@@ -70,7 +84,11 @@ private:
     // A rail, and what the link knows of it.
     struct Strand final : transport::RailListener {
         Strand(PeerLink& owner, transport::Network& through, transport::Rail& over)
-            : link(owner), network(through), rail(&over), identity(over.identity()) {}
+            : link(owner),
+              network(through),
+              tally(owner.commons_.tallies[&through]),
+              rail(&over),
+              identity(over.identity()) {}
 
         std::byte* place(std::span<const std::byte> head, std::size_t body_bytes) override {
             return link.place(*this, head, body_bytes);
@@ -79,12 +97,18 @@ private:
         void on_idle() override { link.on_idle(*this); }
         void on_error(std::string_view reason) override { link.lose(*this, reason); }
 
+        void send(const transport::Packet& packet) {
+            tally.bytes_sent += packet.head.size() + packet.body.size();
+            rail->send(packet);
+        }
+
         bool parallels(const Strand& other) const {
             return &other != this && &other.network == &network && other.identity.far_end == identity.far_end;
         }
 
         PeerLink& link;
         transport::Network& network;
+        Tally& tally;
         transport::Rail* rail;  // Null once it is dropped.
         transport::RailIdentity identity;
         Flow flow;

@@ -38,6 +38,7 @@ std::byte* PeerLink::place(Strand& strand, std::span<const std::byte> head, std:
 
 void PeerLink::on_packet(Strand& strand, const transport::Packet& packet) {
     const auto head = read_front<Head>(packet.head);
+    strand.tally.bytes_received += packet.head.size() + packet.body.size();
     stranded_for_ = {};
     hearing_ = true;
     const bool sensible = head && hear_receipts(strand, *head) && hear(strand, *head, packet);

@@ -122,9 +122,9 @@ void PeerLink::send_pieces() {
         const transport::Bulk& bulk = piece.transfer->bulk;
         PieceHead head{head_for(strand, Kind::piece, piece.serial), {bulk.transfer, piece.offset}};
         head.head.type = bulk.type;
-        strand.rail->send({std::as_bytes(std::span(&head, 1)),
-                           Stripes::contents(strand.flow, piece),
-                           {bulk.buffer.base, bulk.buffer.layout ? 0 : bulk.end}});
+        strand.send({std::as_bytes(std::span(&head, 1)),
+                     Stripes::contents(strand.flow, piece),
+                     {bulk.buffer.base, bulk.buffer.layout ? 0 : bulk.end}});
         strand.lends_piece = !strand.rail->idle();
         expect_receipt();
     }
@@ -139,7 +139,7 @@ Head PeerLink::head_for(Strand& strand, Kind kind, std::uint64_t number) {
 
 void PeerLink::send(Strand& strand, Kind kind, std::uint64_t number, std::span<const std::byte> body) {
     const Head head = head_for(strand, kind, number);
-    strand.rail->send({std::as_bytes(std::span(&head, 1)), body});
+    strand.send({std::as_bytes(std::span(&head, 1)), body});
 }
 
 // Only a shortcut: the peer acknowledges in its own time too.

@@ -1,0 +1,15 @@
+// Lets the launcher see what this rank is doing. See docs/diagnosis.md. All run under the lock.
+#pragma once
+
+namespace hawser {
+class Engine;
+}
+
+namespace hawser::api {
+
+// For as long as the engine lives. They do nothing under a launcher that does not watch.
+void submit_to_watch(Engine& engine);
+// While the communicators still exist.
+void hand_in_ledgers(Engine& engine);
+
+}  // namespace hawser::api

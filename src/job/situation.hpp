@@ -1,0 +1,137 @@
+// What a rank tells its launcher of its waits, its collectives and its rails.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+namespace hawser::job {
+
+inline constexpr int unspecified = -1;
+
+struct CodeAddress {
+    friend auto operator<=>(const CodeAddress&, const CodeAddress&) = default;
+
+    std::string file;
+    std::uint64_t offset = 0;
+    static auto fields(auto& self) { return std::tie(self.file, self.offset); }
+};
+
+struct Process {
+    friend auto operator<=>(const Process&, const Process&) = default;
+
+    std::uint64_t job = 0;
+    int rank = unspecified;
+    static auto fields(auto& self) { return std::tie(self.job, self.rank); }
+};
+
+// What every member must give alike.
+struct CollectiveCall {
+    friend auto operator<=>(const CollectiveCall&, const CollectiveCall&) = default;
+
+    std::string procedure;
+    int root = unspecified;
+    std::int64_t bytes = unspecified;
+    static auto fields(auto& self) { return std::tie(self.procedure, self.root, self.bytes); }
+};
+
+struct Communicator {
+    // The same for all of its members, and for no other communicator.
+    using Identity = std::pair<Process, std::uint32_t>;
+    Identity identity() const { return {leader, leader_context}; }
+
+    Process leader;
+    std::uint32_t leader_context = 0;
+    std::string name;
+    int size = 0;
+    std::uint64_t collective_calls = 0;
+    std::vector<CollectiveCall> latest_calls;  // Oldest first.
+    static auto fields(auto& self) {
+        return std::tie(self.leader, self.leader_context, self.name, self.size, self.collective_calls,
+                        self.latest_calls);
+    }
+};
+
+// Something that is wanted of a peer, or a message that has come from it.
+struct Exchange {
+    enum class Kind : std::uint8_t { receive, send, participation };
+
+    Kind kind = Kind::participation;
+    Process peer;
+    int member = unspecified;  // The peer's rank in the communicator.
+    int tag = unspecified;
+    std::uint64_t bytes = 0;
+    int communicator = unspecified;  // An index into the situation's.
+    static auto fields(auto& self) {
+        return std::tie(self.kind, self.peer, self.member, self.tag, self.bytes, self.communicator);
+    }
+};
+
+// One thread's.
+struct Wait {
+    std::string procedure;
+    std::vector<Exchange> needs;  // The first few.
+    std::uint64_t need_count = 0;
+    std::vector<CodeAddress> trail;  // From the MPI call outwards. The agent turns it into `place`.
+    std::string place;
+    static auto fields(auto& self) {
+        return std::tie(self.procedure, self.needs, self.need_count, self.trail, self.place);
+    }
+};
+
+struct Rail {
+    std::string name;
+    std::string trouble;  // Why it is down for every peer, if it is.
+    std::uint32_t peers = 0;
+    std::uint32_t lost_peers = 0;  // Those that it has reached, and does not now.
+    std::uint64_t bytes_sent = 0;
+    std::uint64_t bytes_received = 0;
+    static auto fields(auto& self) {
+        return std::tie(self.name, self.trouble, self.peers, self.lost_peers, self.bytes_sent,
+                        self.bytes_received);
+    }
+};
+
+// The answer to a Question.
+struct Situation {
+    std::uint64_t serial = 0;
+    std::uint64_t job = 0;
+    // Only another process can make this one do anything, and all that it has sent has arrived.
+    bool stuck = false;
+    std::uint64_t moves = 0;  // Grows whenever it does anything.
+    bool ends_on_deadlock = false;
+    std::vector<std::uint64_t> other_jobs;  // That it has met.
+    std::vector<Wait> waits;
+    std::vector<Exchange> near_misses;  // Unreceived messages that differ in one way from what it waits for.
+    std::vector<Communicator> communicators;
+    std::vector<Rail> rails;
+    static auto fields(auto& self) {
+        return std::tie(self.serial, self.job, self.stuck, self.moves, self.ends_on_deadlock, self.other_jobs,
+                        self.waits, self.near_misses, self.communicators, self.rails);
+    }
+};
+
+// Sent by a rank that finalises without having had an error.
+struct Ledgers {
+    std::uint64_t job = 0;
+    std::vector<Communicator> communicators;
+    static auto fields(auto& self) { return std::tie(self.job, self.communicators); }
+};
+
+// A memfd that holds a StatusPage is attached.
+struct PageOffer {};
+
+// A launcher that watches its ranks.
+class Watcher {
+public:
+    virtual void share_page(int descriptor) = 0;
+    virtual void answer(const Situation& situation) = 0;
+    virtual void hand_in(const Ledgers& ledgers) = 0;
+
+protected:
+    ~Watcher() = default;
+};
+
+}  // namespace hawser::job

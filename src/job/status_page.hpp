@@ -1,0 +1,17 @@
+// Memory that a rank shares with its agent, which so learns what it is doing without its help.
+#pragma once
+
+#include <array>
+
+#include "base/pulse.hpp"
+
+namespace hawser::job {
+
+struct StatusPage {
+    Pulse pulse;
+    // Written by a rank that crashes: the MPI call that it was in, if any, on the first line, and then
+    // "OFFSET FILE" for each frame.
+    std::array<char, 8000> last_words;
+};
+
+}  // namespace hawser::job

@@ -1,0 +1,110 @@
+#include "launcher/diagnosis/status_socket.hpp"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <fstream>
+#include <set>
+
+#include "job/abstract_address.hpp"
+
+namespace hawser::launcher {
+namespace {
+
+constexpr std::size_t most_callers = 8;
+constexpr auto patience = std::chrono::seconds(5);
+
+std::string name_prefix() { return fmt::format("hawser-status-{}-", geteuid()); }
+
+ucred peer_of(int socket) {
+    ucred peer{0, static_cast<uid_t>(-1), static_cast<gid_t>(-1)};
+    socklen_t length = sizeof peer;
+    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length);
+    return peer;
+}
+
+Descriptor new_socket() { return Descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)); }
+
+Result<std::set<std::string>> listed_sockets() {
+    std::ifstream table("/proc/net/unix");
+    if (!table) return system_error("cannot read /proc/net/unix");
+    const std::string wanted = " @" + name_prefix();
+    std::set<std::string> names;
+    for (std::string line; std::getline(table, line);)
+        if (const std::size_t start = line.find(wanted); start != std::string::npos)
+            names.insert(line.substr(start + 2));
+    return names;
+}
+
+}  // namespace
+
+StatusServer::StatusServer(Surveyor& surveyor) : surveyor_(surveyor), listener_(new_socket()) {
+    // Containers that share a network may have the same pids.
+    const job::AbstractAddress address(
+        fmt::format("{}{}-{:x}", name_prefix(), getpid(), SteadyClock::now().time_since_epoch().count()));
+    if (bind(listener_.get(), address.get(), address.size()) != 0 || listen(listener_.get(), SOMAXCONN) != 0)
+        listener_ = {};
+}
+
+void StatusServer::watch(Poller& poller) {
+    callers_.remove_if([](const Caller& caller) {
+        return caller.give_up_at &&
+               (caller.channel.backlog() == 0 || SteadyClock::now() > *caller.give_up_at);
+    });
+    for (Caller& caller : callers_) {
+        if (!caller.give_up_at) continue;
+        poller.watch(caller.channel.descriptor(), POLLOUT, [&caller] { caller.channel.flush(); });
+        poller.wake_after(patience);
+    }
+    if (listener_ && callers_.size() < most_callers)
+        poller.watch(listener_.get(), POLLIN, [this] { accept_caller(); });
+}
+
+void StatusServer::accept_caller() {
+    Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (!socket && errno != EAGAIN && errno != ECONNABORTED) listener_ = {};  // It would stay readable.
+    if (!socket || peer_of(socket.get()).uid != geteuid()) return;
+    Caller& caller = callers_.emplace_back(Caller{{std::move(socket), 0}, std::nullopt});
+    surveyor_.ask(true, [&caller](const JobView& view) {
+        caller.channel.send(view);
+        caller.give_up_at = SteadyClock::now() + patience;
+    });
+}
+
+Result<std::vector<RunningJob>> look_at_jobs(pid_t only) {
+    const auto names = listed_sockets();
+    if (!names) return names.error();
+    struct Visit {
+        job::Channel<JobView, JobView> channel;
+        RunningJob job;
+    };
+    std::list<Visit> visits;
+    for (const std::string& name : *names) {
+        Descriptor socket = new_socket();
+        if (!socket) return system_error("cannot make a socket");
+        const job::AbstractAddress address(name);
+        if (connect(socket.get(), address.get(), address.size()) != 0) continue;
+        const ucred peer = peer_of(socket.get());
+        if (peer.uid == geteuid() && (only == 0 || only == peer.pid))
+            visits.push_back({{std::move(socket), largest_frame}, {peer.pid, std::nullopt}});
+    }
+    const auto deadline = SteadyClock::now() + patience;
+    const auto pending = [](const Visit& visit) { return !visit.job.view && !visit.channel.ended(); };
+    while (SteadyClock::now() < deadline && std::any_of(visits.begin(), visits.end(), pending)) {
+        Poller poller;
+        for (Visit& visit : visits)
+            if (pending(visit))
+                poller.watch(visit.channel.descriptor(), POLLIN,
+                             [&visit] { visit.job.view = visit.channel.receive(); });
+        poller.wake_after(deadline - SteadyClock::now());
+        poller.wait();
+    }
+    std::vector<RunningJob> jobs;
+    for (Visit& visit : visits)  // One that hung up has ended meanwhile.
+        if (visit.job.view || !visit.channel.ended()) jobs.push_back(std::move(visit.job));
+    std::sort(jobs.begin(), jobs.end(), [](auto& one, auto& other) { return one.launcher < other.launcher; });
+    return jobs;
+}
+
+}  // namespace hawser::launcher

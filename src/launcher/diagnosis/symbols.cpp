@@ -1,0 +1,137 @@
+#include "launcher/diagnosis/symbols.hpp"
+
+#include <cxxabi.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <cinttypes>
+#include <cstdlib>
+#include <fstream>
+
+#include "base/descriptor.hpp"
+#include "base/library.hpp"
+#include "base/text.hpp"
+
+namespace hawser::launcher {
+namespace {
+
+constexpr std::size_t longest_name = 200;
+
+std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string readable(const char* symbol) {
+    const std::string name(std::string_view(symbol).substr(0, std::string_view(symbol).find('@')));
+    const std::unique_ptr<char, decltype(&std::free)> plain(
+        name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr,
+        std::free);
+    const std::string_view whole = plain ? plain.get() : std::string_view(name);
+    return whole.size() > longest_name ? fmt::format("{}...", whole.substr(0, longest_name))
+                                       : std::string(whole);
+}
+
+}  // namespace
+
+class Symbols::Reader {
+public:
+    struct Entry {
+        std::string function;
+        std::string line;
+    };
+
+    Entry read(const job::CodeAddress& address) {
+        Entry entry;
+        Dwfl_Module* module = open(address.file);
+        if (!module) return entry;
+        if (const char* symbol = name_at_(module, address.offset)) entry.function = readable(symbol);
+        int number = 0;
+        if (Dwfl_Line* line = line_at_(module, address.offset))
+            if (const char* source = line_info_(line, nullptr, &number, nullptr, nullptr, nullptr))
+                entry.line = fmt::format("{}:{}", base_name(source), number);
+        return entry;
+    }
+
+private:
+    struct File {
+        std::shared_ptr<Dwfl> session;
+        Dwfl_Module* module = nullptr;
+    };
+
+    Dwfl_Module* open(const std::string& path) {
+        const auto [file, is_new] = files_.try_emplace(path);
+        auto& [session, module] = file->second;
+        if (!is_new || !library_) return module;
+        session.reset(begin_(&callbacks_), end_);
+        if (!session) return nullptr;
+        module = report_(session.get(), "", path.c_str(), -1, 0, true);
+        report_end_(session.get(), nullptr, nullptr);
+        return module;
+    }
+
+#define FROM_LIBDW(member, name) decltype(name)* member = library_.find<decltype(name)>(#name)
+    Library library_{"libdw.so.1"};
+    FROM_LIBDW(begin_, dwfl_begin);
+    FROM_LIBDW(end_, dwfl_end);
+    FROM_LIBDW(report_, dwfl_report_elf);
+    FROM_LIBDW(report_end_, dwfl_report_end);
+    FROM_LIBDW(name_at_, dwfl_module_addrname);
+    FROM_LIBDW(line_at_, dwfl_module_getsrc);
+    FROM_LIBDW(line_info_, dwfl_lineinfo);
+    // Not the standard search, which would download from a debuginfod server.
+    FROM_LIBDW(find_debug_file_, dwfl_build_id_find_debuginfo);
+#undef FROM_LIBDW
+    Dwfl_Callbacks callbacks_{nullptr, find_debug_file_, nullptr, nullptr};
+    std::map<std::string, File> files_;
+};
+
+Symbols::Symbols() = default;
+Symbols::~Symbols() = default;
+
+const Symbols::Found& Symbols::look_up(const job::CodeAddress& address) {
+    const auto [known, is_new] = found_.try_emplace(address);
+    Found& found = known->second;
+    if (!is_new) return found;
+    if (!reader_) reader_ = std::make_unique<Reader>();
+    const auto [function, line] = reader_->read(address);
+    const std::string raw =
+        fmt::format("{}{}{:#x}", base_name(address.file), address.file.empty() ? "" : "+", address.offset);
+    found.text = printable(function.empty() ? (line.empty() ? raw : line)
+                           : line.empty()   ? fmt::format("{} ({})", function, raw)
+                                            : fmt::format("{} at {}", function, line));
+    found.has_line = !line.empty();
+    found.is_main = function == "main";
+    return found;
+}
+
+std::string Symbols::place_of(std::span<const job::CodeAddress> trail) {
+    for (const job::CodeAddress& address : trail) {
+        if (base_name(address.file).starts_with("libc.so")) break;  // Only what started the thread is left.
+        if (const Found& found = look_up(address); found.has_line) return found.text;
+    }
+    return trail.empty() ? "" : describe(trail.front());
+}
+
+std::string read_literal(pid_t process, std::uintptr_t address) {
+    std::ifstream maps(fmt::format("/proc/{}/maps", process));
+    for (std::string line; std::getline(maps, line);) {
+        std::uintptr_t start = 0;
+        std::uintptr_t end = 0;
+        std::uintptr_t offset = 0;
+        const std::size_t path = line.find('/');
+        if (std::sscanf(line.c_str(), "%" SCNxPTR "-%" SCNxPTR " %*s %" SCNxPTR, &start, &end, &offset) !=
+                3 ||
+            address < start || address >= end || path == std::string::npos)
+            continue;
+        const std::string name = line.substr(path);
+        Descriptor file(open(fmt::format("/proc/{}/root{}", process, name).c_str(), O_RDONLY | O_CLOEXEC));
+        if (!file) file = Descriptor(open(name.c_str(), O_RDONLY | O_CLOEXEC));  // Outside a chroot.
+        std::array<char, 64> text{};
+        if (pread(file.get(), text.data(), text.size() - 1, static_cast<off_t>(address - start + offset)) < 0)
+            break;
+        return printable(text.data());
+    }
+    return "";
+}
+
+}  // namespace hawser::launcher

@@ -1,0 +1,78 @@
+// What agents tell the coordinator of their ranks, and the coordinator tells `hawser ps`.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "job/errands.hpp"
+#include "job/situation.hpp"
+
+namespace hawser::launcher {
+
+enum class Activity : std::uint8_t {
+    starting,   // It has not called MPI_Init, and may never.
+    computing,  // Outside MPI for a while.
+    calling,    // In and out of MPI.
+    waiting,    // In one call for a while.
+    stopped,    // By a signal or a debugger.
+    finalized,
+};
+
+struct RankView {
+    int process = 0;
+    int pid = 0;
+    Activity activity = Activity::starting;
+    std::int64_t milliseconds = 0;  // For which it has been at that, at least.
+    std::string procedure;          // Of its latest call.
+    std::uint64_t calls_per_second = 0;
+    job::Situation situation;  // Empty unless it answered.
+
+    // The coordinator adds these.
+    int rank = 0;
+    std::string host;
+    std::string spawned;  // Its program, if it is not of the first job.
+
+    static auto fields(auto& self) {
+        return std::tie(self.process, self.pid, self.activity, self.milliseconds, self.procedure,
+                        self.calls_per_second, self.situation, self.rank, self.host, self.spawned);
+    }
+};
+
+struct JobView {
+    std::vector<std::string> command;
+    std::int64_t milliseconds = 0;  // Since mpirun started.
+    int running = 0;
+    std::vector<RankView> ranks;  // By process. Fewer than are running, if a host was slow to answer.
+    static auto fields(auto& self) {
+        return std::tie(self.command, self.milliseconds, self.running, self.ranks);
+    }
+};
+
+// To every agent. Those that have ranks answer with Surveyed.
+struct Survey {
+    job::Question question;
+    static auto fields(auto& self) { return std::tie(self.question); }
+};
+
+struct Surveyed {
+    std::uint64_t serial = 0;
+    std::vector<RankView> ranks;
+    static auto fields(auto& self) { return std::tie(self.serial, self.ranks); }
+};
+
+// How many ranks a node has if all of them are waiting, or else none. Sent when that changes.
+struct Stalled {
+    int node = 0;
+    int ranks = 0;
+    static auto fields(auto& self) { return std::tie(self.node, self.ranks); }
+};
+
+// Comes before the rank's Disconnected and Exited.
+struct Crashed {
+    std::string backtrace;  // Lines that each start with a newline.
+    static auto fields(auto& self) { return std::tie(self.backtrace); }
+};
+
+}  // namespace hawser::launcher

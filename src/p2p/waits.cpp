@@ -1,0 +1,62 @@
+#include "p2p/waits.hpp"
+
+#include <utility>
+
+#include "base/trail.hpp"
+
+namespace hawser::p2p {
+namespace {
+
+constexpr std::size_t longest_trail = 40;
+
+}  // namespace
+
+void Waits::wait(FunctionRef<bool()> done, Description describe) {
+    Wait wait(done, describe);
+    if (pulse_) wait.procedure = pulse_->procedure.load(std::memory_order_relaxed);
+    waits_.push_back(wait);
+    ++begun_;
+    const auto roused = [&] { return done() || wait.owes_trail; };
+    while (true) {
+        observer_ ? observer_->wait(roused, describe) : progress_.wait_patiently(roused);
+        if (!std::exchange(wait.owes_trail, false)) break;
+        wait.trail.resize(longest_trail);
+        wait.trail.resize(take_trail(wait.trail).size());
+    }
+    // Other threads may have made calls meanwhile, and this one may wait again.
+    if (pulse_) pulse_->procedure.store(wait.procedure, std::memory_order_relaxed);
+}
+
+// Any thread that wakes may do what the others wait for.
+Awaited Waits::describe_all() const {
+    std::vector<const Wait*> waits;
+    for (const Wait* wait = waits_.first(); wait; wait = waits_.after(*wait)) waits.push_back(wait);
+    Awaited awaited;
+    awaited.add_first_of(waits.size(), [&](std::size_t index, Awaited& one) {
+        if (!waits[index]->done()) waits[index]->describe(one);
+        return true;
+    });
+    awaited.tidy();
+    return awaited;
+}
+
+void Waits::for_each(FunctionRef<void(const Wait&, const Awaited&)> visit) const {
+    for (const Wait* wait = waits_.first(); wait; wait = waits_.after(*wait)) {
+        Awaited awaited = Awaited::in_detail();
+        if (!wait->done()) wait->describe(awaited);
+        visit(*wait, awaited);
+    }
+}
+
+void Waits::ask_for_trails() {
+    for (Wait* wait = waits_.first(); wait; wait = waits_.after(*wait))
+        wait->owes_trail = wait->trail.empty();
+}
+
+bool Waits::owe_trails() const {
+    for (const Wait* wait = waits_.first(); wait; wait = waits_.after(*wait))
+        if (wait->owes_trail) return true;
+    return false;
+}
+
+}  // namespace hawser::p2p
