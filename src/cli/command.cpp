@@ -30,7 +30,7 @@ Error unknown_option(const Command& command, std::string_view typed) {
     std::vector<std::string_view> long_names{"--help"};
     for (const Option& option : command.options)
         for (const std::string_view name : split(option.names, ','))
-            if (without_dashes(name).size() > 2) long_names.push_back(name);
+            if (without_dashes(name).size() > 2 && !option.help.empty()) long_names.push_back(name);
     const std::string help = fmt::format("see hawser {} --help", command.name);
     return usage_error(fmt::format("unknown option '{}'; {}", typed, suggestion(typed, long_names, help)));
 }
@@ -106,7 +106,8 @@ std::string describe_command(const Command& command) {
     std::string text = fmt::format("Usage: {}\n\n{}.\n", trimmed(usage), command.summary);
     if (!command.details.empty()) text += fmt::format("{}\n", trimmed(command.details));
     text += "\nOptions:\n";
-    for (const Option& option : command.options) text += entry(option);
+    for (const Option& option : command.options)
+        if (!option.help.empty()) text += entry(option);
     return text + entry(help_option);
 }
 

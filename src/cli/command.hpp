@@ -17,7 +17,7 @@ namespace hawser::cli {
 struct Option {
     std::string_view names;  // As "-f, --hostfile". Each may be typed with one dash or two.
     std::string_view value;  // What --help calls its value, or empty if it takes none.
-    std::string_view help;
+    std::string_view help;   // Empty for one that only Hawser itself passes.
 };
 
 inline constexpr Option json_option{"--json", "", "Print JSON, for programs to read"};

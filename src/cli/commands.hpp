@@ -7,15 +7,17 @@
 
 namespace hawser::cli {
 
+extern const Command bench_command;
+extern const Command doctor_command;
 extern const Command explain_command;
-extern const Command ps_command;
-extern const Command top_command;
-extern const Command run_command;
 extern const Command info_command;
+extern const Command ps_command;
+extern const Command run_command;
+extern const Command top_command;
 
 // In the order of --help.
 inline constexpr std::array commands{
-    &info_command, &ps_command, &top_command, &explain_command, &run_command,
+    &doctor_command, &bench_command, &info_command, &explain_command, &ps_command, &top_command, &run_command,
 };
 
 }  // namespace hawser::cli

@@ -129,7 +129,7 @@ HostNetworks::HostNetworks(Settings settings, const Membership& membership, Wait
         circumstances.beside_faster_network = true;
         for (transport::Network* network : view.family->modules()) {
             network->open(*this);
-            devices_.push_back({row.name, network});
+            devices_.push_back({view.part, network});
             state.devices.emplace_back(network->name());
         }
         if (row.name == "tcp" && !membership.one_host)

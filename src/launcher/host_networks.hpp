@@ -31,7 +31,7 @@ public:
         bool one_host = false;
     };
     struct Device {
-        std::string_view transport;
+        std::size_t family;  // Its place in `states`.
         transport::Network* network;
     };
 

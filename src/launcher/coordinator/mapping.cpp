@@ -86,8 +86,9 @@ private:
     int dealt_ = 0;
 };
 
-// For the programs that have no --host of their own. Empty if the user has named none.
-Result<HostList> common_hosts(const CommandLine& command_line) {
+}  // namespace
+
+Result<HostList> listed_hosts(const CommandLine& command_line) {
     if (!command_line.host_file.empty()) return read_host_file(command_line.host_file);
     if (!command_line.segments.front().hosts.empty()) return command_line.segments.front().hosts;
     // An mpirun that a rank runs stays on that rank's host.
@@ -96,10 +97,8 @@ Result<HostList> common_hosts(const CommandLine& command_line) {
     return HostList{};
 }
 
-}  // namespace
-
 Result<Mapping> map_ranks(const CommandLine& command_line) {
-    const auto common_list = common_hosts(command_line);
+    const auto common_list = listed_hosts(command_line);
     if (!common_list) return common_list.error();
     Dealer common(common_list->empty() ? HostList{{job::own_host_name()}} : *common_list, command_line);
     Mapping mapping{{job::own_host_name()}, {}, common.hosts()};

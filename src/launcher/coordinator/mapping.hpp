@@ -11,6 +11,9 @@ struct Mapping {
     HostList hosts;  // All that were offered, whether or not they have ranks.
 };
 
+// For the programs that have no --host of their own. Empty if the user has named none.
+Result<HostList> listed_hosts(const CommandLine& command_line);
+
 Result<Mapping> map_ranks(const CommandLine& command_line);
 
 }  // namespace hawser::launcher

@@ -33,15 +33,24 @@ std::string quoted_for_shell(const std::string& word) {
     return quoted + "'";
 }
 
-std::vector<std::string> command_for(const Invitation& invitation) {
+std::vector<std::string> command_for(const Invitation& invitation,
+                                     const std::vector<std::string>& arguments) {
     std::vector<std::string> command = invitation.reach.launch_agent;
     // ssh gives up first, so that its own reason is the one shown.
     const auto seconds = std::max<std::int64_t>(1, invitation.reach.timeout_milliseconds / 1000 - 2);
     if (command.empty())
         command = {"ssh", "-x", "-T", "-o", "BatchMode=yes", "-o", fmt::format("ConnectTimeout={}", seconds)};
-    command.insert(command.end(),
-                   {invitation.names[invitation.node], quoted_for_shell(invitation.own_path), relay_option});
+    command.insert(command.end(), {invitation.names[invitation.node], quoted_for_shell(invitation.own_path)});
+    for (const std::string& argument : arguments) command.push_back(quoted_for_shell(argument));
     return command;
+}
+
+Application application_for(const Invitation& invitation, const Login::Mission& mission) {
+    if (!mission.on_this_host)
+        return {command_for(invitation, mission.arguments), invitation.environment, {}};
+    Application direct{{invitation.own_path}, invitation.environment, {}};
+    direct.command.insert(direct.command.end(), mission.arguments.begin(), mission.arguments.end());
+    return direct;
 }
 
 Result<std::array<Descriptor, 2>> open_pipe(std::size_t our_end) {
@@ -54,7 +63,11 @@ Result<std::array<Descriptor, 2>> open_pipe(std::size_t our_end) {
 }  // namespace
 
 Result<std::unique_ptr<Login>> Login::start(const Invitation& invitation) {
-    Application application{command_for(invitation), invitation.environment, {}};
+    return start(invitation, {{relay_option}, job::encode(job::encode(invitation))});
+}
+
+Result<std::unique_ptr<Login>> Login::start(const Invitation& invitation, Mission mission) {
+    Application application = application_for(invitation, mission);
     take_host_variables(application.environment, host_variables());
     Program program;
     if (const auto failure = find_program(application, program)) return Error{Fault::system, failure->text};
@@ -62,13 +75,16 @@ Result<std::unique_ptr<Login>> Login::start(const Invitation& invitation) {
     if (!input) return input.error();
     auto errors = open_pipe(0);
     if (!errors) return errors.error();
-    // Whatever the remote shell prints on its way in goes nowhere.
-    Descriptor output(open("/dev/null", O_WRONLY | O_CLOEXEC));
+    // Whatever the remote shell prints on its way in goes nowhere, unless the mission has output too.
+    auto output = mission.has_output
+                      ? open_pipe(0)
+                      : std::array{Descriptor(), Descriptor(open("/dev/null", O_WRONLY | O_CLOEXEC))};
+    if (!output) return output.error();
     const auto process =
-        spawn(program, {std::move((*input)[0]), std::move(output), std::move((*errors)[1])}, {});
+        spawn(program, {std::move((*input)[0]), std::move((*output)[1]), std::move((*errors)[1])}, {});
     if (!process) return process.error();
-    return std::make_unique<Login>(*process, std::move((*input)[1]), std::move((*errors)[0]),
-                                   job::encode(job::encode(invitation)));
+    return std::make_unique<Login>(*process, std::move((*input)[1]), std::move((*output)[0]),
+                                   std::move((*errors)[0]), std::move(mission.input));
 }
 
 Login::~Login() {
@@ -80,6 +96,11 @@ Login::~Login() {
 void Login::watch(Poller& poller) {
     if (!unwritten_.empty()) poller.watch(input_.get(), POLLOUT, [this] { write_input(); });
     if (errors_) poller.watch(errors_.get(), POLLIN, [this] { read_errors(); });
+}
+
+void Login::end_input() {
+    unwritten_.clear();
+    input_ = {};
 }
 
 void Login::write_input() {

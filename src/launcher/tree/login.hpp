@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/descriptor.hpp"
 #include "launcher/poller.hpp"
@@ -14,11 +15,21 @@ namespace hawser::launcher {
 
 class Login {
 public:
-    static Result<std::unique_ptr<Login>> start(const Invitation& invitation);
+    // What the invitation's program is to do, if it is not to be a relay.
+    struct Mission {
+        std::vector<std::string> arguments;
+        std::string input;
+        bool has_output = false;
+        bool on_this_host = false;  // Then it is simply run.
+    };
 
-    Login(pid_t process, Descriptor input, Descriptor errors, std::string unwritten)
+    static Result<std::unique_ptr<Login>> start(const Invitation& invitation);
+    static Result<std::unique_ptr<Login>> start(const Invitation& invitation, Mission mission);
+
+    Login(pid_t process, Descriptor input, Descriptor output, Descriptor errors, std::string unwritten)
         : process_(process),
           input_(std::move(input)),
+          output_(std::move(output)),
           errors_(std::move(errors)),
           unwritten_(std::move(unwritten)) {}
     Login(const Login&) = delete;
@@ -27,6 +38,10 @@ public:
     ~Login();
 
     void watch(Poller& poller);
+    void say(const std::string& bytes) { unwritten_ += bytes; }
+    void end_input();
+    // Not blocking, and only for a mission that has output.
+    int output() const { return output_.get(); }
     // Its exit status, as a shell gives it, once it has ended. SIGCHLD tells when to ask.
     std::optional<int> status() const;
     // The end of what it wrote to standard error, as one line.
@@ -38,6 +53,7 @@ private:
 
     pid_t process_;
     Descriptor input_;  // Stays open: its end tells the relay that this process may have died.
+    Descriptor output_;
     Descriptor errors_;
     std::string unwritten_;
     std::string said_;

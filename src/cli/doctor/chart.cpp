@@ -1,0 +1,162 @@
+#include "cli/doctor/chart.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
+
+#include "base/text.hpp"
+#include "cli/json.hpp"
+#include "cli/output.hpp"
+#include "job/report.hpp"
+
+namespace hawser::cli::doctor {
+namespace {
+
+// Beyond this, hosts that are alike share a row, and only --json lists their devices.
+constexpr std::size_t most_hosts_apart = 16;
+
+constexpr std::array standing_names{"examined", "alias", "unreachable", "not-installed", "other-version"};
+
+const char* standing_of(const Host& host) { return standing_names[static_cast<std::size_t>(host.standing)]; }
+
+std::vector<std::string> cells_of(const Host& host) {
+    if (!host.examined())
+        return {"-", "-", "-", "-",
+                host.standing == Standing::alias ? "is " + host.detail : standing_of(host)};
+    const Survey& survey = host.survey;
+    std::vector<std::string> transports;
+    for (const launcher::TransportState& each : survey.devices.transports)
+        if (each.obstacle.empty()) transports.push_back(each.name);
+    return {fmt::format("{} of {}", survey.usable_cores, survey.online_cpus),
+            describe_memory_limit(survey.locked_memory),
+            survey.descriptors == unlimited ? "unlimited" : std::to_string(survey.descriptors),
+            survey.cross_memory ? "yes" : "no", joined(transports, ", ")};
+}
+
+std::string host_table(const std::vector<Host>& hosts) {
+    std::vector<std::pair<std::vector<std::string>, std::vector<std::string>>> rows;  // Cells, and names.
+    for (const Host& host : hosts) {
+        std::vector<std::string> cells = cells_of(host);
+        auto alike = std::find_if(rows.begin(), rows.end(), [&](auto& row) {
+            return hosts.size() > most_hosts_apart && row.first == cells;
+        });
+        if (alike == rows.end()) alike = rows.insert(alike, {std::move(cells), {}});
+        alike->second.push_back(host.name);
+    }
+    Table table({"Host", "Usable CPUs", "Locked memory", "Descriptors", "Cross-memory", "Transports"});
+    for (auto& [cells, names] : rows) {
+        cells.insert(cells.begin(), names.size() == 1
+                                        ? names[0]
+                                        : fmt::format("{} and {} more", names[0], names.size() - 1));
+        table.add(std::move(cells));
+    }
+    return table.text() + '\n';
+}
+
+std::string device_table(const std::vector<Host>& hosts) {
+    if (hosts.size() > most_hosts_apart) return {};
+    Table table({"Host", "Device", "State", "Details"});
+    bool any = false;
+    for (const Host& host : hosts) {
+        if (!host.examined()) continue;
+        for (std::vector<std::string>& row : device_rows(host.survey.devices)) {
+            row.insert(row.begin(), host.name);
+            table.add(std::move(row));
+            any = true;
+        }
+    }
+    return any ? table.text() + '\n' : "";
+}
+
+std::string rail_table(const std::vector<Host>& hosts) {
+    struct Tally {
+        int working = 0;
+        std::vector<std::string> broken;
+    };
+    constexpr std::size_t most_named = 4;
+    std::map<std::pair<std::string, std::string>, Tally> rails;
+    for (const Host& host : hosts)
+        for (const Probe& probe : host.probes) {
+            if (probe.works)
+                ++rails[{probe.rail, probe.transport}].working;
+            else if (probe.expected)
+                rails[{probe.rail, probe.transport}].broken.push_back(host.name + " to " +
+                                                                      hosts[probe.peer].name);
+        }
+    Table table({"Rail", "Transport", "Handshakes", "Failed"});
+    for (auto& [rail, tally] : rails) {
+        const std::size_t tried = tally.working + tally.broken.size();
+        if (tally.broken.size() > most_named) {
+            tally.broken.resize(most_named);
+            tally.broken.emplace_back("...");
+        }
+        table.add({rail.first, rail.second, fmt::format("{} of {}", tally.working, tried),
+                   joined(tally.broken, ", ")});
+    }
+    return rails.empty() ? "" : table.text() + '\n';
+}
+
+Json::Value json_limit(std::uint64_t limit) {
+    return limit == unlimited ? Json::Value() : Json::UInt64{limit};
+}
+
+Json::Value describe_host(const Host& host) {
+    Json::Value entry;
+    entry["name"] = json_text(host.name);
+    entry["status"] = standing_of(host);
+    entry["detail"] = host.examined() ? Json::Value() : json_text(host.detail);
+    entry["slots"] = host.slots;
+    if (!host.examined()) return entry;
+    const Survey& survey = host.survey;
+    add_json(entry, survey.devices);
+    entry["locked_memory"] = json_limit(survey.locked_memory);
+    entry["descriptors"] = json_limit(survey.descriptors);
+    entry["cross_memory"] = survey.cross_memory;
+    entry["online_cpus"] = survey.online_cpus;
+    entry["allowed_cpus"] = survey.allowed_cpus;
+    entry["cpu_quota"] = survey.quota_percent == 0 ? Json::Value() : survey.quota_percent / 100.0;
+    return entry;
+}
+
+}  // namespace
+
+void print_chart(const Case& given, const Findings& findings) {
+    print(host_table(given.hosts) + device_table(given.hosts) + rail_table(given.hosts));
+    for (const Finding& finding : findings.all())
+        print(fmt::format("{} on {}\n{}{}\n", finding.id, printable(job::describe_hosts(finding.hosts)),
+                          wrapped(printable(finding.text), 2), wrapped("Fix: " + printable(finding.fix), 2)));
+    print(findings.all().empty() ? "No problems found.\n"
+                                 : job::counted(findings.all().size(), "problem") + " found.\n");
+}
+
+void print_chart_as_json(const Case& given, const Findings& findings) {
+    Json::Value document;
+    document["version"] = HAWSER_VERSION;
+    document["hosts"] = document["links"] = document["findings"] = Json::arrayValue;
+    for (const Host& host : given.hosts) {
+        document["hosts"].append(describe_host(host));
+        for (const Probe& probe : host.probes) {
+            Json::Value& entry = document["links"].append({});
+            entry["from"] = json_text(host.name);
+            entry["to"] = json_text(given.hosts[probe.peer].name);
+            entry["transport"] = json_text(probe.transport);
+            entry["rail"] = json_text(probe.rail);
+            entry["works"] = probe.works;
+            entry["expected"] = probe.expected;
+            entry["reason"] = probe.works ? Json::Value() : json_text(probe.reason);
+        }
+    }
+    for (const Finding& finding : findings.all()) {
+        Json::Value& entry = document["findings"].append({});
+        entry["id"] = json_text(finding.id);
+        entry["hosts"] = json_texts(finding.hosts);
+        entry["text"] = json_text(finding.text);
+        entry["fix"] = json_text(finding.fix);
+    }
+    print_json(document);
+}
+
+}  // namespace hawser::cli::doctor
