@@ -18,7 +18,8 @@ def test_every_figure_is_in_the_json_and_in_a_plot(tmp_path):
     report = json.loads(done.stdout)
     assert done.stderr == "" and report["ranks"] == 3 and [end["rank"] for end in report["pair"]] == [0, 1]
     assert [(each["name"], each["bytes"]) for each in report["results"]] == [
-        *((name, size) for name in ("latency", "bandwidth", "rate") for size in (1, 4, 16, 64)), ("barrier", 0),
+        *((name, size) for name in ("latency", "bandwidth", "rate") for size in (1, 4, 16, 64)),
+        ("barrier", 0),
         *((name, size) for name in ("bcast", "allreduce", "allgather", "alltoall") for size in (16, 64))]
     assert all(each["value"] > 0 for each in report["results"])
     for name, count in {"latency": 4, "bandwidth": 4, "rate": 4, "collectives": 8}.items():
@@ -43,8 +44,8 @@ def test_pair_spans_hosts_and_sees_the_rails_limit(tmp_path):
     with cluster(hosts=2, rails=1) as net:
         net.rail("rate", "h0", 0, "800mbit")
         net.on("h1", "sh", "-c", "echo '<b>&' >/proc/sys/kernel/hostname")
-        report = json.loads(net.run(*BRIEF, "-H", "h0:2,h1", "--max-size", "64K", "--json", "--plots", tmp_path,
-                                    "bandwidth").stdout)
+        report = json.loads(net.run(*BRIEF, "-H", "h0:2,h1", "--max-size", "64K", "--json",
+                                    "--plots", tmp_path, "bandwidth").stdout)
     assert report["pair"] == [{"rank": 0, "host": "h0"}, {"rank": 2, "host": "<b>&"}]
     assert 0 < report["results"][-1]["value"] < 110 and report["results"][-1]["unit"] == "MB/s"
     assert "rank 2 on <b>&" in "".join(ElementTree.parse(tmp_path / "bandwidth.svg").getroot().itertext())

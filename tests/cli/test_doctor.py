@@ -142,10 +142,12 @@ def test_refused_cross_memory_attach(net, tmp_path):
 
 def test_rdma_port_without_a_subnet_manager(net):
     net.on("h1", "sh", "-c", "mount -t tmpfs tmpfs /sys/class; mkdir -p /sys/class/infiniband/mlx5_0/ports/1;"
-                             "cd /sys/class/infiniband/*/ports/1; echo 2: INIT >state; echo InfiniBand >link_layer")
+                             "cd /sys/class/infiniband/*/ports/1; echo 2: INIT >state;"
+                             "echo InfiniBand >link_layer")
     report = doctor(net, "-H", "h0,h1")
     assert found(report) == [("rdma-port", "h1"), ("transport", "h1")]
-    assert "no RDMA port is active" in report["findings"][0]["text"] and "opensm" in report["findings"][1]["fix"]
+    assert "no RDMA port is active" in report["findings"][0]["text"]
+    assert "opensm" in report["findings"][1]["fix"]
     assert report["hosts"][1]["rdma_ports"] == [
         {"name": "mlx5_0:1", "state": "init", "link_layer": "InfiniBand", "rate": ""}]
 

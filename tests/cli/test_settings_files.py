@@ -8,7 +8,7 @@ from cluster import cluster
 
 from support import BUILD, HAWSER, MPIRUN, ROOT, compiled, run
 
-SAMPLE = "# Tuned for this site.\neager_limit = 4K\n\ntransports = shm,tcp   # No RDMA yet.\nreproducible = yes\n"
+SAMPLE = "# Our site.\neager_limit = 4K\n\ntransports = shm,tcp   # No RDMA yet.\nreproducible = yes\n"
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,8 @@ def test_site_is_below_user_is_below_environment_is_below_flag(tmp_path, teller)
     def check(value, **source):
         setting = info(env, prefix / "bin/hawser")[0]["eager_limit"]
         assert setting == setting | source | {"value": value, "default": 32768}
-        assert run(prefix / "bin/mpirun", "--no-redirect", "-n", 3, teller, env=env).stdout == f"{value}\n" * 3
+        job = run(prefix / "bin/mpirun", "--no-redirect", "-n", 3, teller, env=env)
+        assert job.stdout == f"{value}\n" * 3
         assert run(teller, env=env | {"LD_LIBRARY_PATH": str(prefix / "lib")}).stdout == f"{value}\n"
 
     site.write_text("eager_limit = 1K\nspin_microseconds = 7\n")
@@ -109,7 +110,8 @@ def test_every_host_takes_the_files_of_mpiruns_host(teller):
 def test_info_says_why_a_transport_is_unavailable():
     document = json.loads(run(HAWSER, "info", "--json", env={"HAWSER_TRANSPORTS": "tcp"}).stdout)
     reasons = {each["name"]: each["reason"] for each in document["transports"]}
-    assert reasons == dict.fromkeys(["shm", "verbs", "ofi"], "the transports setting leaves it out") | {"tcp": None}
+    assert reasons.pop("tcp") is None
+    assert reasons == dict.fromkeys(["shm", "verbs", "ofi"], "the transports setting leaves it out")
     assert document["version"] in run(HAWSER, "--version").stdout and document["prefix"] == str(BUILD)
     assert [face["name"] for face in document["faces"]] == ["standard", "mpich", "openmpi"]
     assert all(face["installed"] == os.path.exists(face["library"]) for face in document["faces"])

@@ -13,7 +13,8 @@ ONE_CPU = ["taskset", "-c", min(os.sched_getaffinity(0))]
 def test_map_shows_the_cpus_that_ranks_get():
     done = run(MPIRUN, "--show-map", "--bind-to", "hwthread", "-n", 3, *AFFINITY)
     cpus = [line.split()[1] for line in sorted(done.stdout.splitlines())]
-    where = f"on CPUs {' | '.join(cpus)}" if len(os.sched_getaffinity(0)) > 1 else f"unbound, on CPU {cpus[0]}"
+    several = len(os.sched_getaffinity(0)) > 1
+    where = f"on CPUs {' | '.join(cpus)}" if several else f"unbound, on CPU {cpus[0]}"
     assert done.stderr == f"hawser: 3 ranks on 1 host\n  {os.uname().nodename}: ranks 0-2 {where}\n" \
                           "  Within a host: shm\n"
 

@@ -12,7 +12,7 @@ DOCTOR = [HAWSER, "doctor", "--json", *LAUNCH, "--rail-timeout", 30, "--set", "i
 
 def test_doctor_proves_each_port_and_finds_a_low_limit(guest):
     report = json.loads(guest.run(*DOCTOR, env={"LOCKED_KIB": "h1:2048"}, status=1).stdout)
-    assert [(finding["id"], finding["hosts"]) for finding in report["findings"]] == [("locked-memory", ["h1"])]
+    assert [(each["id"], each["hosts"]) for each in report["findings"]] == [("locked-memory", ["h1"])]
     assert sorted((link["from"], link["rail"]) for link in report["links"]
                   if link["transport"] == "verbs" and link["works"]) == [
         ("h0", "rxe0"), ("h0", "rxe1"), ("h1", "rxe0"), ("h1", "rxe1")]
