@@ -35,6 +35,7 @@ find_package(Threads REQUIRED)
 pkg_check_modules(fabric REQUIRED libfabric>=1.9)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(ibverbs REQUIRED libibverbs)
+pkg_check_modules(jsoncpp REQUIRED IMPORTED_TARGET jsoncpp)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
 add_subdirectory(spec)

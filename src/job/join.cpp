@@ -69,6 +69,10 @@ public:
         tell(Notify{{notice.id, notice.text.substr(0, longest_text)}});
     }
 
+    void deliver_profile(std::string_view encoded) override {
+        if (getpid() == process_) tell(Profile{std::string(encoded)});
+    }
+
     [[noreturn]] void abort(int status, std::string_view reason) override {
         // The flush comes second, since it can block on a stream that another thread is reading.
         // The launcher's SIGTERM must not cut it short; its SIGKILL may.

@@ -24,7 +24,7 @@ inline constexpr const char* size_variable = "HAWSER_JOB_SIZE";  // For scripts.
 // Makes mpirun serve the process at the other end of its standard input.
 inline constexpr const char* patron_option = "--serve-this-process";
 
-inline constexpr std::uint32_t protocol_version = 3;
+inline constexpr std::uint32_t protocol_version = 4;
 inline constexpr int most_ranks = 1 << 20;
 // A notice or an abort's reason is cut to this length.
 inline constexpr std::size_t longest_text = 8 << 10;
@@ -54,7 +54,8 @@ struct Welcome {
         auto& place = self.placement;
         return std::tie(self.proof, self.rank_is_taken, place.job_id, place.rank, place.size,
                         place.application, place.host_ranks, place.usable_cores, place.host_of,
-                        place.host_names, place.universe_size, place.may_spread, place.parent_port);
+                        place.host_names, place.universe_size, place.may_spread, place.parent_port,
+                        place.reported, place.traced);
     }
 };
 
@@ -93,9 +94,15 @@ struct Cards {
     static auto fields(auto& self) { return std::tie(self.by_rank); }
 };
 
+// A profile::Part, which agents pass on unread.
+struct Profile {
+    std::string encoded;
+    static auto fields(auto& self) { return std::tie(self.encoded); }
+};
+
 using ToRank = std::variant<Challenge, Welcome, Death, Cards, Answer, Question>;
-using FromRank =
-    std::variant<Hello, Notify, Abort, Finish, Card, Errand, Patronage, PageOffer, Situation, Ledgers>;
+using FromRank = std::variant<Hello, Notify, Abort, Finish, Card, Errand, Patronage, PageOffer, Situation,
+                              Ledgers, Profile>;
 
 // Sorts a message into the news, if it is any.
 inline void note(ToRank message, News& news) {

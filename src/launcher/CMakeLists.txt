@@ -7,6 +7,7 @@ target_link_libraries(hawser_launcher PUBLIC hawser_route PkgConfig::hwloc)
 # libdw is loaded when it is wanted, so only its headers are used here.
 pkg_check_modules(dw REQUIRED libdw)
 target_include_directories(hawser_launcher SYSTEM PRIVATE ${dw_INCLUDE_DIRS})
+add_subdirectory(report)
 add_executable(mpirun main.cpp)
 target_link_libraries(mpirun PRIVATE hawser_launcher)
 foreach(target hawser_launcher hawser_redirect)

@@ -71,6 +71,8 @@ struct Launch {
     std::vector<std::string> host_variables;  // Those that each host takes from its own login.
     int node = 0;                             // The receiver's.
     bool fault_tolerant = false;
+    bool reported = false;
+    bool traced = false;
 
     int size() const { return static_cast<int>(ranks.size()); }
     bool has(int process) const { return process >= first && process - first < size(); }
@@ -79,7 +81,7 @@ struct Launch {
         return std::tie(self.job_id, self.secret, self.first, self.universe_size, self.may_spread,
                         self.parent_port, self.binding, self.redirect, self.show_map, self.console,
                         self.applications, self.ranks, self.names, self.directory, self.host_variables,
-                        self.node, self.fault_tolerant);
+                        self.node, self.fault_tolerant, self.reported, self.traced);
     }
 };
 
@@ -128,8 +130,20 @@ struct Reply {
     static auto fields(auto& self) { return std::tie(self.process, self.answer); }
 };
 
-using ToAgent =
-    std::variant<Launch, Input, PauseOutput, Signal, End, Close, Cancel, job::Death, JobCards, Reply, Survey>;
+// Nanoseconds on mpirun's clock. Each host answers in the name of one of its ranks.
+struct ClockQuery {
+    std::int64_t asked = 0;
+    static auto fields(auto& self) { return std::tie(self.asked); }
+};
+
+struct ClockReading {
+    std::int64_t asked = 0;
+    std::int64_t answered = 0;  // On the host's.
+    static auto fields(auto& self) { return std::tie(self.asked, self.answered); }
+};
+
+using ToAgent = std::variant<Launch, Input, PauseOutput, Signal, End, Close, Cancel, job::Death, JobCards,
+                             Reply, Survey, ClockQuery>;
 
 // No bytes means that the stream has closed.
 struct Output {
@@ -159,7 +173,7 @@ struct NotStarted {
 struct RankEvent {
     int rank = 0;
     std::variant<Output, Joined, job::Notify, job::Abort, job::Finish, job::Card, job::Errand, Disconnected,
-                 NotStarted, Exited, job::Ledgers, Crashed>
+                 NotStarted, Exited, job::Ledgers, Crashed, job::Profile, ClockReading>
         what;
     static auto fields(auto& self) { return std::tie(self.rank, self.what); }
 };

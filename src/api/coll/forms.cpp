@@ -3,6 +3,7 @@
 #include "api/core/background.hpp"
 #include "api/core/operation.hpp"
 #include "api/info/info_object.hpp"
+#include "api/profile/hooks.hpp"
 #include "coll/rdma/exchange.hpp"
 
 namespace hawser::api {
@@ -34,6 +35,7 @@ public:
     }
     void describe(p2p::Awaited& awaited) const override { collective_.describe(awaited); }
     void report(Status* status) override {
+        profile::note_collective();
         report_outcome({}, status);
         if (outcome().fault != Fault::none) detail::report_fault(outcome());
     }

@@ -112,7 +112,7 @@ int Call::raise_caught() noexcept {
 }
 
 void Call::start_timing() {
-    runtime.recorder->begin(*this);
+    runtime.recorder->begin(*this, std::nullopt);
     timed_ = true;
 }
 

@@ -14,6 +14,7 @@
 #include "api/core/operation.hpp"
 #include "api/diagnosis/diagnosis.hpp"
 #include "api/procedures.hpp"
+#include "api/profile/hooks.hpp"
 #include "api/spawn/connections.hpp"
 #include "api/tools/hooks.hpp"
 #include "base/settings_sources.hpp"
@@ -78,6 +79,7 @@ void start_engine() {
     define_operations();
     define_communicators();
     define_sends();
+    profile::start(*engine);
 }
 
 void need_engine() {
@@ -145,6 +147,7 @@ void stop_engine(Engine& engine) {
     close_files();
     close_ports();
     engine.router().close();
+    profile::stop();
     release_objects();
     engine.job().finish(engine.services().counters);
     retire_counters(engine.services().counters);
@@ -200,6 +203,7 @@ int answer(const char* procedure, int* result, const char* argument, bool needs_
 }  // namespace
 
 void end_job(int status, const std::string& reason) {
+    profile::salvage();
     if (process().job) process().job->abort(status, reason);
     fmt::print(stderr, "hawser: this process {}\n", reason);
     std::fflush(nullptr);

@@ -147,7 +147,7 @@ int precv_init(void* buf, int partitions, Count count, DatatypeHandle datatype, 
 }
 
 int parrived(RequestHandle request, int partition, int* flag) noexcept {
-    return enter("MPI_Parrived", [&](Call& call) {
+    return enter_polling<Poll::parrived>("MPI_Parrived", [&](Call& call) {
         if (request == MPI_REQUEST_NULL) {
             Call::out(flag, "flag") = 1;
             return;

@@ -3,6 +3,7 @@
 #include "api/core/operation.hpp"
 #include "api/p2p/arguments.hpp"
 #include "api/procedures.hpp"
+#include "api/profile/hooks.hpp"
 
 namespace hawser::api {
 
@@ -49,9 +50,13 @@ bool look(Call& call, int source, int tag, CommHandle comm, Patience patience, M
         if (const p2p::Refusal obstacle = obstacle_to(*communicator, pattern); obstacle && !found())
             outcome = obstacle.outcome();
     } while (patience == Patience::until_found && !found());
-    if (!found()) return false;
+    if (!found()) {
+        profile::note_unmet(call, [&](p2p::Awaited& awaited) { awaited.add(pattern, nullptr); });
+        return false;
+    }
 
     report_outcome(*outcome, status);
+    profile::note_completed(call, communicator.get(), *outcome);
     if (message)
         *message =
             runtime.handles.add<Kind::message>(make_ref<MessageObject>(*communicator, std::move(claimed)));
@@ -99,7 +104,7 @@ int probe(int source, int tag, CommHandle comm, Status* status) noexcept {
 }
 
 int iprobe(int source, int tag, CommHandle comm, int* flag, Status* status) noexcept {
-    return enter("MPI_Iprobe", [&](Call& call) {
+    return enter_polling<Poll::iprobe>("MPI_Iprobe", [&](Call& call) {
         call.comm(comm);
         int& found = Call::out(flag, "flag");
         found = look(call, source, tag, comm, Patience::once, nullptr, status);
@@ -115,7 +120,7 @@ int mprobe(int source, int tag, CommHandle comm, MessageHandle* message, Status*
 
 int improbe(int source, int tag, CommHandle comm, int* flag, MessageHandle* message,
             Status* status) noexcept {
-    return enter("MPI_Improbe", [&](Call& call) {
+    return enter_polling<Poll::improbe>("MPI_Improbe", [&](Call& call) {
         call.comm(comm);
         int& found = Call::out(flag, "flag");
         Call::out(message, "message") = MPI_MESSAGE_NULL;
@@ -130,6 +135,7 @@ int mrecv(void* buf, Count count, DatatypeHandle datatype, MessageHandle* messag
         if (receive->comm)
             receive->comm->messenger().services().progress.wait_until([&] { return receive->done(); });
         receive->report(status);
+        profile::note_completed(call, receive->comm.get(), receive->outcome());
     });
 }
 

@@ -2,6 +2,7 @@
 #include "api/core/operation.hpp"
 #include "api/p2p/arguments.hpp"
 #include "api/procedures.hpp"
+#include "api/profile/hooks.hpp"
 
 namespace hawser::api {
 namespace {
@@ -37,6 +38,7 @@ int with_request(const char* name, void* buf, Count count, DatatypeHandle dataty
         launch(
             make_ref<ReceiveOperation>(communicator, origin(communicator, source, tag), buffer, persistence),
             request);
+        profile::note_posted(source, tag);
     });
 }
 
@@ -73,6 +75,7 @@ void give_up_receive(const Comm& comm, p2p::ReceiveRequest& request) {
         else
             communicator->messenger().wait(request, communicator->peers());
         report_outcome(request.outcome, status);
+        profile::note_completed(call, communicator.get(), request.outcome);
     });
 }
 

@@ -2,6 +2,7 @@
 #include "api/core/operation.hpp"
 #include "api/p2p/arguments.hpp"
 #include "api/procedures.hpp"
+#include "api/profile/hooks.hpp"
 
 namespace hawser::api {
 namespace {
@@ -40,7 +41,7 @@ public:
     // Half of it may be over, so it is left to complete, as the standard allows.
     void cancel() override {}
 
-    void run(Status* status) {
+    void run(const Call& call, Status* status) {
         start();
         while (!both_.done()) {
             comm->messenger().wait_until([&] { return both_.done() || interrupted(); },
@@ -48,6 +49,7 @@ public:
             if (!both_.done()) give_up_receive(*comm, receive_);
         }
         report_outcome(both_.outcome, status);
+        profile::note_completed(call, comm.get(), both_.outcome);
     }
 
 private:
@@ -83,7 +85,7 @@ private:
         Comm& communicator = call.comm(comm);
         const datatype::Buffer sent = message_buffer(sendbuf, sendcount, sendtype, send_names);
         const datatype::Buffer received = message_buffer(recvbuf, recvcount, recvtype, receive_names);
-        Exchange(communicator, sent, dest, sendtag, received, source, recvtag).run(status);
+        Exchange(communicator, sent, dest, sendtag, received, source, recvtag).run(call, status);
     });
 }
 
@@ -92,7 +94,7 @@ int sendrecv_replace(void* buf, Count count, DatatypeHandle datatype, int dest, 
     return enter("MPI_Sendrecv_replace", [&](Call& call) {
         Comm& communicator = call.comm(comm);
         const datatype::Buffer buffer = message_buffer(buf, count, datatype);
-        Exchange(communicator, buffer, dest, sendtag, buffer, source, recvtag).run(status);
+        Exchange(communicator, buffer, dest, sendtag, buffer, source, recvtag).run(call, status);
     });
 }
 

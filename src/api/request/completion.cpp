@@ -3,6 +3,7 @@
 
 #include "api/core/operation.hpp"
 #include "api/procedures.hpp"
+#include "api/profile/hooks.hpp"
 #include "engine/engine.hpp"
 
 namespace hawser::api {
@@ -38,7 +39,7 @@ void report_empty(Status* status) {
 
 // Whether `ready` holds, after as much progress as the manner allows.
 template <Manner manner, typename Predicate, typename Describe>
-[[gnu::always_inline]] inline bool advance(Predicate&& ready, Describe&& describe) {
+[[gnu::always_inline]] inline bool advance(const Call& call, Predicate&& ready, Describe&& describe) {
     Call::engine().progress().end_burst();
     if (ready()) return true;
     if (manner == Manner::wait) {
@@ -46,7 +47,9 @@ template <Manner manner, typename Predicate, typename Describe>
         return true;
     }
     Call::engine().progress().step();
-    return ready();
+    if (ready()) return true;
+    profile::note_unmet(call, describe);
+    return false;
 }
 
 inline void retire(RequestHandle& handle, Operation& operation) {
@@ -69,6 +72,7 @@ template <Manner manner>
         if (manner != Manner::peek) retire(handle, operation);
         throw;
     }
+    profile::note_completed(call, operation.comm.get(), operation.outcome());
     if (manner != Manner::peek) retire(handle, operation);
 }
 
@@ -193,8 +197,8 @@ void complete_one(Call& call, RequestHandle* request, int* flag, Status* status)
     Operation* operation = active(handle, "request");
     done = 1;
     if (!operation) return report_empty(status);
-    const bool ended = advance<manner>([&] { return over(*operation); },
-                                       [&](p2p::Awaited& awaited) { operation->describe(awaited); });
+    const bool ended = advance<manner>(
+        call, [&] { return over(*operation); }, [&](p2p::Awaited& awaited) { operation->describe(awaited); });
     done = operation->done();
     if (ended) conclude<manner>(call, handle, *operation, status);
 }
@@ -205,8 +209,8 @@ void complete_any(Call& call, const Requests& requests, int* indx, int* flag, St
     int& done = Call::out(flag, "flag") = 1;
     if (!requests.any_active()) return report_empty(status);
     int found = 0;
-    done =
-        advance<manner>([&] { return (found = requests.first_done()) < requests.count(); }, requests.any());
+    done = advance<manner>(
+        call, [&] { return (found = requests.first_done()) < requests.count(); }, requests.any());
     if (!done) return;
     index = found;
     done = requests[found]->done();
@@ -219,6 +223,7 @@ void complete_all(Call& call, const Requests& requests, int* flag, Status* statu
     int checked = 0;
     done = manner == Manner::wait ||
            advance<manner>(
+               call,
                [&] {
                    while (checked < requests.count() && (!requests[checked] || requests[checked]->done()))
                        ++checked;
@@ -233,8 +238,9 @@ void complete_all(Call& call, const Requests& requests, int* flag, Status* statu
     for (int index = 0; index < requests.count(); ++index) {
         Operation* operation = requests[index];
         if (operation && !lost)
-            advance<Manner::wait>([&] { return operation->done() || requests.any_lost_its_peer(); },
-                                  requests.all_from(index));
+            advance<Manner::wait>(
+                call, [&] { return operation->done() || requests.any_lost_its_peer(); },
+                requests.all_from(index));
         lost |= operation && (!operation->done() || operation->outcome().fault == Fault::peer_failed);
         if (operation && !over(*operation))
             reports.add_pending();
@@ -251,7 +257,8 @@ void complete_some(Call& call, const Requests& requests, int* outcount, int* ind
     Call::out(indices, "array_of_indices");
     // Even with some done, so that a request that always is cannot starve the others.
     Call::engine().progress().catch_up();
-    advance<manner>([&] { return requests.first_done() < requests.count(); }, requests.any());
+    advance<manner>(
+        call, [&] { return requests.first_done() < requests.count(); }, requests.any());
     Statuses reports(statuses);
     for (int index = 0; index < requests.count(); ++index) {
         if (!requests.done(index)) continue;
@@ -270,12 +277,14 @@ void complete_some(Call& call, const Requests& requests, int* outcount, int* ind
 }
 
 [[gnu::flatten]] int test(RequestHandle* request, int* flag, Status* status) noexcept {
-    return enter("MPI_Test", [&](Call& call) { complete_one<Manner::test>(call, request, flag, status); });
+    return enter_polling<Poll::test>(
+        "MPI_Test", [&](Call& call) { complete_one<Manner::test>(call, request, flag, status); });
 }
 
 int request_get_status(RequestHandle request, int* flag, Status* status) noexcept {
-    return enter("MPI_Request_get_status",
-                 [&](Call& call) { complete_one<Manner::peek>(call, &request, flag, status); });
+    return enter_polling<Poll::get_status>("MPI_Request_get_status", [&](Call& call) {
+        complete_one<Manner::peek>(call, &request, flag, status);
+    });
 }
 
 int waitany(int count, RequestHandle array_of_requests[], int* indx, Status* status) noexcept {
@@ -286,14 +295,14 @@ int waitany(int count, RequestHandle array_of_requests[], int* indx, Status* sta
 }
 
 int testany(int count, RequestHandle array_of_requests[], int* indx, int* flag, Status* status) noexcept {
-    return enter("MPI_Testany", [&](Call& call) {
+    return enter_polling<Poll::testany>("MPI_Testany", [&](Call& call) {
         complete_any<Manner::test>(call, {count, array_of_requests}, indx, flag, status);
     });
 }
 
 int request_get_status_any(int count, const RequestHandle array_of_requests[], int* indx, int* flag,
                            Status* status) noexcept {
-    return enter("MPI_Request_get_status_any", [&](Call& call) {
+    return enter_polling<Poll::get_status_any>("MPI_Request_get_status_any", [&](Call& call) {
         complete_any<Manner::peek>(call, {count, array_of_requests}, indx, flag, status);
     });
 }
@@ -307,14 +316,14 @@ int request_get_status_any(int count, const RequestHandle array_of_requests[], i
 }
 
 int testall(int count, RequestHandle array_of_requests[], int* flag, Status array_of_statuses[]) noexcept {
-    return enter("MPI_Testall", [&](Call& call) {
+    return enter_polling<Poll::testall>("MPI_Testall", [&](Call& call) {
         complete_all<Manner::test>(call, {count, array_of_requests}, flag, array_of_statuses);
     });
 }
 
 int request_get_status_all(int count, const RequestHandle array_of_requests[], int* flag,
                            Status array_of_statuses[]) noexcept {
-    return enter("MPI_Request_get_status_all", [&](Call& call) {
+    return enter_polling<Poll::get_status_all>("MPI_Request_get_status_all", [&](Call& call) {
         complete_all<Manner::peek>(call, {count, array_of_requests}, flag, array_of_statuses);
     });
 }
@@ -329,7 +338,7 @@ int waitsome(int incount, RequestHandle array_of_requests[], int* outcount, int 
 
 int testsome(int incount, RequestHandle array_of_requests[], int* outcount, int array_of_indices[],
              Status array_of_statuses[]) noexcept {
-    return enter("MPI_Testsome", [&](Call& call) {
+    return enter_polling<Poll::testsome>("MPI_Testsome", [&](Call& call) {
         complete_some<Manner::test>(call, {incount, array_of_requests}, outcount, array_of_indices,
                                     array_of_statuses);
     });
@@ -337,7 +346,7 @@ int testsome(int incount, RequestHandle array_of_requests[], int* outcount, int 
 
 int request_get_status_some(int incount, const RequestHandle array_of_requests[], int* outcount,
                             int array_of_indices[], Status array_of_statuses[]) noexcept {
-    return enter("MPI_Request_get_status_some", [&](Call& call) {
+    return enter_polling<Poll::get_status_some>("MPI_Request_get_status_some", [&](Call& call) {
         complete_some<Manner::peek>(call, {incount, array_of_requests}, outcount, array_of_indices,
                                     array_of_statuses);
     });

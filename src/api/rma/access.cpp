@@ -4,6 +4,7 @@
 #include "api/core/operation.hpp"
 #include "api/datatype/op_object.hpp"
 #include "api/procedures.hpp"
+#include "api/profile/hooks.hpp"
 #include "api/rma/window_object.hpp"
 
 namespace hawser::api {
@@ -61,7 +62,8 @@ struct Remote {
 
 // The first `bytes` of the shape, in an open epoch and within the window. Nothing if that is none.
 [[gnu::always_inline]] inline std::optional<Section> section_of(Window& window, const Remote& remote,
-                                                                const Buffer& shape, std::size_t bytes) {
+                                                                const Buffer& shape, std::size_t bytes,
+                                                                bool only_reads = false) {
     if (!window.admit(remote.rank)) [[unlikely]]
         Call::fail(MPI_ERR_RMA_SYNC, "no fence, start or lock has opened an epoch for rank {}", remote.rank);
     if (bytes == 0) return std::nullopt;
@@ -71,6 +73,7 @@ struct Remote {
                                &section.offset) ||
         !window.reaches(remote.rank, section)) [[unlikely]]
         fail_on_range(window, remote);
+    profile::note_access(window.group(), remote.rank, bytes, only_reads);
     return section;
 }
 
@@ -99,7 +102,7 @@ Buffer first_bytes(const Buffer& buffer, std::size_t bytes) { return {buffer.bas
     const Buffer shape = shape_of(remote);
     if (!is_target(window, remote.rank, "target_rank")) return;
     check_fit(shape, "target", result, "origin");
-    if (const auto section = section_of(window, remote, shape, shape.bytes))
+    if (const auto section = section_of(window, remote, shape, shape.bytes, true))
         check_fault(window, window.get(remote.rank, *section, first_bytes(result, shape.bytes), request));
 }
 
@@ -153,7 +156,8 @@ void do_get_accumulate(Window& window, const Local& origin, const Local& fetched
     const Buffer result = fetched.buffer(result_names);
     if (!is_target(window, remote.rank, "target_rank")) return;
     check_fit(shape, "target", result, "result");
-    std::optional<Section> section = section_of(window, remote, shape, shape.bytes);
+    std::optional<Section> section =
+        section_of(window, remote, shape, shape.bytes, update.action == Action::keep);
     if (!section) return;
     if (update.action != Action::keep && operand.bytes < shape.bytes) [[unlikely]] {
         // Elements beyond the origin's are only fetched.

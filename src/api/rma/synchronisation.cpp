@@ -121,7 +121,7 @@ int win_wait(WinHandle win) noexcept {
 }
 
 int win_test(WinHandle win, int* flag) noexcept {
-    return enter_window("MPI_Win_test", win, [&](WindowObject& object) {
+    return enter_window<Poll::win_test>("MPI_Win_test", win, [&](WindowObject& object) {
         int& over = Call::out(flag, "flag");
         require_posted(*object.window);
         const std::optional<Fault> outcome = object.window->test();

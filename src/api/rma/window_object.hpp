@@ -21,9 +21,9 @@ public:
 };
 
 // Resolves `win`, whose handler gets whatever `body(object)` throws. The body may free it.
-template <typename Body>
+template <Poll... poll, typename Body>
 [[gnu::always_inline]] inline int enter_window(const char* procedure, WinHandle win, Body&& body) noexcept {
-    return enter(procedure, [&](Call& call) {
+    const auto blaming = [&](Call& call) {
         const Ref<WindowObject> object = &Call::object(win, "win");
         try {
             body(*object);
@@ -31,7 +31,11 @@ template <typename Body>
             call.blame(*object->comm);
             throw;
         }
-    });
+    };
+    if constexpr (sizeof...(poll) == 0)
+        return enter(procedure, blaming);
+    else
+        return enter_polling<poll...>(procedure, blaming);
 }
 
 [[noreturn, gnu::cold]] void fail_on_fault(const rma::Window& window, Fault fault);

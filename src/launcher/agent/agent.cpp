@@ -140,7 +140,9 @@ private:
         Poller poller;
         poller.watch(coordinator_.descriptor(), coordinator_.events(), [this] { obey_coordinator(); });
         streams_.watch(poller);
-        for (Crew& crew : crews_) crew.server.watch(poller);
+        // Traced ranks may say more than the way to mpirun takes, and then wait as their output does.
+        for (Crew& crew : crews_)
+            if (!crew.launch.traced || !streams_.held_up()) crew.server.watch(poller);
         monitor_.watch(poller);
         poller.watch(child_signals_.descriptor(), POLLIN, [this] {
             child_signals_.next();
@@ -191,6 +193,13 @@ private:
         for (Crew& crew : crews_)
             if (crew.launch.has(reply.process))
                 crew.server.pass_on(reply.process - crew.launch.first, reply.answer);
+    }
+
+    void obey(const ClockQuery& query) {
+        if (running_.empty()) return;
+        const auto [crew, rank] = running_.begin()->second;
+        coordinator_.send(
+            RankEvent{crew->launch.first + rank, ClockReading{query.asked, SystemClock().now().count()}});
     }
 
     void obey(const Cancel& order) {

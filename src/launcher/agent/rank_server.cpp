@@ -30,6 +30,8 @@ RankServer::RankServer(ChannelToCoordinator& coordinator, const Launch& launch, 
     placement_.size = launch.size();
     placement_.universe_size = launch.universe_size;
     placement_.may_spread = launch.may_spread;
+    placement_.reported = launch.reported;
+    placement_.traced = launch.traced;
     placement_.usable_cores = job::usable_cores();
     placement_.host_ranks.clear();
     placement_.host_of.clear();

@@ -54,9 +54,10 @@ Result<> read_hosts(Parser& parser) {
     return {};
 }
 
-Result<> read_host_file_name(Parser& parser) {
+template <std::string CommandLine::*file>
+Result<> read_file_name(Parser& parser) {
     if (parser.value.empty()) return parser.expected("a file");
-    parser.line.host_file = parser.value;
+    parser.line.*file = parser.value;
     return {};
 }
 
@@ -224,7 +225,7 @@ constexpr std::array options{
     Option{"-n, -np", "COUNT", "Ranks of this program (default: the hosts' slots, or 1)", read_ranks},
     Option{"-H, --host, -hosts", "HOST[:SLOTS],...", "Where this program's ranks run", read_hosts},
     Option{"-f, --hostfile, -machinefile", "FILE", "A host on each line (default: $PBS_NODEFILE)",
-           read_host_file_name},
+           read_file_name<&CommandLine::host_file>},
     Option{"-ppn, -N, -npernode", "COUNT", "Ranks on each host",
            [](Parser& parser) { return read_count(parser, parser.value, parser.line.ranks_per_host); }},
     Option{"--map-by", "POLICY", "slot (fill each host), node (take hosts in turn) or ppr:COUNT:node",
@@ -254,6 +255,10 @@ constexpr std::array options{
            read_flag<&CommandLine::show_map, true>},
     Option{"--tag-output", "", "Start each line of output with its rank",
            read_flag<&CommandLine::tag_output, true>},
+    Option{"--report", "FILE", "Write a web page that shows where the job's time went",
+           read_file_name<&CommandLine::report_file>},
+    Option{"--trace", "FILE", "Write a timeline of every MPI call, for Perfetto",
+           read_file_name<&CommandLine::trace_file>},
     Option{"--timeout", "SECONDS", "End the job after this long, with status 124 (default 0: never)",
            [](Parser& parser) { return read_seconds(parser, parser.line.timeout); }},
     Option{"--grace", "SECONDS", "Time that ranks have to exit after Ctrl-C or SIGTERM (default 3)",

@@ -33,6 +33,8 @@ struct CommandLine {
     std::vector<std::string> ignored;   // Other MPIs' tuning, which means nothing here.
     std::vector<std::string> remarks;   // Printed before the job starts.
     std::string host_file;
+    std::string report_file;
+    std::string trace_file;
     int ranks_per_host = 0;
     bool by_host = false;  // Neighbouring ranks go to different hosts.
     Reach reach;

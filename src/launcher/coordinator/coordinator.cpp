@@ -16,6 +16,7 @@
 #include "launcher/coordinator/refusals.hpp"
 #include "launcher/coordinator/verdict.hpp"
 #include "launcher/diagnosis/lookout.hpp"
+#include "launcher/report/profiler.hpp"
 #include "launcher/signals.hpp"
 #include "launcher/tree/branches.hpp"
 
@@ -30,7 +31,8 @@ constexpr int timeout_status = 124;
 
 class Coordinator {
 public:
-    Coordinator(ChannelToAgent& agent, Plan& plan, const CommandLine& command_line, SignalQueue signals)
+    Coordinator(ChannelToAgent& agent, Plan& plan, const CommandLine& command_line, SignalQueue signals,
+                report::Profiler& profiler)
         : hosts_(agent, plan.root,
                  [this](const FromAgent& news) {
                      std::visit([this](const auto& each) { this->hear(each); }, news);
@@ -42,6 +44,7 @@ public:
           launch_(jobs_.first().launch),
           command_line_(command_line),
           signals_(std::move(signals)),
+          profiler_(profiler),
           inlet_(launch_.console.terminal_input, [this](std::string bytes) { give_input(std::move(bytes)); }),
           notices_(plan.root.names, launch_.size()),
           verdict_(jobs_.first().verdict) {
@@ -66,6 +69,7 @@ public:
         for (Outlet& each : outlets_) each.lines().close_all();
         print(notices_.take_all());
         if (totals_) print(job::describe_counters(*totals_));
+        write_profile();
         finish_output();
         const Failure failure = first_failure();
         if (!failure.text.empty() && !refusals_.explain(failure.status))
@@ -78,6 +82,13 @@ private:
     void launch() {
         launched_ = true;
         if (!patron_) hosts_.send(launch_);
+    }
+
+    void write_profile() {
+        for (const Job& job : jobs_.all()) profiler_.note_job(job.launch);
+        const auto [lines, failed] = profiler_.write(first_failure());
+        print(lines);
+        if (failed && first_failure().status == 0) verdict_.fail({1, ""});
     }
 
     Failure first_failure() {
@@ -101,6 +112,7 @@ private:
             poller.watch(patron_->descriptor(), patron_->events(), [this] { hear_patron(); });
         names_.watch(poller);
         if (lookout_ && launched_) lookout_->watch(poller);
+        profiler_.watch(poller, hosts_);
         hosts_.watch(poller);
         const Duration slept = poller.wait();
         if (!paused_)
@@ -199,7 +211,10 @@ private:
     void hear(const HostMap& host) { print(map_.add(launch_, host)); }
     void hear(const Failure& failure) { verdict_.fail(failure); }
     void hear(const Done&) {}
-    void hear(const NodeNotice& news) { notices_.post_from_node(news.node, news.what.notice); }
+    void hear(const NodeNotice& news) {
+        notices_.post_from_node(news.node, news.what.notice);
+        profiler_.hear(news);
+    }
 
     void hear(const Stalled& news) {
         if (lookout_ && !ending_) lookout_->hear(news);
@@ -223,6 +238,7 @@ private:
         if (const auto* output = std::get_if<Output>(&event.what)) return show(event.rank, *output);
         Job* job = jobs_.of(event.rank);
         if (!job) return;
+        profiler_.hear(job->launch, event);
         const int rank = event.rank - job->launch.first;
         if (const auto* how = std::get_if<Exited>(&event.what)) jobs_.note_exit(*job, rank, *how);
         if (!job->cancelled) std::visit([&](const auto& what) { hear(*job, rank, what); }, event.what);
@@ -249,6 +265,8 @@ private:
     }
 
     void hear(Job&, int, const Output&) {}
+    void hear(Job&, int, const job::Profile&) {}
+    void hear(Job&, int, const ClockReading&) {}
 
     void hear(Job& job, int rank, const Joined&) {
         job.verdict.joined(rank);
@@ -338,6 +356,7 @@ private:
     Launch& launch_;
     const CommandLine& command_line_;
     SignalQueue signals_;
+    report::Profiler& profiler_;
     Inlet inlet_;
     std::vector<Outlet> outlets_;  // Output, then error unless it is the same file.
     NoticeBoard notices_;
@@ -363,7 +382,9 @@ Result<Outcome> coordinate(ChannelToAgent& agent, Plan& plan, const CommandLine&
     block_signals({SIGPIPE, SIGXFSZ, SIGTTIN});
     auto signals = SignalQueue::open({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP});
     if (!signals) return signals.error();
-    return Coordinator(agent, plan, command_line, std::move(*signals)).run();
+    auto profiler = report::Profiler::open(command_line.report_file, command_line.trace_file);
+    if (!profiler) return profiler.error();
+    return Coordinator(agent, plan, command_line, std::move(*signals), *profiler).run();
 }
 
 }  // namespace hawser::launcher

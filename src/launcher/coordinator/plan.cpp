@@ -67,6 +67,8 @@ Result<Plan> plan_launch(const CommandLine& command_line) {
     launch.binding = command_line.binding;
     launch.redirect = command_line.redirect;
     launch.show_map = command_line.show_map;
+    launch.reported = !command_line.report_file.empty();
+    launch.traced = !command_line.trace_file.empty();
     launch.may_spread = plan.universe.has_other_hosts();
     launch.console = describe_console();
     launch.ranks = std::move(mapping->ranks);

@@ -1,0 +1,157 @@
+// What a rank tells mpirun for --report and --trace. Times are nanoseconds, and moments are on the
+// host's monotonic clock.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+namespace hawser::job::profile {
+
+// The most rows of a matrix. A larger job's ranks are taken in blocks.
+inline constexpr int most_blocks = 64;
+
+// A block is 1 << this many ranks.
+constexpr int block_shift(std::int64_t ranks) {
+    int shift = 0;
+    while ((ranks - 1) >> shift >= most_blocks) ++shift;
+    return shift;
+}
+
+struct Peer {
+    friend auto operator<=>(const Peer&, const Peer&) = default;
+
+    std::uint64_t job = 0;
+    int rank = -1;  // For none.
+    static auto fields(auto& self) { return std::tie(self.job, self.rank); }
+};
+
+struct Procedure {
+    std::string name;
+    std::uint64_t calls = 0;
+    std::uint64_t timed_calls = 0;  // The time of the others is an estimate.
+    std::int64_t time = 0;
+    std::int64_t longest = 0;
+    std::uint64_t bytes = 0;
+    static auto fields(auto& self) {
+        return std::tie(self.name, self.calls, self.timed_calls, self.time, self.longest, self.bytes);
+    }
+};
+
+// The last flows from the peer, and the others to it.
+enum class Flow : std::uint8_t { point_to_point, collective, put, get };
+inline constexpr std::size_t flow_count = 4;
+
+// With the block that starts at `peer`.
+struct Traffic {
+    Peer peer;
+    std::array<std::uint64_t, flow_count> messages{};
+    std::array<std::uint64_t, flow_count> bytes{};
+    static auto fields(auto& self) { return std::tie(self.peer, self.messages, self.bytes); }
+};
+
+// Messages by the bit width of their length.
+inline constexpr std::size_t size_classes = 48;
+using Sizes = std::array<std::uint64_t, size_classes>;
+
+struct Wait {
+    Peer peer;
+    bool whole_block = false;  // For the lesser peers of a rank that has very many.
+    std::int64_t point_to_point = 0;
+    std::int64_t collective = 0;
+    static auto fields(auto& self) {
+        return std::tie(self.peer, self.whole_block, self.point_to_point, self.collective);
+    }
+};
+
+// The time spent in one group's collectives that nobody leaves before all have come. Whoever spends
+// least came last, which takes no common clock to see.
+struct Gatherings {
+    static constexpr std::size_t most_stretches = 128;
+
+    // Halves the number of stretches.
+    void coarsen() {
+        std::vector<std::int64_t> halved((stretches.size() + 1) / 2);
+        for (std::size_t i = 0; i < stretches.size(); ++i) halved[i / 2] += stretches[i];
+        stretches = halved;
+        ++shift;
+    }
+
+    std::uint64_t group = 0;  // A hash of its members.
+    int members = 0;
+    std::vector<std::string> communicators;  // The first few that it was seen to use.
+    std::uint64_t calls = 0;
+    std::uint8_t shift = 0;  // A stretch is 1 << this many calls.
+    std::vector<std::int64_t> stretches;
+    static auto fields(auto& self) {
+        return std::tie(self.group, self.members, self.communicators, self.calls, self.shift, self.stretches);
+    }
+};
+
+// A call, or a run of polls that found nothing. Texts are indices into a list that comes with it.
+struct Event {
+    static constexpr std::uint32_t no_text = UINT32_MAX;
+
+    std::int64_t start = 0;
+    std::int64_t end = 0;
+    std::uint32_t thread = 0;
+    std::uint32_t procedure = no_text;
+    std::uint32_t communicator = no_text;
+    Peer peer;
+    int tag = -1;                // For none.
+    std::int64_t bytes = -1;     // For none.
+    std::uint64_t polls = 0;     // Of a run.
+    std::uint32_t requests = 0;  // That it completed.
+    bool nested = false;         // Made by a callback of another call.
+    static auto fields(auto& self) {
+        return std::tie(self.start, self.end, self.thread, self.procedure, self.communicator, self.peer,
+                        self.tag, self.bytes, self.polls, self.requests, self.nested);
+    }
+};
+
+struct Events {
+    std::vector<std::string> texts;
+    std::vector<Event> events;
+    static auto fields(auto& self) { return std::tie(self.texts, self.events); }
+};
+
+struct OpenCall {
+    std::string procedure;
+    std::uint32_t thread = 0;
+    std::int64_t start = 0;
+    static auto fields(auto& self) { return std::tie(self.procedure, self.thread, self.start); }
+};
+
+// All since MPI started. A rank sends one now and then, so that little is lost if it is killed.
+struct Summary {
+    std::uint64_t job = 0;
+    std::int64_t start = 0;
+    std::int64_t end = 0;
+    bool finished = false;
+    bool crowded = false;     // Its host has more ranks than cores.
+    std::int64_t in_mpi = 0;  // While any thread was.
+    std::uint32_t threads = 0;
+    std::uint64_t untraced = 0;  // Events past the `trace_limit` setting.
+    std::int64_t traced_until = 0;
+    std::vector<Procedure> procedures;
+    std::vector<Traffic> traffic;
+    std::array<Sizes, flow_count> sizes{};
+    std::vector<Wait> waits;
+    std::vector<Gatherings> gatherings;
+    std::vector<OpenCall> open_calls;  // Their time so far is in the figures above.
+    std::vector<std::uint64_t> counters;
+    static auto fields(auto& self) {
+        return std::tie(self.job, self.start, self.end, self.finished, self.crowded, self.in_mpi,
+                        self.threads, self.untraced, self.traced_until, self.procedures, self.traffic,
+                        self.sizes, self.waits, self.gatherings, self.open_calls, self.counters);
+    }
+};
+
+using Part = std::variant<Summary, Events>;
+
+}  // namespace hawser::job::profile

@@ -1,0 +1,11 @@
+function draw() {
+  const main = document.querySelector("main");
+  main.replaceChildren();
+  fill(main, {}, [overview(), data.calls.length > 0 && [calls(), waits(), traffic()],
+    html("section", { id: "paths" }, columns(transports(), troubles())), about()]);
+}
+
+document.title = `Hawser report: ${data.jobs[0].command}`;
+document.addEventListener("pointermove", showTip);
+darkScheme.addEventListener("change", draw);
+draw();
