@@ -1,6 +1,7 @@
 """What `hawser doctor` and `mpirun --show-map` make of RDMA devices."""
 import json
 
+import pytest
 from guest import LAUNCH
 
 from support import HAWSER
@@ -19,6 +20,7 @@ def test_doctor_proves_each_port_and_finds_a_low_limit(guest):
     assert report["hosts"][0]["rdma_ports"][0]["state"] == "active"
 
 
+@pytest.mark.slow
 def test_map_puts_verbs_first(guest):
     shown = guest.mpirun("true", options=["--show-map"]).stderr
     assert "  Between hosts: verbs (rxe0, rxe1), or else tcp (lo)\n" in shown

@@ -43,7 +43,7 @@ std::string host_table(const std::vector<Host>& hosts) {
         auto alike = std::find_if(rows.begin(), rows.end(), [&](auto& row) {
             return hosts.size() > most_hosts_apart && row.first == cells;
         });
-        if (alike == rows.end()) alike = rows.insert(alike, {std::move(cells), {}});
+        if (alike == rows.end()) alike = rows.emplace(alike, std::move(cells), std::vector<std::string>());
         alike->second.push_back(host.name);
     }
     Table table({"Host", "Usable CPUs", "Locked memory", "Descriptors", "Cross-memory", "Transports"});
