@@ -140,6 +140,7 @@ def test_deb_can_be_chosen_and_an_upgrade_keeps_that_and_the_settings(system):
     system(*DPKG, "--install", "hawser.deb")
     assert system("tail", "-1", "/usr/lib/hawser/etc/hawser.conf").stdout == "stats = 1\n"
     check_examples(system, "/usr/share/doc/hawser/examples", "/usr/lib/hawser", suffix="")
+    assert "bytes_sent_shm" in system("mpirun", "-n", 2, "./heat").stderr
     assert "Hawser" in system("zcat", "/usr/share/man/man1/mpiexec.1.gz").stdout
     system(*DPKG, "--remove", "hawser")
     assert "Open MPI" in system("mpicc", "--showme:version").stdout

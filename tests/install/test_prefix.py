@@ -45,12 +45,13 @@ def test_every_user_can_read_it_whatever_the_umask(tmp_path):
         assert stat.S_IMODE(path.stat().st_mode) == (0o755 if runs else 0o644), path
 
 
-@pytest.mark.parametrize("staged", [False, True])
-def test_installing_again_keeps_the_settings(staged, tmp_path):
-    install = ("cmake", "--install", BUILD, "--prefix", "/my prefix" if staged else "my prefix")
-    options = {"env": {"DESTDIR": str(tmp_path)}} if staged else {"cwd": tmp_path}
+@pytest.mark.parametrize("place, folder",
+                         [("a b", "a b/etc"), ("/opt/a b/", "opt/a b/etc"), ("/usr", "etc")])
+def test_installing_again_keeps_the_settings(place, folder, tmp_path):
+    install = ("cmake", "--install", BUILD, "--prefix", place)
+    options = {"env": {"DESTDIR": str(tmp_path)}} if place.startswith("/") else {"cwd": tmp_path}
     run(*install, **options)
-    settings = tmp_path / "my prefix/etc/hawser.conf"
+    settings = tmp_path / folder / "hawser.conf"
     assert "\n#eager_limit = 32K\n" in settings.read_text()
     settings.write_text("stats = 1\n")
     run(*install, **options)
