@@ -14,7 +14,7 @@ def files(prefix):
 
 
 def test_layout_is_that_of_the_build(prefix):
-    for folder in ("bin", "include", "lib"):
+    for folder in ("bin", "include", "lib", "libexec"):
         assert {path.relative_to(prefix) for path in (prefix / folder).rglob("*")} == \
             {path.relative_to(BUILD) for path in (BUILD / folder).rglob("*")}
 
@@ -41,7 +41,7 @@ def test_nothing_names_the_build_the_sources_or_the_first_place(tmp_path):
 def test_every_user_can_read_it_whatever_the_umask(tmp_path):
     run("cmake", "--install", BUILD, "--prefix", "/opt/hawser", env={"DESTDIR": str(tmp_path)}, umask=0o077)
     for path in (tmp_path / "opt").rglob("*"):
-        runs = path.is_dir() or path.parent.name == "bin"
+        runs = path.is_dir() or path.parent.name in ("bin", "libexec")
         assert stat.S_IMODE(path.stat().st_mode) == (0o755 if runs else 0o644), path
 
 
@@ -71,6 +71,11 @@ def test_program_linked_before_a_move_still_runs(wrapper, source, tmp_path):
     heat = compiled(ROOT / "examples" / source, tmp_path, "-lm", compiler=tmp_path / "first/bin" / wrapper)
     moved = (tmp_path / "first").rename(tmp_path / "second")
     assert run(moved / "bin/mpirun", "-n", 3, heat).stdout.endswith(": correct\n")
+
+
+def test_bench_finds_its_program_in_the_moved_prefix(prefix):
+    done = run(prefix / "bin/hawser", "bench", "--json", "--time", 1, "--max-size", 8, "latency")
+    assert "latency" in done.stdout
 
 
 def test_wrapper_looks_along_path_for_a_compiler_that_is_not_where_it_was(prefix, tmp_path):
