@@ -108,7 +108,8 @@ def dependencies(root: Path) -> str:
     for module in prefix.glob("include/mpi.mod"):
         # Its first line reads: GFORTRAN module version '15' ...
         module_format = gzip.decompress(module.read_bytes()).split(b"'")[1].decode()
-        compilers += ["gfortran", f"gfortran-mod-{module_format}"]
+        release = output(prefix / "bin/mpifort", "-dumpversion")
+        compilers += ["gfortran", f"gfortran-{release} | gfortran-mod-{module_format}"]
     return ", ".join([found.removeprefix("shlibs:Depends="), *compilers])
 
 
