@@ -48,11 +48,12 @@ SUITES: dict[str, tuple[int, list[str], Environment, list[Peer]]] = {
 }
 
 
-def installed(package: str) -> Path:
+def installed(package: str, *contents: str) -> Path:
+    """The prefix of a peer, or of an environment with other contents."""
     prefix = PEERS / package
     if not (prefix / "bin/mpiexec").exists():
         subprocess.run(["micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge",
-                        PACKAGES[package]], check=True)
+                        *(contents or [PACKAGES[package]])], check=True)
     return prefix
 
 

@@ -84,6 +84,7 @@ private:
 
 // The variable that shows this process to be one of several that another launcher started.
 const char* sign_of_foreign_launcher() {
+    if (std::getenv(socket_variable)) return nullptr;  // A rank's child: mpirun sets some of these itself.
     for (const char* name :
          {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"})
         if (const char* size = std::getenv(name); size && *size)

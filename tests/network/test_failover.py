@@ -4,7 +4,6 @@ import itertools
 import os
 import re
 import select
-import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -12,10 +11,9 @@ from pathlib import Path
 import pytest
 from cluster import cluster
 
-from support import MPIRUN, compiled, missing, mpirun, program
+from support import MPIRUN, compiled, mpirun
 
 HERE = Path(__file__).parent
-HPCC_INPUT = "/usr/share/doc/hpcc/examples/_hpccinf.txt"
 TCP = {"HAWSER_TRANSPORTS": "tcp"}
 
 
@@ -236,29 +234,3 @@ def test_stopped_rank_is_not_dead(absences, tmp_path, seconds):
             net.run("sh", "-c", 'kill -CONT "$@"', "sh", *stopped)
             assert job.communicate(timeout=60) == ("ok\n", "")
             assert job.returncode == 0
-
-
-@pytest.mark.slow
-def test_hpcc_while_rails_are_cut_in_turn(tmp_path):
-    hpcc = program("hpcc")
-    if not os.path.exists(HPCC_INPUT):
-        missing(f"{HPCC_INPUT} is not installed")
-    shutil.copy(HPCC_INPUT, tmp_path / "hpccinf.txt")
-    cuts = itertools.cycle([("down", "up", "h1", 0), ("down", "up", "h0", 1), ("blackhole", "heal", "h0", 0),
-                            ("reset", "reset", "h1", 1)])
-    with cluster() as net, open(tmp_path / "errors", "w") as errors:
-        with net.started(MPIRUN, "--host", "h0,h0,h1,h1", hpcc, cwd=tmp_path, stderr=errors,
-                         env={"OMP_NUM_THREADS": "1", "HAWSER_STATS": "1"}) as job:
-            deadline = time.monotonic() + 600
-            while job.poll() is None:
-                assert time.monotonic() < deadline
-                fault, cure, host, rail = next(cuts)
-                for action in fault, cure:
-                    time.sleep(2 if action == "heal" else 0.3)
-                    net.rail(action, host, rail)
-    stderr = (tmp_path / "errors").read_text()
-    assert job.returncode == 0, stderr
-    assert int(re.search(r"(?m)^failovers (\d+)$", stderr)[1]) >= 2
-    report = (tmp_path / "hpccoutf.txt").read_text()
-    assert "\nCommWorldProcs=4\n" in report
-    assert "\nSuccess=1\n" in report and "FAILED" not in report

@@ -42,6 +42,11 @@ def test_ranks_go_where_they_are_told(net, words, hosts):
     assert hosts_by_rank(net.mpirun(*words.split(), *WHERE)) == hosts
 
 
+def test_local_ranks_are_counted_on_each_host(net):
+    script = "echo $OMPI_COMM_WORLD_RANK/$OMPI_COMM_WORLD_SIZE $OMPI_COMM_WORLD_LOCAL_RANK/$MPI_LOCALNRANKS"
+    assert lines(net.mpirun("--host", "h1,h2,h1", "sh", "-c", script)) == ["0/3 0/2", "1/3 0/1", "2/3 1/2"]
+
+
 def test_each_program_may_have_its_own_hosts(net):
     assert hosts_by_rank(net.mpirun("-host", "h2", *WHERE, ":", "-host", "h1:2", *WHERE)) == "h2 h1 h1"
 

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "launcher/agent/binding.hpp"
+#include "launcher/agent/familiar_variables.hpp"
 #include "launcher/agent/map_host.hpp"
 #include "launcher/agent/program.hpp"
 #include "launcher/agent/rank_server.hpp"
@@ -116,6 +117,9 @@ private:
         const auto standard_streams = streams_.open(crew.launch.first + rank);
         if (!standard_streams) return Failure{1, standard_streams.error().message};
         set_variable(program.environment, job::rank_variable, std::to_string(rank));
+        set_familiar_variables(
+            program.environment, {rank, crew.launch.size()},
+            {static_cast<int>(crew.started), static_cast<int>(crew.server.ranks().size())});
         const auto process = spawn(program, *standard_streams, cpus);
         if (!process) return Failure{cannot_run_status, process.error().message};
         running_[*process] = {&crew, rank};

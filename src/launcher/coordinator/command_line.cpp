@@ -10,6 +10,8 @@
 #include "base/settings.hpp"
 #include "base/text.hpp"
 #include "launcher/coordinator/habits.hpp"
+#include "launcher/coordinator/lacking_options.hpp"
+#include "launcher/coordinator/program_file.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -35,6 +37,8 @@ struct Parser {
     CommandLine line;
     std::string_view option;  // As typed.
     std::string_view value;
+    std::vector<std::string> file_words{};  // Those of --app, and the views of them that `rest` has.
+    std::vector<std::string_view> file_views{};
 };
 
 Result<> read_count(Parser& parser, std::string_view text, int& field) {
@@ -152,7 +156,8 @@ Result<> read_setting(Parser& parser) {
 }
 
 Result<> read_binding(Parser& parser) {
-    const std::string unit = lower_case(parser.value);
+    // Open MPI's qualifiers, such as :overload-allowed, ask for what Hawser does anyway.
+    const std::string unit = lower_case(parser.value.substr(0, parser.value.find(':')));
     if (unit == "none")
         parser.line.binding = Binding::none;
     else if (unit == "hwthread")
@@ -161,6 +166,8 @@ Result<> read_binding(Parser& parser) {
         parser.line.binding = Binding::core;
     else if (unit == "socket" || unit == "package")
         parser.line.binding = Binding::socket;
+    else if (unit == "numa" || unit == "board" || unit.ends_with("cache"))
+        parser.line.ignored.push_back(fmt::format("{} {}", parser.option, unit));
     else
         return parser.expected("core, hwthread, socket or none");
     return {};
@@ -206,6 +213,38 @@ Result<> read_fault_tolerance(Parser& parser) {
     return {};
 }
 
+Result<> read_program_file(Parser& parser) {
+    if (!parser.rest.empty() || !parser.file_words.empty())
+        return bad(fmt::format("{} FILE must come last, and only once", parser.option));
+    auto words = words_of_program_file(std::string(parser.value));
+    if (!words) return words.error();
+    parser.file_words = std::move(*words);
+    parser.file_views.assign(parser.file_words.begin(), parser.file_words.end());
+    parser.rest = parser.file_views;
+    return {};
+}
+
+Result<> read_input_rank(Parser& parser) {
+    if (parser.value == "0") return {};
+    return bad(fmt::format("{} {}: only rank 0 can have standard input; for none, add </dev/null",
+                           parser.option, parser.value));
+}
+
+Result<> read_output_form(Parser& parser) {
+    const std::string forms = lower_case(parser.value);
+    for (const std::string_view form : split(forms, ',')) {
+        if (form.starts_with("file") || form.starts_with("dir") || form.starts_with("merge"))
+            return bad(fmt::format(
+                "Hawser has no {} {}; {}", parser.option, form,
+                *advice_on_option(form[0] == 'm' ? "merge-stderr-to-stdout" : "output-filename")));
+        if (form.starts_with("tag") || form == "rank")
+            parser.line.tag_output = true;
+        else
+            parser.line.ignored.push_back(fmt::format("{} {}", parser.option, form));
+    }
+    return {};
+}
+
 Result<> read_version(Parser& parser) {
     parser.line.reply = "mpirun (Hawser) " HAWSER_VERSION "\n";
     return {};
@@ -239,6 +278,8 @@ constexpr std::array options{
            [](Parser& parser) { return read_count(parser, parser.value, parser.line.reach.fan_out); }},
     Option{"--mca, -gmca, -omca, -prtemca, -pmixmca", "NAME VALUE", "An Open MPI parameter, translated",
            read_parameter},
+    Option{"--app, -configfile", "FILE", "Take the programs and their options from a file, one on each line",
+           read_program_file},
     Option{"-wdir, -wd", "DIRECTORY", "Where this program runs", read_directory},
     Option{"-env", "NAME VALUE", "Set a variable for this program",
            [](Parser& parser) { return read_variable(parser, parser.segment().variables); }},
@@ -270,6 +311,16 @@ constexpr std::array options{
     Option{"--oversubscribe", "", "Accepted, and never needed", read_nothing},
     Option{"--allow-run-as-root", "", "Accepted, and never needed", read_nothing},
     Option{"-l, -prepend-rank", "", "", read_flag<&CommandLine::tag_output, true>},
+    Option{"-prepend-pattern", "PATTERN", "", read_flag<&CommandLine::tag_output, true>},
+    Option{"-output", "FORM", "", read_output_form},
+    Option{"-stdin", "RANK", "", read_input_rank},
+    Option{"-c", "COUNT", "", read_ranks},
+    Option{"-q, -quiet, -noprefix, -silent-abort", "", "", read_nothing},
+    Option{"-v, -verbose, -timestamp-output, -prepend-timestamp, -bind-to-socket, -enable-x, "
+           "-disable-hostname-propagation, -get-stack-traces, -report-state-on-timeout",
+           "", "", read_ignored},
+    Option{"-demux, -localhost, -runtime-options, -soft, -arch", "VALUE", "", read_ignored},
+    Option{"-info", "", "", read_version},
     Option{"-bynode, -rr", "", "", read_flag<&CommandLine::by_host, true>},
     Option{"-pernode", "", "",
            [](Parser& parser) { return read_count(parser, "1", parser.line.ranks_per_host); }},
@@ -279,8 +330,10 @@ constexpr std::array options{
     Option{"-iface", "INTERFACE", "", read_interfaces},
     Option{"-ssh, -export, -export-all, -genvall, -envall, -byslot", "", "", read_nothing},
     Option{"-genvlist, -envlist, -prefix", "VALUE", "", read_nothing},
-    Option{"-report-bindings, -display-map, -display-allocation, -use-hwthread-cpus, -bind-to-core, -bycore, "
-           "-bysocket, -nooversubscribe, -print-rank-map, -print-all-exitcodes, -disable-x, -rsh",
+    Option{"-report-bindings, -display-map, -print-rank-map", "", "",
+           read_flag<&CommandLine::show_map, true>},
+    Option{"-display-allocation, -use-hwthread-cpus, -bind-to-core, -bycore, "
+           "-bysocket, -nooversubscribe, -print-all-exitcodes, -disable-x, -rsh",
            "", "", read_ignored},
     Option{"-rank-by, -cpus-per-proc, -cpus-per-rank, -tune, -am, -display, -launcher, -bootstrap, -rmk, "
            "-membind, "
@@ -309,6 +362,8 @@ Result<const Option*> find_option(std::string_view typed) {
             if (without_dashes(name) == without_dashes(typed)) return &option;
             if (without_dashes(name).size() > 2) long_names.push_back(name);
         }
+    if (const auto advice = advice_on_option(without_dashes(typed)))
+        return bad(fmt::format("Hawser has no {}; {}", typed, *advice));
     const auto meant = nearest(typed, long_names);
     return bad(fmt::format("unknown option '{}'; {}", typed,
                            meant ? fmt::format("did you mean '{}'?", *meant) : "see mpirun --help"));

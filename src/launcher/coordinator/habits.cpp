@@ -38,6 +38,13 @@ bool settings_name_a_provider() {
     return settings && !settings->ofi_provider.empty();
 }
 
+// The value of the first of these variables that has one.
+const char* first_set(std::initializer_list<const char*> names) {
+    for (const char* name : names)
+        if (const char* value = std::getenv(name); value && *value) return value;
+    return nullptr;
+}
+
 class Translator {
 public:
     explicit Translator(CommandLine& line) : line_(line) {
@@ -83,12 +90,31 @@ public:
         for (const char* name : {"plm_rsh_agent", "plm_ssh_agent", "orte_rsh_agent"})
             if (const auto agent = take(name); agent && line_.reach.launch_agent.empty())
                 line_.reach.launch_agent = launch_agent_from(agent->value.substr(0, agent->value.find(" :")));
+        take_launch_variables();
         take("rmaps_base_oversubscribe");  // It asks for what Hawser always allows.
         for (const auto& [name, parameter] : parameters_)
             line_.ignored.push_back(fmt::format("{}{}", parameter.typed ? "--mca " : variable_prefix, name));
     }
 
 private:
+    // Ignoring these would put a job on other hosts or networks than the user means.
+    void take_launch_variables() {
+        if (const char* name = first_set({"I_MPI_HYDRA_IFACE", "HYDRA_IFACE"}))
+            set("interfaces", name, {name, false});
+        if (const char* agent = first_set({"I_MPI_HYDRA_BOOTSTRAP_EXEC", "HYDRA_LAUNCHER_EXEC"});
+            agent && line_.reach.launch_agent.empty())
+            line_.reach.launch_agent = launch_agent_from(agent);
+        const auto default_file = take("orte_default_hostfile");
+        // An mpirun that a rank runs stays on that rank's host.
+        if (std::getenv(job::socket_variable)) return;
+        const char* file = first_set({"I_MPI_HYDRA_HOST_FILE", "HYDRA_HOST_FILE"});
+        if (line_.host_file.empty() && !line_.segments.empty() && line_.segments.front().hosts.empty())
+            line_.host_file = default_file ? default_file->value : file ? file : "";
+        if (const char* count = first_set({"I_MPI_PERHOST"}); count && line_.ranks_per_host == 0)
+            line_.ranks_per_host = static_cast<int>(
+                std::clamp<std::int64_t>(parse_integer(count).value_or(0), 0, job::most_ranks));
+    }
+
     void add_variable(std::string_view name, std::string_view value, bool typed) {
         if (name.starts_with(variable_prefix))
             parameters_[std::string(name.substr(variable_prefix.size()))] = {std::string(value), typed};

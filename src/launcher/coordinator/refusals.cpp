@@ -13,8 +13,8 @@ constexpr std::size_t most_remembered = 64;
 
 bool has_refusal(std::string_view text) {
     // The auditor's, and the loader's.
-    constexpr std::array<std::string_view, 3> signs{HAWSER_REFUSAL, ": symbol lookup error: ",
-                                                    ": error while loading shared libraries: "};
+    constexpr std::array<std::string_view, 3> signs{
+        HAWSER_REFUSAL, ": symbol lookup error: ", ": error while loading shared libraries: "};
     return std::any_of(signs.begin(), signs.end(), [&](std::string_view sign) {
         return memmem(text.data(), text.size(), sign.data(), sign.size()) != nullptr;
     });
@@ -42,9 +42,9 @@ bool Refusals::is_repeat(int process, std::string_view line) {
 }
 
 bool Refusals::explain(int status) const {
-    return status == refusal_status && std::any_of(first_from_.begin(), first_from_.end(), [](const auto& seen) {
-               return seen.first.find(HAWSER_REFUSAL) != std::string::npos;
-           });
+    return status == refusal_status &&
+           std::any_of(first_from_.begin(), first_from_.end(),
+                       [](const auto& seen) { return seen.first.find(HAWSER_REFUSAL) != std::string::npos; });
 }
 
 }  // namespace hawser::launcher

@@ -3,7 +3,8 @@ add_library(hawser_elf_file OBJECT elf_file.c)
 add_library(hawser_redirect MODULE auditor.c loaded_object.c mpi_names.c substitutes.c)
 foreach(target hawser_elf_file hawser_redirect)
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
-  target_compile_options(${target} PRIVATE -ffreestanding -fno-stack-protector -fno-sanitize=all -fno-lto
+  # Unoptimised, clang calls memset to clear a struct.
+  target_compile_options(${target} PRIVATE -O2 -ffreestanding -fno-stack-protector -fno-sanitize=all -fno-lto
                          -fvisibility=hidden)
 endforeach()
 target_link_libraries(hawser_redirect PRIVATE hawser_elf_file)
