@@ -9,15 +9,15 @@ SUITE = BUILD / "tests/mpi_coll"
 
 ALGORITHMS = {
     "barrier": ["dissemination"],
-    "bcast": ["binomial", "scatter_allgather"],
+    "bcast": ["binomial", "scatter_allgather", "two_trees"],
     "gather": ["linear", "binomial"],
     "scatter": ["linear", "binomial"],
     "allgather": ["ring", "bruck"],
     "alltoall": ["pairwise", "bruck"],
-    "reduce": ["binomial", "halving_gather"],
-    "allreduce": ["recursive_doubling", "halving_doubling", "pairwise_ring"],
-    "reduce_scatter": ["pairwise", "recursive_halving"],
-    "scan": ["recursive_doubling"],
+    "reduce": ["binomial", "halving_gather", "two_trees"],
+    "allreduce": ["recursive_doubling", "halving_doubling", "pairwise_ring", "two_halvings"],
+    "reduce_scatter": ["pairwise", "recursive_halving", "two_halvings"],
+    "scan": ["recursive_doubling", "chain", "two_trees"],
 }
 
 
@@ -30,7 +30,7 @@ def counter(result, name):
     return int(re.search(rf"^{name} (\d+)$", result.stderr, re.MULTILINE)[1])
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 6, 8, pytest.param(13, marks=pytest.mark.slow), 17])
+@pytest.mark.parametrize("ranks", [1, 2, 3, 6, 7, 8, pytest.param(13, marks=pytest.mark.slow), 17])
 @pytest.mark.parametrize("place", range(max(map(len, ALGORITHMS.values()))))
 def test_every_algorithm_gives_the_right_results(place, ranks):
     """One run forces an algorithm of each collective."""

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <span>
 #include <string>
@@ -18,23 +19,79 @@ constexpr std::array<std::string_view, family_count> family_names{
     "barrier",  "bcast",  "gather",    "scatter",        "allgather",
     "alltoall", "reduce", "allreduce", "reduce_scatter", "scan"};
 constexpr auto algorithm_names = std::to_array<std::string_view>(
-    {"binomial", "bruck", "dissemination", "halving_doubling", "halving_gather", "linear", "pairwise",
-     "pairwise_ring", "recursive_doubling", "recursive_halving", "ring", "scatter_allgather"});
+    {"binomial", "bruck", "chain", "dissemination", "halving_doubling", "halving_gather", "linear",
+     "pairwise", "pairwise_ring", "recursive_doubling", "recursive_halving", "ring", "scatter_allgather",
+     "two_halvings", "two_trees"});
+
+// A rule's bytes may be for each member, or it may be only for teams whose size is a power of two.
+enum Proviso : std::uint8_t { none, per_member, powers_of_two };
 
 struct Rule {
+    bool fits(std::size_t members, std::size_t bytes) const {
+        if (proviso == powers_of_two && !std::has_single_bit(members)) return false;
+        return members <= most_members && (proviso == per_member ? bytes / members : bytes) <= most_bytes;
+    }
+
     Family family;
     std::size_t most_members;
     std::size_t most_bytes;
     Algorithm algorithm;
+    Proviso proviso = none;
 };
 
 constexpr std::size_t any = std::numeric_limits<std::size_t>::max();
 constexpr std::size_t kibibyte = 1024;
+constexpr std::size_t mebibyte = 1024 * kibibyte;
 
 // A family's first rule that fits decides, and its last fits everything. Bytes are those of one
 // block for gather, scatter and alltoall, and those of the whole result or vector for the others.
+// These come from the model of a network in docs/scale.md, and have every algorithm.
 // clang-format off
-constexpr auto rules = std::to_array<Rule>({
+constexpr auto network_rules = std::to_array<Rule>({
+    {Family::barrier,        any, any,            Algorithm::dissemination},
+    {Family::bcast,          2,   any,            Algorithm::binomial},
+    {Family::bcast,          any, 64 * kibibyte,  Algorithm::binomial},
+    {Family::bcast,          16,  1 * mebibyte,   Algorithm::scatter_allgather},
+    {Family::bcast,          any, any,            Algorithm::two_trees},
+    {Family::gather,         6,   any,            Algorithm::linear},
+    {Family::gather,         any, latency_bytes,  Algorithm::binomial},
+    {Family::gather,         any, any,            Algorithm::linear},
+    {Family::scatter,        6,   any,            Algorithm::linear},
+    {Family::scatter,        any, latency_bytes,  Algorithm::binomial},
+    {Family::scatter,        any, any,            Algorithm::linear},
+    {Family::allgather,      3,   any,            Algorithm::ring},
+    {Family::allgather,      any, latency_bytes,  Algorithm::bruck, per_member},
+    {Family::allgather,      any, any,            Algorithm::ring},
+    {Family::alltoall,       6,   any,            Algorithm::pairwise},
+    {Family::alltoall,       any, 4 * kibibyte,   Algorithm::bruck},
+    {Family::alltoall,       any, any,            Algorithm::pairwise},
+    {Family::reduce,         2,   any,            Algorithm::binomial},
+    {Family::reduce,         any, 64 * kibibyte,  Algorithm::binomial},
+    {Family::reduce,         any, 1 * mebibyte,   Algorithm::halving_gather},
+    {Family::reduce,         any, 32 * mebibyte,  Algorithm::halving_gather, powers_of_two},
+    {Family::reduce,         any, any,            Algorithm::two_trees},
+    {Family::allreduce,      any, 32 * kibibyte,  Algorithm::recursive_doubling},
+    {Family::allreduce,      any, any,            Algorithm::halving_doubling, powers_of_two},
+    {Family::allreduce,      16,  any,            Algorithm::pairwise_ring},
+    {Family::allreduce,      any, 256 * kibibyte, Algorithm::halving_doubling},
+    {Family::allreduce,      any, 32 * kibibyte,  Algorithm::two_halvings, per_member},
+    {Family::allreduce,      any, any,            Algorithm::pairwise_ring},
+    {Family::reduce_scatter, 6,   any,            Algorithm::pairwise},
+    {Family::reduce_scatter, 16,  4 * kibibyte,   Algorithm::recursive_halving, per_member},
+    {Family::reduce_scatter, 16,  any,            Algorithm::pairwise},
+    {Family::reduce_scatter, any, 256 * kibibyte, Algorithm::recursive_halving},
+    {Family::reduce_scatter, any, 32 * kibibyte,  Algorithm::two_halvings, per_member},
+    {Family::reduce_scatter, any, any,            Algorithm::pairwise},
+    {Family::scan,           2,   any,            Algorithm::recursive_doubling},
+    {Family::scan,           any, 128 * kibibyte, Algorithm::recursive_doubling},
+    {Family::scan,           32,  any,            Algorithm::chain},
+    {Family::scan,           any, 256 * kibibyte, Algorithm::recursive_doubling},
+    {Family::scan,           any, 32 * kibibyte,  Algorithm::two_trees, per_member},
+    {Family::scan,           any, any,            Algorithm::chain},
+});
+
+// On one host a message costs little and copying is most of the time, so forwarding pays less often.
+constexpr auto one_host_rules = std::to_array<Rule>({
     {Family::barrier,        any, any,            Algorithm::dissemination},
     {Family::bcast,          4,   any,            Algorithm::binomial},
     {Family::bcast,          any, 256 * kibibyte, Algorithm::binomial},
@@ -101,12 +158,17 @@ constexpr std::array<HostsFirst, family_count> host_rules{
 };
 // clang-format on
 
-constexpr auto first_rules = [] {
-    std::array<std::uint8_t, family_count> first{};
-    for (std::size_t index = rules.size(); index-- > 0;)
-        first[static_cast<std::size_t>(rules[index].family)] = static_cast<std::uint8_t>(index);
+using FirstRules = std::array<const Rule*, family_count>;
+
+constexpr FirstRules first_of_each(std::span<const Rule> table) {
+    FirstRules first{};
+    for (std::size_t index = table.size(); index-- > 0;)
+        first[static_cast<std::size_t>(table[index].family)] = &table[index];
     return first;
-}();
+}
+
+constexpr FirstRules first_network_rules = first_of_each(network_rules);
+constexpr FirstRules first_one_host_rules = first_of_each(one_host_rules);
 
 Error refusal(std::string_view problem, std::span<const std::string_view> known) {
     std::string list;
@@ -135,7 +197,7 @@ Result<> Choice::force(std::string_view pair) {
         return refusal(fmt::format("there is no collective '{}'; there are", words[0]), family_names);
 
     std::vector<std::string_view> known;
-    for (const Rule& rule : rules) {
+    for (const Rule& rule : network_rules) {
         if (rule.family != static_cast<Family>(family)) continue;
         const std::string_view name = algorithm_names[static_cast<std::size_t>(rule.algorithm)];
         if (name == words[1]) {
@@ -147,11 +209,13 @@ Result<> Choice::force(std::string_view pair) {
     return refusal(fmt::format("{} has no algorithm '{}'; it has", words[0], words[1]), known);
 }
 
-Algorithm Choice::operator()(Family family, int members, std::size_t bytes) const {
+Algorithm Choice::operator()(Family family, int members, std::size_t bytes, Spread spread) const {
     const auto index = static_cast<std::size_t>(family);
     if (forced_[index]) return *forced_[index];
-    const Rule* rule = &rules[first_rules[index]];
-    while (static_cast<std::size_t>(members) > rule->most_members || bytes > rule->most_bytes) ++rule;
+    // Scans group their operands by algorithm, so only one of them gives the same bits for any count.
+    if (family == Family::scan && reproducible_) return Algorithm::recursive_doubling;
+    const Rule* rule = (spread == Spread::one_host ? first_one_host_rules : first_network_rules)[index];
+    while (!rule->fits(members, bytes)) ++rule;
     return rule->algorithm;
 }
 

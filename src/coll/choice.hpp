@@ -29,6 +29,7 @@ inline constexpr std::size_t family_count = static_cast<std::size_t>(Family::sca
 enum class Algorithm : std::uint8_t {
     binomial,
     bruck,
+    chain,
     dissemination,
     halving_doubling,
     halving_gather,
@@ -39,7 +40,15 @@ enum class Algorithm : std::uint8_t {
     recursive_halving,
     ring,
     scatter_allgather,
+    two_halvings,
+    two_trees,
 };
+
+// A team is `across_hosts` only if all of its members know that it is.
+enum class Spread : bool { one_host, across_hosts };
+
+// What a fast network carries in the time that one message costs: 100 Gbit/s for 2 µs.
+inline constexpr std::size_t latency_bytes = 25 << 10;
 
 class Choice {
 public:
@@ -47,7 +56,7 @@ public:
     static Result<Choice> parse(std::string_view setting, bool reproducible);
 
     // Every member must pass the same values. The table in choice.cpp says what `bytes` counts.
-    Algorithm operator()(Family family, int members, std::size_t bytes) const;
+    Algorithm operator()(Family family, int members, std::size_t bytes, Spread spread) const;
     // Whether a team that can meet in shared memory does so. `bytes` is one member's part.
     bool meets_directly(Family family, int members, std::size_t bytes) const;
     // The same for members that can write into each other's memory by RDMA.

@@ -42,6 +42,7 @@ Hosts::Hosts(const Team& team, std::span<const int> host_of) {
         by_run.push_back(rank == 0 ? 0 : by_run.back() + (number != by_host.back()));
         by_host.push_back(number);
     }
+    if (numbers.size() > 1) spread = Spread::across_hosts;
     whole = if_useful(std::move(by_host));
     runs = if_useful(std::move(by_run));
 }

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "coll/choice.hpp"
 #include "group/team.hpp"
 
 namespace hawser::coll {
@@ -43,6 +44,7 @@ struct Hosts {
 
     std::optional<Islands> whole;  // All of the ranks on a host.
     std::optional<Islands> runs;   // Consecutive ranks on a host, for what must keep rank order.
+    Spread spread = Spread::one_host;
 };
 
 }  // namespace hawser::coll

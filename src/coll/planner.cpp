@@ -140,8 +140,9 @@ Collective Planner::allgather(const Buffer& mine, Blocks all, Lengths lengths) {
     // Going through the leaders takes few messages, but needs lengths that both groups know.
     const std::size_t our_bytes = local_.size() * mine.bytes;
     const std::size_t their_bytes = remote_->size() * all(0).bytes;
-    if (lengths == Lengths::varied || schedule().choice()(Family::allgather, local_.size() + remote_->size(),
-                                                          our_bytes + their_bytes) == Algorithm::ring) {
+    if (lengths == Lengths::varied ||
+        schedule().choice()(Family::allgather, local_.size() + remote_->size(), our_bytes + their_bytes,
+                            Spread::one_host) == Algorithm::ring) {
         exchange_with_remote([&](int) { return mine; }, all);
         return planned();
     }
@@ -246,23 +247,21 @@ Collective Planner::reduce_scatter(const Operands& operands, datatype::Reduction
         swap_with_remote(reduce_to_leader(operands), elements.buffer(theirs, {0, operands.count}));
         scatter_linear(local_, parts,
                        elements.buffer(operands.result, {0, part(starts, local_.rank()).count}), leader);
-    } else if (local_.choose(Family::reduce_scatter, vector_bytes(local_, operands)) == Algorithm::pairwise) {
-        reduce_scatter_pairwise(local_, operands, starts);
     } else {
-        reduce_scatter_recursive_halving(local_, operands, starts);
+        reduce_scatter_as_chosen(local_, operands, starts);
     }
     return planned();
 }
 
 Collective Planner::scan(const Operands& operands, datatype::Reduction reduction) {
     schedule().set_reduction(std::move(reduction));
-    scan_recursive_doubling(local_, operands);
+    scan_as_chosen(local_, operands, Prefix::inclusive);
     return planned();
 }
 
 Collective Planner::exscan(const Operands& operands, datatype::Reduction reduction) {
     schedule().set_reduction(std::move(reduction));
-    exscan_recursive_doubling(local_, operands);
+    scan_as_chosen(local_, operands, Prefix::exclusive);
     return planned();
 }
 

@@ -24,7 +24,8 @@ public:
           remote_(scope == Scope::whole ? collectives.remote() : nullptr),
           hosts_(collectives.hosts()),
           tag_(collectives.next_tag(form, scope)),
-          local_(collective_.schedule(), collectives.local(), Lane::collective, tag_) {}
+          local_(collective_.schedule(), collectives.local(), Lane::collective, tag_,
+                 hosts_ ? hosts_->spread : Spread::one_host) {}
     // For an operation that is not the whole communicator's.
     Planner(Collective collective, const Steps& steps) : collective_(std::move(collective)), local_(steps) {}
 

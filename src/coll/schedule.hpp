@@ -21,35 +21,6 @@ namespace hawser::coll {
 // after a fault every message is sent empty, which tells its receiver that the data is bad.
 class Schedule final : private Task {
 public:
-    explicit Schedule(Scheduler& scheduler);
-
-    void add_send(const Address& address, const datatype::Buffer& data);
-    void add_receive(const Pattern& pattern, const datatype::Buffer& data);
-    void add_copy(const datatype::Buffer& from, const datatype::Buffer& to);
-    // `out` may be either operand. If it is `left`, then `right` may be overwritten too.
-    void add_reduce(const std::byte* left, const std::byte* right, std::byte* out, std::int64_t count);
-    void add_wait();
-
-    // For one that only moves blocks straight to their owners: a fault then spoils no other block,
-    // and a block may be shorter than its room.
-    void keep_faults_local() { faults_spread_ = false; }
-    void set_reduction(datatype::Reduction reduction) { reduction_ = std::move(reduction); }
-    const datatype::Reduction& reduction() const { return reduction_; }
-    Scratch& scratch() { return scratch_; }
-    const Choice& choice() const { return scheduler_.choice(); }
-
-    p2p::Request& request() { return request_; }
-    void start();
-    void await();
-    // What it sends and receives in all.
-    std::size_t message_bytes() const;
-    void describe(p2p::Awaited& awaited) const;
-
-    // Returns it to the scheduler: at once, or when the messages that it has in flight are done.
-    void dismiss();
-    void clear();
-
-private:
     struct Step {
         enum class Kind : std::uint8_t { send, receive, copy, reduce, wait };
         struct Send {
@@ -86,6 +57,36 @@ private:
         };
     };
 
+    explicit Schedule(Scheduler& scheduler);
+
+    void add_send(const Address& address, const datatype::Buffer& data);
+    void add_receive(const Pattern& pattern, const datatype::Buffer& data);
+    void add_copy(const datatype::Buffer& from, const datatype::Buffer& to);
+    // `out` may be either operand. If it is `left`, then `right` may be overwritten too.
+    void add_reduce(const std::byte* left, const std::byte* right, std::byte* out, std::int64_t count);
+    void add_wait();
+
+    // For one that only moves blocks straight to their owners: a fault then spoils no other block,
+    // and a block may be shorter than its room.
+    void keep_faults_local() { faults_spread_ = false; }
+    void set_reduction(datatype::Reduction reduction) { reduction_ = std::move(reduction); }
+    const datatype::Reduction& reduction() const { return reduction_; }
+    Scratch& scratch() { return scratch_; }
+    const Choice& choice() const { return scheduler_.choice(); }
+
+    p2p::Request& request() { return request_; }
+    void start();
+    void await();
+    const std::vector<Step>& steps() const { return steps_; }
+    // What it sends and receives in all.
+    std::size_t message_bytes() const;
+    void describe(p2p::Awaited& awaited) const;
+
+    // Returns it to the scheduler: at once, or when the messages that it has in flight are done.
+    void dismiss();
+    void clear();
+
+private:
     struct Incoming {
         p2p::ReceiveRequest request;
         std::size_t expected;

@@ -16,15 +16,22 @@ using Blocks = FunctionRef<datatype::Buffer(int rank)>;
 // schedule, one after another, which is how algorithms compose.
 class Steps {
 public:
-    Steps(Schedule& schedule, const Team& team, Lane lane, int tag)
-        : schedule_(schedule), team_(team), rank_(team.rank()), size_(team.size()), tag_(tag), lane_(lane) {}
+    Steps(Schedule& schedule, const Team& team, Lane lane, int tag, Spread spread = Spread::one_host)
+        : schedule_(schedule),
+          team_(team),
+          rank_(team.rank()),
+          size_(team.size()),
+          tag_(tag),
+          lane_(lane),
+          spread_(spread) {}
 
     // The same among some ranks of the team, numbered by their place in `members`. Ours is `place`.
-    Steps among(std::span<const int> members, int place) const {
+    Steps among(std::span<const int> members, int place, Spread spread = Spread::one_host) const {
         Steps subset = *this;
         subset.members_ = members.data();
         subset.size_ = static_cast<int>(members.size());
         subset.rank_ = place;
+        subset.spread_ = spread;
         return subset;
     }
 
@@ -38,7 +45,7 @@ public:
     }
 
     Algorithm choose(Family family, std::size_t bytes) const {
-        return schedule_.choice()(family, size_, bytes);
+        return schedule_.choice()(family, size_, bytes, spread_);
     }
 
     // Messages between two ranks match in the order of their steps. Empty ones are left out.
@@ -75,6 +82,7 @@ private:
     int size_;
     int tag_;
     Lane lane_;
+    Spread spread_;
 };
 
 // Blocks of equal length that follow one another.

@@ -10,7 +10,7 @@ enum { MOST = 42000 };
 #define SUM MPI_DOUBLE, MPI_SUM
 #define WORLD MPI_COMM_WORLD
 
-static double mine[MOST], expected[MOST], result[MOST];
+static double mine[MOST], expected[2 * MOST], result[MOST]; /* The sums, and then the scans. */
 static int rank, size;
 
 static double operand(int owner, int index) {
@@ -52,11 +52,13 @@ int main(int argc, char** argv) {
     MPI_Comm_size(WORLD, &size);
     for (int i = 0; i < MOST; i++) mine[i] = operand(rank, i);
     MPI_Allreduce(mine, expected, MOST, SUM, WORLD);
+    MPI_Scan(mine, expected + MOST, MOST, SUM, WORLD);
     int* shares = calloc(size, sizeof *shares);
     /* By the second pass, ranks of one host meet directly. */
     for (int turn = 0; turn < 8; turn++) {
         const int count = counts[turn % 4], block = count / size;
         IN_EVERY_FORM(MPI_Allreduce, MPI_Iallreduce, 0, count, count, SUM, WORLD);
+        IN_EVERY_FORM(MPI_Scan, MPI_Iscan, MOST, count, count, SUM, WORLD);
         for (int root = 0; root < size; root++)
             IN_EVERY_FORM(MPI_Reduce, MPI_Ireduce, 0, rank == root ? count : 0, count, SUM, root, WORLD);
         IN_EVERY_FORM(MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, rank * block, block, block, SUM,

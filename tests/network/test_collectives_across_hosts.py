@@ -42,6 +42,7 @@ def between_hosts(net, tmp_path_factory):
 def test_results_match_the_model(net, placement):
     done = net.mpirun(*PLACEMENTS[placement], SUITE)
     assert "ok allreduce_matches_model" in done.stdout and "ok reduce_gives_the_same_bits" in done.stdout
+    assert "ok long_vectors" in done.stdout
 
 
 @pytest.mark.parametrize("placement", ["uneven", "round_robin"])

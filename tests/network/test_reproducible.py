@@ -9,6 +9,7 @@ from support import compiled, mpirun
 RANKS = 6
 ON = {"HAWSER_REPRODUCIBLE": "1"}
 OTHER_ALGORITHMS = "reduce:halving_gather,allreduce:halving_doubling,reduce_scatter:recursive_halving"
+SPLIT_ALGORITHMS = "reduce:two_trees,allreduce:two_halvings,reduce_scatter:two_halvings"
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +25,8 @@ def on_one_host(same_bits):
 
 
 @pytest.mark.parametrize("settings", [{"HAWSER_TRANSPORTS": "tcp", "HAWSER_INTERFACES": "lo"},
-                                      {"HAWSER_COLLECTIVES": OTHER_ALGORITHMS}])
+                                      {"HAWSER_COLLECTIVES": OTHER_ALGORITHMS},
+                                      {"HAWSER_COLLECTIVES": SPLIT_ALGORITHMS}])
 def test_bits_do_not_depend_on_transport_or_algorithm(same_bits, on_one_host, settings):
     assert mpirun(RANKS, same_bits, env=ON | settings).stdout == on_one_host
 

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "cases.hpp"
 #include "check.hpp"
+#include "model/command.hpp"
 #include "seeded_run.hpp"
 
 namespace hawser::simulator {
@@ -17,7 +18,8 @@ namespace {
 constexpr const char* usage =
     "usage: simulate --seeds FIRST[:END] [--ranks COUNT] [--trace]\n"
     "       simulate --case NAME [--trace]\n"
-    "       simulate --list\n";
+    "       simulate --list\n"
+    "       simulate --model|--engines COLLECTIVE RANKS BYTES [SETTING]\n";
 constexpr int most_ranks = 1 << 14;
 
 struct Options {
@@ -112,12 +114,19 @@ bool run_case(const Options& options, const char* program) {
     return passes([&] { options.chosen->run(timeline); });
 }
 
+int refuse(const Error& error) {
+    fmt::print(stderr, "simulate: {}\n{}", error.message, usage);
+    return 2;
+}
+
 int run(std::span<char*> words) {
-    const Result<Options> options = parse(words);
-    if (!options) {
-        fmt::print(stderr, "simulate: {}\n{}", options.error().message, usage);
-        return 2;
+    if (asks_for_timing(words)) {
+        Result<> timed;
+        if (!passes([&] { timed = print_timing(words); })) return 1;
+        return timed ? 0 : refuse(timed.error());
     }
+    const Result<Options> options = parse(words);
+    if (!options) return refuse(options.error());
     if (options->list) {
         for (const Case& each : cases()) fmt::print("{}\n", each.name);
         return 0;

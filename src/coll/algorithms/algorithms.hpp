@@ -16,6 +16,7 @@ void barrier_dissemination(const Steps& steps);
 
 void bcast_binomial(const Steps& steps, const datatype::Buffer& data, int root);
 void bcast_scatter_allgather(const Steps& steps, const datatype::Buffer& data, int root);
+void bcast_two_trees(const Steps& steps, const datatype::Buffer& data, int root);
 
 // Only the root's `all` is asked. The binomial ones need blocks of equal length.
 void gather_linear(const Steps& steps, const datatype::Buffer& mine, Blocks all, int root);
@@ -39,23 +40,35 @@ struct Operands {
     std::int64_t count;
 };
 
+inline std::size_t vector_bytes(const Steps& steps, const Operands& operands) {
+    return operands.count * steps.schedule().reduction().type().size();
+}
+
 // Where each rank's part of a vector starts, in elements. For the team's size, where the last ends.
 using Starts = FunctionRef<std::int64_t(int rank)>;
 
 // Only the root's `result` is used.
 void reduce_binomial(const Steps& steps, const Operands& operands, int root);
 void reduce_halving_gather(const Steps& steps, const Operands& operands, int root);
+void reduce_two_trees(const Steps& steps, const Operands& operands, int root);
 
 void allreduce_recursive_doubling(const Steps& steps, const Operands& operands);
 void allreduce_halving_doubling(const Steps& steps, const Operands& operands);
 void allreduce_pairwise_ring(const Steps& steps, const Operands& operands);
+void allreduce_two_halvings(const Steps& steps, const Operands& operands);
 
 // `count` is the whole vector's, and `result` is where this rank's part goes.
 void reduce_scatter_recursive_halving(const Steps& steps, const Operands& operands, Starts starts);
 void reduce_scatter_pairwise(const Steps& steps, const Operands& operands, Starts starts);
+void reduce_scatter_two_halvings(const Steps& steps, const Operands& operands, Starts starts);
+
+// Whether a rank's result has its own input in it.
+enum class Prefix : bool { inclusive, exclusive };
 
 void scan_recursive_doubling(const Steps& steps, const Operands& operands);
 void exscan_recursive_doubling(const Steps& steps, const Operands& operands);
+void scan_chain(const Steps& steps, const Operands& operands, Prefix prefix);
+void scan_two_trees(const Steps& steps, const Operands& operands, Prefix prefix);
 
 // Cuts `total` into nearly equal parts.
 struct EvenParts {

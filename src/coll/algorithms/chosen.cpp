@@ -16,10 +16,11 @@ std::size_t total_bytes(Blocks blocks, Lengths lengths, int count) {
 }  // namespace
 
 void bcast_as_chosen(const Steps& steps, const Buffer& data, int root) {
-    if (steps.choose(Family::bcast, data.bytes) == Algorithm::binomial)
-        bcast_binomial(steps, data, root);
-    else
-        bcast_scatter_allgather(steps, data, root);
+    switch (steps.choose(Family::bcast, data.bytes)) {
+        case Algorithm::scatter_allgather: return bcast_scatter_allgather(steps, data, root);
+        case Algorithm::two_trees: return bcast_two_trees(steps, data, root);
+        default: bcast_binomial(steps, data, root);
+    }
 }
 
 void allgather_as_chosen(const Steps& steps, const Buffer& mine, Blocks all, Lengths lengths) {
@@ -31,17 +32,37 @@ void allgather_as_chosen(const Steps& steps, const Buffer& mine, Blocks all, Len
 }
 
 void reduce_as_chosen(const Steps& steps, const Operands& operands, int root) {
-    if (steps.choose(Family::reduce, vector_bytes(steps, operands)) == Algorithm::binomial)
-        reduce_binomial(steps, operands, root);
-    else
-        reduce_halving_gather(steps, operands, root);
+    switch (steps.choose(Family::reduce, vector_bytes(steps, operands))) {
+        case Algorithm::halving_gather: return reduce_halving_gather(steps, operands, root);
+        case Algorithm::two_trees: return reduce_two_trees(steps, operands, root);
+        default: reduce_binomial(steps, operands, root);
+    }
 }
 
 void allreduce_as_chosen(const Steps& steps, const Operands& operands) {
     switch (steps.choose(Family::allreduce, vector_bytes(steps, operands))) {
         case Algorithm::halving_doubling: return allreduce_halving_doubling(steps, operands);
         case Algorithm::pairwise_ring: return allreduce_pairwise_ring(steps, operands);
+        case Algorithm::two_halvings: return allreduce_two_halvings(steps, operands);
         default: allreduce_recursive_doubling(steps, operands);
+    }
+}
+
+void reduce_scatter_as_chosen(const Steps& steps, const Operands& operands, Starts starts) {
+    switch (steps.choose(Family::reduce_scatter, vector_bytes(steps, operands))) {
+        case Algorithm::recursive_halving: return reduce_scatter_recursive_halving(steps, operands, starts);
+        case Algorithm::two_halvings: return reduce_scatter_two_halvings(steps, operands, starts);
+        default: reduce_scatter_pairwise(steps, operands, starts);
+    }
+}
+
+void scan_as_chosen(const Steps& steps, const Operands& operands, Prefix prefix) {
+    switch (steps.choose(Family::scan, vector_bytes(steps, operands))) {
+        case Algorithm::chain: return scan_chain(steps, operands, prefix);
+        case Algorithm::two_trees: return scan_two_trees(steps, operands, prefix);
+        default:
+            (prefix == Prefix::inclusive ? scan_recursive_doubling : exscan_recursive_doubling)(steps,
+                                                                                                operands);
     }
 }
 

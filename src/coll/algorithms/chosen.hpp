@@ -12,9 +12,7 @@ void bcast_as_chosen(const Steps& steps, const datatype::Buffer& data, int root)
 void allgather_as_chosen(const Steps& steps, const datatype::Buffer& mine, Blocks all, Lengths lengths);
 void reduce_as_chosen(const Steps& steps, const Operands& operands, int root);
 void allreduce_as_chosen(const Steps& steps, const Operands& operands);
-
-inline std::size_t vector_bytes(const Steps& steps, const Operands& operands) {
-    return operands.count * steps.schedule().reduction().type().size();
-}
+void reduce_scatter_as_chosen(const Steps& steps, const Operands& operands, Starts starts);
+void scan_as_chosen(const Steps& steps, const Operands& operands, Prefix prefix);
 
 }  // namespace hawser::coll

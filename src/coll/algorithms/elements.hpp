@@ -25,6 +25,11 @@ public:
     datatype::Buffer buffer(const std::byte* vector, Range range) const {
         return type_.buffer(at(vector, range.first), range.count);
     }
+    // Side 0 is the first half of both vectors, and side 1 the rest.
+    Operands half(const Operands& operands, int side) const {
+        const Range range = part(EvenParts(operands.count, 2), side);
+        return {at(operands.input, range.first), at(operands.result, range.first), range.count};
+    }
     // Room for so many in the datatype's own layout, which is what a user's function expects.
     std::byte* scratch(std::int64_t count) const;
 

@@ -23,7 +23,7 @@ struct Levels {
     Levels(const Steps& steps, const Islands& islands, int root = 0)
         : island(islands.of(steps.rank())),
           within(steps.among(islands.members(island), islands.place(steps.rank()))),
-          between(steps.among(leaders_of(steps, islands, root), island)),
+          between(steps.among(leaders_of(steps, islands, root), island, Spread::across_hosts)),
           leader(island == islands.of(root) ? islands.place(root) : 0) {}
 
     bool leads() const { return within.rank() == leader; }

@@ -1,77 +1,10 @@
 // Reduce, allreduce and reduce-scatter. Every one of them follows the ReductionTree.
 #include "coll/algorithms/algorithms.hpp"
 #include "coll/algorithms/elements.hpp"
-#include "coll/reduction_tree.hpp"
+#include "coll/algorithms/leaves.hpp"
 
 namespace hawser::coll {
 namespace {
-
-constexpr int no_root = -1;
-
-// The tree, with one rank to stand for each subtree: the root if it is there, or else the last.
-class Leaves {
-public:
-    Leaves(const Steps& steps, int root) : steps_(steps), tree_(steps.size()), root_(root) {}
-
-    const ReductionTree& tree() const { return tree_; }
-    int count() const { return tree_.leaves(); }
-    int mine() const { return tree_.leaf_of(steps_.rank()); }
-
-    // For the subtree of `width` leaves that has this one.
-    int holder(int leaf, int width = 1) const {
-        const int last = tree_.last_rank(leaf | (width - 1));
-        return root_ >= tree_.first_rank(leaf & ~(width - 1)) && root_ <= last ? root_ : last;
-    }
-
-    // Combines the two ranks of a leaf. False for the one that then has no part in the tree.
-    bool enter(Partial& partial) const {
-        const int rank = steps_.rank();
-        if (!tree_.paired(rank)) return true;
-        if (holder(mine()) == rank) {
-            partial.absorb(rank ^ 1, partial.whole());
-            return true;
-        }
-        steps_.send(rank ^ 1, partial.value(partial.whole()));
-        steps_.wait();
-        return false;
-    }
-
-    // Passes the result to the rank that stood aside.
-    void leave(const datatype::Buffer& result) const {
-        const int rank = steps_.rank();
-        if (!tree_.paired(rank)) return;
-        if (holder(mine()) == rank)
-            steps_.send(rank ^ 1, result);
-        else
-            steps_.receive(rank ^ 1, result);
-    }
-
-    // Halving cuts a vector into a segment for each leaf, and at each distance keeps half of those
-    // that it had. This is the first that a leaf still has once it has met the one at `distance`.
-    int first_segment(int leaf, int distance) const {
-        int first = 0;
-        for (int bit = 1, width = count() / 2; bit <= distance; bit *= 2, width /= 2)
-            if (leaf & bit) first += width;
-        return first;
-    }
-    Range kept(int leaf, int distance, Starts starts) const {
-        const int first = first_segment(leaf, distance);
-        return {starts(first), starts(first + count() / (2 * distance)) - starts(first)};
-    }
-
-    void halve(Partial& partial, Starts starts) const {
-        for (int distance = 1; distance < count(); distance *= 2) {
-            const int other = mine() ^ distance;
-            steps_.send(holder(other), partial.value(kept(other, distance, starts)));
-            partial.absorb(holder(other), kept(mine(), distance, starts));
-        }
-    }
-
-private:
-    const Steps& steps_;
-    ReductionTree tree_;
-    int root_;
-};
 
 void reduce_alone(const Steps& steps, const Operands& operands) {
     const Elements elements(steps);
@@ -164,12 +97,7 @@ void allreduce_halving_doubling(const Steps& steps, const Operands& operands) {
     if (leaves.enter(partial)) {
         const EvenParts starts(operands.count, leaves.count());
         leaves.halve(partial, starts);
-        for (int distance = leaves.count() / 2; distance > 0; distance /= 2) {
-            const int other = leaves.mine() ^ distance;
-            steps.send(leaves.holder(other), partial.value(leaves.kept(leaves.mine(), distance, starts)));
-            steps.receive(leaves.holder(other), partial.value(leaves.kept(other, distance, starts)));
-            steps.wait();
-        }
+        leaves.double_up(partial, starts);
     }
     leaves.leave(Elements(steps).buffer(operands.result, partial.whole()));
 }
@@ -190,7 +118,7 @@ void reduce_scatter_recursive_halving(const Steps& steps, const Operands& operan
     const Leaves leaves(steps, no_root);
     const ReductionTree& tree = leaves.tree();
     const int rank = steps.rank();
-    const int mirror = leaves.first_segment(leaves.mine(), leaves.count() / 2);
+    const int mirror = leaves.mirror(leaves.mine());
     const datatype::Buffer result = Elements(steps).buffer(operands.result, {0, part(starts, rank).count});
 
     Partial partial(steps, operands.input, std::nullopt, operands.count);

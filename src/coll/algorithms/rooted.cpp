@@ -1,7 +1,9 @@
 // Moving data from one rank to all, or from all to one.
+#include <array>
 #include <bit>
 
 #include "coll/algorithms/algorithms.hpp"
+#include "coll/algorithms/pipeline.hpp"
 
 namespace hawser::coll {
 
@@ -77,6 +79,41 @@ void bcast_scatter_allgather(const Steps& steps, const Buffer& data, int root) {
         steps.wait();
     }
     if (place != 0) steps.copy(packed, data);
+}
+
+// Each half goes in pieces down a binary tree of the other ranks. A rank forwards in only one of the
+// two trees, so it sends no more than it receives.
+void bcast_two_trees(const Steps& steps, const Buffer& data, int root) {
+    const int others = steps.size() - 1;
+    if (others == 0) return;
+    const Buffer packed = data.layout ? Buffer{steps.scratch(data.bytes), data.bytes} : data;
+    const Pipeline pipeline(data.bytes / 2, OrderedNode::two_trees_depth(others) + 1);
+    const auto piece = [&](int tree, int stage, int round) {
+        const Range half = part(EvenParts(static_cast<std::int64_t>(data.bytes), 2), tree);
+        const Range range = pipeline.piece(half.count, stage, round);
+        return Buffer::raw(packed.base + half.first + range.first, range.count);
+    };
+    // The root is the place before the first, and so is the parent of each tree's head.
+    const auto rank_at = [&](int place) { return steps.ahead(root, place + 1); };
+    const int place = steps.ahead(steps.rank(), -root) - 1;
+    const auto node_in = [&](int tree) {
+        if (steps.rank() != root) return OrderedNode::in_two_trees(place, others, tree);
+        return OrderedNode{.right = OrderedNode::two_trees_head(0, others, tree), .depth = -1};
+    };
+    const std::array nodes{node_in(0), node_in(1)};
+
+    if (steps.rank() == root) steps.copy(data, packed);
+    for (int round = 0; round < pipeline.rounds(); ++round) {
+        for (int tree = 0; tree < 2; ++tree) {
+            const OrderedNode& node = nodes[tree];
+            if (steps.rank() != root) steps.receive(rank_at(node.parent), piece(tree, node.depth, round));
+            for (const int child : {node.left, node.right})
+                if (child != OrderedNode::nobody)
+                    steps.send(rank_at(child), piece(tree, node.depth + 1, round));
+        }
+        steps.wait();
+    }
+    if (steps.rank() != root) steps.copy(packed, data);
 }
 
 void gather_linear(const Steps& steps, const Buffer& mine, Blocks all, int root) {

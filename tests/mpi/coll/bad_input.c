@@ -4,7 +4,7 @@
     EACH_FORM(form) CHECK_RAISES(COLLECTIVE(form, Name, name, __VA_ARGS__), expected_class)
 
 static const MPI_Comm world = MPI_COMM_WORLD, self = MPI_COMM_SELF;
-static int one[2 * MOST_RANKS], other[2 * MOST_RANKS];
+static int one[4 * MOST_RANKS], other[4 * MOST_RANKS];
 static const int single[] = {1}, origin[] = {0}, negative[] = {-1};
 
 TEST(bad_roots_and_communicators_are_refused) {
@@ -78,7 +78,7 @@ TEST_WITH_RANKS(gather_reports_a_block_that_is_too_long_and_goes_on, 2) {
 
 /* Rank 0's data is cut short on its way, so no rank can have the right sum, and none may think so. */
 TEST_WITH_RANKS(allreduce_reports_a_fault_on_every_rank_and_hangs_none, 2) {
-    int count = world_rank == 0 ? 2 * world_size : world_size, sum = 0;
+    int count = world_rank == 0 ? 4 * world_size : 2 * world_size, sum = 0;
     return_errors(1);
     CHECK(COLLECTIVE(NONBLOCKING, Allreduce, allreduce, one, other, count, MPI_INT, MPI_SUM, world) !=
           MPI_SUCCESS);

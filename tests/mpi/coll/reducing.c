@@ -99,6 +99,22 @@ TEST(reduce_scatter_block_matches_model) { for_each_case(check_reduce_scatter_bl
 TEST(scan_matches_model) { for_each_case(check_scan, 0); }
 TEST(exscan_matches_model) { for_each_case(check_exscan, 0); }
 
+/* Across hosts, this is long enough for the table to choose the algorithms that work in pieces. */
+TEST(long_vectors_of_a_predefined_type_are_right) {
+    enum { COUNT = 150001 };
+    int64_t *input = scratch(COUNT * sizeof *input), *sums = scratch(COUNT * sizeof *sums);
+    const int64_t all = world_size * (world_size + 1) / 2, before = world_rank * (world_rank + 1) / 2;
+    const int root = (int)shared_random(world_size);
+    for (int i = 0; i < COUNT; i++) input[i] = (int64_t)i * (world_rank + 1);
+    MPI_Reduce(input, sums, COUNT, MPI_INT64_T, MPI_SUM, root, MPI_COMM_WORLD);
+    MPI_Bcast(sums, COUNT, MPI_INT64_T, root, MPI_COMM_WORLD);
+    for (int i = 0; i < COUNT; i++) CHECK_EQ(sums[i], i * all);
+    MPI_Scan(input, sums, COUNT, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    for (int i = 0; i < COUNT; i++) CHECK_EQ(sums[i], i * before + input[i]);
+    MPI_Exscan(MPI_IN_PLACE, input, COUNT, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    for (int i = 0; i < COUNT && world_rank > 0; i++) CHECK_EQ(input[i], i * before);
+}
+
 static double mixed_magnitude(int rank, int index) {
     Item item = item_of(rank, 0, index);
     return ldexp((int)item.scale / 3.0, (int)(item.shift >> 8) % 40);
