@@ -4,9 +4,9 @@
     ./dev bench tcp      2 ranks, TCP on loopback
     ./dev bench crowd    8 ranks on 2 cores
     ./dev bench init     launch, MPI_Init, barrier, MPI_Finalize
+    ./dev bench io       2 ranks, interleaved.c: collective writes to a file under $TMPDIR
 
-The peers come from conda-forge (micromamba) into $MPI_PEERS, by default ~/.cache/mpi-peers.
-Each runs in every configuration listed below, and each case takes its best peer. The runs are
+Each peer runs in every configuration listed below, and each case takes its best peer. The runs are
 interleaved, in a network namespace that has only a loopback interface, so this needs root.
 "ratio" is best peer's time / Hawser's time: above 1, Hawser is ahead.
 """
@@ -19,14 +19,13 @@ import tempfile
 import time
 from pathlib import Path
 
+from peers import Command, installed, isolate, launcher
+
 Environment = dict[str, str]
-Command = list[str | Path]
 Timings = dict[str, float]
 Peer = tuple[str, str, Environment]
 
 HERE = Path(__file__).resolve().parent
-PEERS = Path(os.environ.get("MPI_PEERS", Path.home() / ".cache/mpi-peers"))
-PACKAGES = {"ompi5": "openmpi=5", "mpich5": "mpich=5", "mvapich": "mvapich", "impi": "impi_rt"}
 OB1 = {"OMPI_MCA_pml": "ob1"}
 OVER_TCP = {"FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo", "UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo"}
 OMPI_UCX = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_pml_ucx_tls": "any", "OMPI_MCA_pml_ucx_devices": "any"}
@@ -45,31 +44,18 @@ SUITES: dict[str, tuple[int, list[str], Environment, list[Peer]]] = {
         ("intel-yield", "impi",
          {"I_MPI_FABRICS": "shm", "I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1"})]),
     "init": (2, ["init"], {}, [p for p in LOCAL if p[0] != "ompi-ucx"]),
+    "io": (2, [], {}, [p for p in LOCAL if p[0] in ("ompi", "mpich")]),
 }
 
 
-def installed(package: str, *contents: str) -> Path:
-    """The prefix of a peer, or of an environment with other contents."""
-    prefix = PEERS / package
-    if not (prefix / "bin/mpiexec").exists():
-        subprocess.run(["micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge",
-                        *(contents or [PACKAGES[package]])], check=True)
-    return prefix
-
-
-def peer_command(package: str, ranks: int, scratch: Path) -> Command:
+def peer_command(package: str, ranks: int, source: Path, scratch: Path) -> Command:
     prefix, program = installed(package), scratch / package
     headers = installed("mpich5") if package == "impi" else prefix  # Intel MPI has MPICH's ABI.
     if not program.exists():
-        subprocess.run(["gcc", "-O2", HERE / "yardstick.c", "-o", program, f"-I{headers}/include",
+        subprocess.run(["gcc", "-O2", source, "-o", program, f"-I{headers}/include",
                         f"-L{prefix}/lib", "-lmpi", f"-Wl,-rpath,{prefix}/lib",
                         "-Wl,--allow-shlib-undefined"], check=True)
-    if package == "ompi5":
-        flags = ["--allow-run-as-root", "--oversubscribe"]
-    else:
-        flags = ["-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1"]
-        flags += ["-bind-to", "core"] if ranks == 2 and package != "impi" else []
-    return [prefix / "bin/mpiexec", *flags, "-n", str(ranks), program]
+    return [*launcher(package, ranks), program]
 
 
 def run(label: str, command: Command, environment: Environment, groups: list[str]) -> Timings:
@@ -112,24 +98,23 @@ def main() -> None:
     parser.add_argument("--prefix", type=Path, help="Hawser's prefix; without it only the peers run")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--groups", nargs="+", help="of yardstick.c, in place of the suite's")
-    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     ranks, groups, our_environment, peers = SUITES[args.suite]
-    if not args.isolated:
-        for package in {"mpich5", *(peer[1] for peer in peers)}:
-            installed(package)
-        os.execvp("unshare", ["unshare", "--net", sys.executable, *sys.argv, "--isolated"])
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    for package in {"mpich5", *(peer[1] for peer in peers)}:
+        installed(package)
+    isolate()
+    source = HERE / ("interleaved.c" if args.suite == "io" else "yardstick.c")
     if args.suite == "crowd":
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
 
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        entrants = [(label, peer_command(package, ranks, scratch), environment)
+        os.environ["BENCH_FILE"] = str(scratch / "array")
+        entrants = [(label, peer_command(package, ranks, source, scratch), environment)
                     for label, package, environment in peers]
         if args.prefix:
             tools, program = args.prefix.resolve() / "bin", scratch / "hawser"
-            subprocess.run([tools / "mpicc", "-O2", HERE / "yardstick.c", "-o", program], check=True)
+            subprocess.run([tools / "mpicc", "-O2", source, "-o", program], check=True)
             entrants.append(("hawser", [tools / "mpirun", "-n", str(ranks), program], our_environment))
         samples: dict[str, list[Timings]] = {label: [] for label, _, _ in entrants}
         for _ in range(args.rounds):

@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("--collectives", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--ranks", nargs="+", type=int, default=RANKS)
     parser.add_argument("--force", default="", help="a value for the `collectives` setting")
-    options = parser.parse_args()
+    options = parser.parse_known_args()[0]  # The rest are for other suites.
     print("| Collective | Size |", " | ".join(f"{ranks:,}" for ranks in options.ranks), "|")
     print("|---|---:|" + "---:|" * len(options.ranks))
     for collective in options.collectives:

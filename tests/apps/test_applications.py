@@ -3,8 +3,9 @@ import re
 import shutil
 from pathlib import Path
 
-import compare
+import peers
 import pytest
+from applications import argon
 from cluster import cluster
 from jobs import CutsInTurn, OneCut, OneHost, TwoHosts
 from support import BUILD, compiled, missing, program
@@ -39,9 +40,9 @@ def installed(pattern):
 
 
 def from_conda_forge(*environment):
-    if not (compare.PEERS / environment[0]).exists():
+    if not (peers.FOLDER / environment[0]).exists():
         program("micromamba")
-    return compare.installed(*environment) / "bin"
+    return peers.installed(*environment) / "bin"
 
 
 def python_with(module):
@@ -106,9 +107,7 @@ def test_lammps(jobs):
 @on(OneCut)
 def test_gromacs(jobs):
     inputs("gromacs", jobs)
-    atoms = [f"{i + 1:5}M        A{i + 1:5}{i % 10 * .4 + i % 7 * .01:8.3f}"
-             f"{i // 10 % 10 * .4 + i % 3 * .01:8.3f}{i // 100 * .4:8.3f}\n" for i in range(1000)]
-    jobs.write("conf.gro", f"x\n1000\n{''.join(atoms)}4 4 4\n")
+    jobs.write("conf.gro", argon())
     jobs.prepare(program("gmx"), "grompp")
     jobs.run(4, program("gmx_mpi"), "mdrun", "-ntomp", "1")
     log = jobs.read("md.log")
@@ -162,5 +161,5 @@ def test_quantum_espresso(jobs):
 @pytest.mark.parametrize("flavour", ["debian", "mpich5", "ompi5"])
 def test_mpi4py(jobs, flavour):
     python = (python_with("mpi4py") if flavour == "debian" else
-              from_conda_forge(f"mpi4py-{flavour}", "mpi4py", compare.PACKAGES[flavour]) / "python3")
+              from_conda_forge(f"mpi4py-{flavour}", "mpi4py", peers.PACKAGES[flavour]) / "python3")
     assert jobs.run(4, python, HERE / "inputs/ring.py").stdout == "4 6 10 3\n"
