@@ -62,7 +62,7 @@ def main() -> None:
             for ranks in ("2", "8"):
                 rounds = [[program([*each, "-n", ranks]) for each in launchers]
                           for _ in range(arguments.rounds)]
-                theirs, ours = map(statistics.median, zip(*rounds))
+                theirs, ours = (statistics.median(both[side] for both in rounds) for side in (0, 1))
                 print(f"{program.__name__ + '_' + ranks:20}{theirs:12.3f}{ours:12.3f}{theirs / ours:12.2f}")
 
 

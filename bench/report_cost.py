@@ -33,7 +33,7 @@ def main() -> int:
     parser.add_argument("--order", type=int, default=3000, help="of hpcc's matrix, which sizes all its tests")
     arguments, _ = parser.parse_known_args()  # The rest are for other suites.
     mpirun = arguments.prefix.resolve() / "bin/mpirun"
-    ways = {"plain": [], "--report": ["--report", "report.html"]}
+    ways: dict[str, list[str]] = {"plain": [], "--report": ["--report", "report.html"]}
     times: dict[str, list[float]] = {way: [] for way in ways}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

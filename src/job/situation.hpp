@@ -1,10 +1,10 @@
 // What a rank tells its launcher of its waits, its collectives and its rails.
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 namespace hawser::job {
@@ -12,29 +12,32 @@ namespace hawser::job {
 inline constexpr int unspecified = -1;
 
 struct CodeAddress {
-    friend auto operator<=>(const CodeAddress&, const CodeAddress&) = default;
-
     std::string file;
     std::uint64_t offset = 0;
     static auto fields(auto& self) { return std::tie(self.file, self.offset); }
+
+    bool operator==(const CodeAddress&) const = default;
+    bool operator<(const CodeAddress& other) const { return fields(*this) < fields(other); }
 };
 
 struct Process {
-    friend auto operator<=>(const Process&, const Process&) = default;
-
     std::uint64_t job = 0;
     int rank = unspecified;
     static auto fields(auto& self) { return std::tie(self.job, self.rank); }
+
+    bool operator==(const Process&) const = default;
+    bool operator<(const Process& other) const { return fields(*this) < fields(other); }
 };
 
 // What every member must give alike.
 struct CollectiveCall {
-    friend auto operator<=>(const CollectiveCall&, const CollectiveCall&) = default;
-
     std::string procedure;
     int root = unspecified;
     std::int64_t bytes = unspecified;
     static auto fields(auto& self) { return std::tie(self.procedure, self.root, self.bytes); }
+
+    bool operator==(const CollectiveCall&) const = default;
+    bool operator<(const CollectiveCall& other) const { return fields(*this) < fields(other); }
 };
 
 struct Communicator {

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <fstream>
 
@@ -123,7 +124,7 @@ void Monitor::tick() {
         sample(rank, now);
         const std::uint64_t calls = rank.entered - std::min(rank.entered_at_tick, rank.entered);
         rank.entered_at_tick = rank.entered;
-        rank.calls_per_second = static_cast<std::uint64_t>(static_cast<double>(calls) / seconds + 0.5);
+        rank.calls_per_second = std::llround(static_cast<double>(calls) / seconds);
         all_waiting &= activity_of(rank, now) == Activity::waiting;
     }
     const int stalled = all_waiting ? static_cast<int>(ranks_.size()) : 0;

@@ -69,18 +69,19 @@ private:
         return module;
     }
 
-#define FROM_LIBDW(member, name) decltype(name)* member = library_.find<decltype(name)>(#name)
     Library library_{"libdw.so.1"};
-    FROM_LIBDW(begin_, dwfl_begin);
-    FROM_LIBDW(end_, dwfl_end);
-    FROM_LIBDW(report_, dwfl_report_elf);
-    FROM_LIBDW(report_end_, dwfl_report_end);
-    FROM_LIBDW(name_at_, dwfl_module_addrname);
-    FROM_LIBDW(line_at_, dwfl_module_getsrc);
-    FROM_LIBDW(line_info_, dwfl_lineinfo);
+    decltype(dwfl_begin)* begin_ = library_.find<decltype(dwfl_begin)>("dwfl_begin");
+    decltype(dwfl_end)* end_ = library_.find<decltype(dwfl_end)>("dwfl_end");
+    decltype(dwfl_report_elf)* report_ = library_.find<decltype(dwfl_report_elf)>("dwfl_report_elf");
+    decltype(dwfl_report_end)* report_end_ = library_.find<decltype(dwfl_report_end)>("dwfl_report_end");
+    decltype(dwfl_module_addrname)* name_at_ =
+        library_.find<decltype(dwfl_module_addrname)>("dwfl_module_addrname");
+    decltype(dwfl_module_getsrc)* line_at_ =
+        library_.find<decltype(dwfl_module_getsrc)>("dwfl_module_getsrc");
+    decltype(dwfl_lineinfo)* line_info_ = library_.find<decltype(dwfl_lineinfo)>("dwfl_lineinfo");
     // Not the standard search, which would download from a debuginfod server.
-    FROM_LIBDW(find_debug_file_, dwfl_build_id_find_debuginfo);
-#undef FROM_LIBDW
+    decltype(dwfl_build_id_find_debuginfo)* find_debug_file_ =
+        library_.find<decltype(dwfl_build_id_find_debuginfo)>("dwfl_build_id_find_debuginfo");
     Dwfl_Callbacks callbacks_{nullptr, find_debug_file_, nullptr, nullptr};
     std::map<std::string, File> files_;
 };
