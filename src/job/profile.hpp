@@ -3,7 +3,6 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -24,7 +23,7 @@ constexpr int block_shift(std::int64_t ranks) {
 }
 
 struct Peer {
-    friend auto operator<=>(const Peer&, const Peer&) = default;
+    bool operator<(const Peer& other) const { return std::tie(job, rank) < std::tie(other.job, other.rank); }
 
     std::uint64_t job = 0;
     int rank = -1;  // For none.

@@ -81,6 +81,12 @@ static void use_name(const char* name) {
 /* The others wait for rank 1, which aborts, is killed or never comes. */
 static void go_wrong(const char* how) {
     pass_on_ring();
+    if (strcmp(how, "outlived") == 0) {
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+        if (rank == 1) _exit(9);
+        MPI_Recv(in, 1, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        return;
+    }
     if (rank != 1) MPI_Recv(in, 1, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     sleep(1);
     if (strcmp(how, "abort") == 0) MPI_Abort(MPI_COMM_WORLD, 7);

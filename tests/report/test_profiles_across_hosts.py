@@ -25,7 +25,7 @@ def test_clocks_that_differ_by_days_are_aligned(net, scenes, page, timeline, tmp
     net.mpirun("--host", "h0,h1,h2", "--launch-agent", login, "--report", page, "--trace", timeline,
                scenes, "slow", "allreduce", 2, 800)
     trace = Trace(timeline)
-    assert trace.about["missing"] == [] and trace.processes[3] == "rank 2 on h2"
+    assert trace.about["missing"] == [] and trace.processes[3] == "rank 2 (h2)"
     # Nobody leaves an allreduce before all have entered it.
     slack = 2 * trace.about["clock_uncertainty_microseconds"]
     rounds = list(zip(*(trace.calls(rank, "MPI_Allreduce") for rank in range(3))))

@@ -118,6 +118,11 @@ def test_a_job_that_is_interrupted_has_a_page(scenes, page):
     assert [slow["rank"] for slow in check_cut_short(page, 128 + signal.SIGTERM)["slow_ranks"]] == [1]
 
 
+def test_a_job_that_outlives_a_death_names_the_dead(scenes, page):
+    mpirun(3, "--with-ft", "--report", page, scenes, "wrong", "outlived")
+    assert data_of(page)["ranks"]["state"] == ["finished", "unfinished", "finished"]
+
+
 def test_a_job_that_times_out_before_mpi_starts_has_a_page(page):
     mpirun(2, "--report", page, "--timeout", 0.1, "sleep", 100, status=124)
     data = data_of(page)

@@ -1,7 +1,11 @@
 """mpirun --trace."""
-from profiles import AWKWARD, AWKWARD_SHOWN, Trace, end_of
+import collections
+import re
 
-from support import mpirun
+import pytest
+from profiles import AWKWARD, AWKWARD_SHOWN, Trace, calls_of, data_of, end_of
+
+from support import BUILD, mpirun
 
 WORLD = {"communicator": "MPI_COMM_WORLD"}
 
@@ -10,7 +14,7 @@ def test_calls_have_their_peer_tag_bytes_and_communicator(scenes, timeline):
     done = mpirun(3, "--trace", timeline, scenes, "traffic")
     trace = Trace(timeline)
     assert done.stderr == "" and trace.about["missing"] == [] and trace.instants == []
-    assert [trace.processes[pid].split(" on ")[0] for pid in (1, 2, 3)] == ["rank 0", "rank 1", "rank 2"]
+    assert [trace.processes[pid].split(" (")[0] for pid in (1, 2, 3)] == ["rank 0", "rank 1", "rank 2"]
     (send,), (receive,) = trace.calls(0, "MPI_Send"), trace.calls(2, "MPI_Recv")
     assert send["args"] == {"peer": 2, "tag": 9, "bytes": 50000} | WORLD
     assert receive["args"] == {"peer": 0, "tag": 9, "bytes": 50000} | WORLD
@@ -68,7 +72,7 @@ def test_a_dead_job_shows_the_calls_that_never_returned(scenes, timeline):
 def test_spawned_ranks_have_tracks(scenes, timeline):
     mpirun(3, "--trace", timeline, scenes, "spawn")
     trace = Trace(timeline)
-    assert trace.processes[5].startswith("rank 1 of spawned job 1 on ")
+    assert trace.processes[5].startswith("rank 1 of spawned job 1 (")
     assert trace.calls(2, "MPI_Send")[0]["args"]["peer"] == "rank 1 of spawned job 1"
     assert trace.calls(4, "MPI_Recv")[0]["args"]["peer"] == 2
 
@@ -78,3 +82,15 @@ def test_names_stay_text(scenes, timeline):
     trace = Trace(timeline)
     assert trace.calls(1, "MPI_Barrier")[0]["args"]["communicator"] == AWKWARD_SHOWN
     assert trace.about["command"].endswith(AWKWARD_SHOWN)
+
+
+@pytest.mark.parametrize("area, part", [("coll", ""), ("comm", "callback"), ("rma", "")])
+def test_suites_pass_while_recorded_and_both_files_count_alike(page, timeline, area, part):
+    """Their callbacks make calls within calls."""
+    mpirun(3, "--report", page, "--trace", timeline, BUILD / f"tests/mpi_{area}", part)
+    slices = Trace(timeline).slices
+    traced = collections.Counter(each["name"] for each in slices)
+    counted = {name: call["calls"] for name, call in calls_of(data_of(page)).items()}
+    others = [name for name in counted if not re.search("(?i)test|probe|get_status|parrived", name)]
+    assert len(others) > 5 and all(traced[name] == counted[name] for name in others)
+    assert sum(counted.values()) == sum(each["args"].get("polls", 1) for each in slices)

@@ -17,11 +17,11 @@ void stop();
 void salvage() noexcept;
 
 namespace detail {
-[[gnu::cold]] void posted(int source, int tag);
-[[gnu::cold]] void completed(const Call& call, const Comm* comm, const p2p::Outcome& outcome);
-[[gnu::cold]] void completed_collective();
-[[gnu::cold]] void unmet(FunctionRef<void(p2p::Awaited&)> describe);
-[[gnu::cold]] void accessed(PeerId target, std::size_t bytes, bool only_reads);
+[[gnu::cold, gnu::noinline]] void posted(int source, int tag);
+[[gnu::cold, gnu::noinline]] void completed(const Call& call, const Comm* comm, const p2p::Outcome& outcome);
+[[gnu::cold, gnu::noinline]] void completed_collective();
+[[gnu::cold, gnu::noinline]] void unmet(FunctionRef<void(p2p::Awaited&)> describe);
+[[gnu::cold, gnu::noinline]] void accessed(PeerId target, std::size_t bytes, bool only_reads);
 }  // namespace detail
 
 // The call has made a receive on its communicator, and does not wait for it.

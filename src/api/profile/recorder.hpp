@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "api/core/call.hpp"
-#include "api/profile/ledger.hpp"
+#include "api/profile/dealings.hpp"
 #include "api/profile/poll_sampler.hpp"
 #include "api/profile/timeline.hpp"
 #include "engine/engine.hpp"
@@ -72,7 +72,7 @@ private:
         bool reported = false;  // As open, so the launcher must hear of its end too.
         PeerId unmet_by = PeerId::none;
         Details details;
-        std::vector<profile::Delay> delays;  // Not yet in the ledger.
+        std::vector<profile::Delay> delays;  // Not yet among the dealings.
     };
 
     // Polls that found nothing, one after the other.
@@ -120,7 +120,7 @@ private:
     Engine& engine_;
     profile::TickClock clock_;
     profile::PollSampler polls_;
-    profile::Ledger ledger_;
+    profile::Dealings dealings_;
     std::optional<profile::Timeline> timeline_;
     std::unordered_map<const char*, Tally> tallies_;
     std::unordered_map<pthread_t, Thread> threads_;

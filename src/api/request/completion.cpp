@@ -177,7 +177,7 @@ private:
         for (int i = 0; i < filled_; ++i) statuses_[i].error = MPI_SUCCESS;
     }
 
-    [[gnu::cold]] void note(const Failure& failure) {
+    [[gnu::cold, gnu::noinline]] void note(const Failure& failure) {
         mark_successes();
         if (statuses_) statuses_[filled_].error = failure.code;
         if (!failure_) failure_ = failure;

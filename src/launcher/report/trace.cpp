@@ -40,7 +40,7 @@ public:
     void name_processes() {
         for (int process = 0; process < records_.size(); ++process) {
             const std::string& host = records_.hosts[records_.processes[process].node];
-            name_process(process, fmt::format("{} on {}", records_.describe(process), host));
+            name_process(process, fmt::format("{} ({})", records_.describe(process), host));
             track(process, 0);
         }
         name_process(records_.size(), "mpirun");

@@ -15,7 +15,8 @@ function ticks(top, wanted, least = 0) {
 // `place(from, to)` gives the rectangle for that stretch of the bar.
 function stack(bar, series, place) {
   let reached = 0;
-  return svg("g", { class: bar.slow ? "marks slow" : "marks", "data-tip": bar.tip }, bar.amounts.map((amount, index) =>
+  return svg("g", { class: bar.slow ? "marks slow" : "marks", "data-tip": bar.tip },
+    bar.amounts.map((amount, index) =>
     amount > 0 && svg("rect", { ...place(reached, (reached += amount)), fill: series[index].colour })));
 }
 
@@ -33,8 +34,10 @@ function barsAcross(bars, series, axes) {
     bars.map((bar, row) => {
       const middle = 3 + pitch * (row + 0.5);
       return [
-        text(left - 10, middle, "end", `${axes.category} ${bar.label}`, { class: bar.slow ? "slow" : "label" }),
-        stack(bar, series, (from, to) => ({ x: x(from), width: x(to) - x(from), y: middle - 0.38 * pitch, height: 0.76 * pitch })),
+        text(left - 10, middle, "end", `${axes.category} ${bar.label}`,
+          { class: bar.slow ? "slow" : "label" }),
+        stack(bar, series, (from, to) =>
+          ({ x: x(from), width: x(to) - x(from), y: middle - 0.38 * pitch, height: 0.76 * pitch })),
         text(width, middle, "end", bar.remark, { class: bar.slow && "slow" })];
     }));
 }
@@ -46,7 +49,8 @@ function barsUpright(bars, series, axes, width, height) {
   const gap = pitch > 6 ? Math.min(4, pitch / 6) : 0;
   const top = largest(bars.map((bar) => sum(bar.amounts))) || 1;
   const y = (value) => bottom - ((bottom - roof) * value) / top;
-  const every = 2 ** Math.max(0, Math.ceil(Math.log2((7 * largest(bars.map((bar) => bar.label.length)) + 10) / pitch)));
+  const every =
+    2 ** Math.max(0, Math.ceil(Math.log2((7 * largest(bars.map((bar) => bar.label.length)) + 10) / pitch)));
   let freeFrom = 0;
   const flag = (bar, middle) => {
     const place = Math.min(middle, width - 30);
@@ -64,7 +68,10 @@ function barsUpright(bars, series, axes, width, height) {
     bars.map((bar, column) => {
       const x = left + pitch * column;
       return [
-        stack(bar, series, (from, to) => ({ x: x + gap / 2, width: pitch - gap, y: y(to), height: y(from) - y(to) })),
+        stack(bar, series, (from, to) => {
+          const upper = Math.min(y(to), bottom - (axes.leastHeight ?? 0));
+          return { x: x + gap / 2, width: pitch - gap, y: upper, height: y(from) - upper };
+        }),
         column % every === 0 && text(x + pitch / 2, bottom + 13, "middle", bar.label),
         bar.slow && flag(bar, x + pitch / 2)];
     }));
@@ -88,7 +95,8 @@ function heatScale(matrix, words) {
   const floor = Math.max(values[0], top / 1e6);
   const unit = words.binary ? 1024 ** Math.floor(Math.log2(top) / 10) : 1;
   return {
-    linear: { share: (value) => value / top, ticks: ticks(top / unit, 5, words.leastStep / unit || 0).map((tick) => tick * unit) },
+    linear: { share: (value) => value / top,
+      ticks: ticks(top / unit, 5, words.leastStep / unit || 0).map((tick) => tick * unit) },
     logarithmic: top > 100 * values[values.length >> 1] && {
       share: (value) => Math.log(value / floor) / Math.log(top / floor),
       ticks: Array.from({ length: 20 }, (_, power) => (words.binary ? 16 : 10) ** power)
@@ -106,7 +114,8 @@ function heatMap(matrix, words) {
   const gap = count <= 32 ? 1 : 0;
   const scales = heatScale(matrix, words);
   const scale = (words.leastStep && scales.logarithmic) || scales.linear;
-  const every = 2 ** Math.max(0, Math.ceil(Math.log2((7 * rankLabel(data.blocks.at(-1)).length + 10) / pitch)));
+  const every =
+    2 ** Math.max(0, Math.ceil(Math.log2((7 * rankLabel(data.blocks.at(-1)).length + 10) / pitch)));
   const cell = (value, row, column) => {
     const [x, y] = [left + column * pitch, roof + row * pitch];
     const pale = scale.share(value) < 0.55 !== darkScheme.matches;
@@ -131,9 +140,10 @@ function heatMap(matrix, words) {
       gap === 0 && svg("rect", { x: left, y: roof, width: side, height: side, fill: "var(--panel)" }),
       matrix.map((cells, row) => cells.map((value, column) => cell(value, row, column))),
       Array.from({ length: steps }, (_, step) => svg("rect", {
-        x: key, y: roof + (step * side) / steps, width: 12, height: side / steps, fill: heatColour(1 - step / (steps - 1)),
+        x: key, y: roof + (step * side) / steps, width: 12, height: side / steps,
+          fill: heatColour(1 - step / (steps - 1)),
       }))),
     text(key, roof - 16, "start", words.unit + (scale === scales.linear ? "" : " (log)")),
-    scale.ticks.map((tick) => text(key + 18, roof + side * (1 - scale.share(tick)), "start", words.format(tick))));
+    scale.ticks.map((tick) =>
+      text(key + 18, roof + side * (1 - scale.share(tick)), "start", words.format(tick))));
 }
-

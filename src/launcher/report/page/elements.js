@@ -37,7 +37,8 @@ function chooser(groups, draw) {
   const chosen = groups.map((options) => options[0]);
   const box = html("div");
   const show = () => {
-    const buttons = groups.map((options, group) => options.length > 1 && html("span", {}, options.map((option) => {
+    const buttons =
+      groups.map((options, group) => options.length > 1 && html("span", {}, options.map((option) => {
       const button = html("button", { "aria-pressed": String(option === chosen[group]) }, option.name);
       button.onclick = () => {
         chosen[group] = option;
@@ -61,4 +62,3 @@ function showTip(event) {
   tip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 24))}px`;
   tip.style.top = `${Math.min(event.clientY + 16, innerHeight - tip.offsetHeight - 4)}px`;
 }
-

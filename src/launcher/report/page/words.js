@@ -18,7 +18,8 @@ function inUnits(value, units) {
 }
 
 const timeUnits = [[1e-9, "\u00a0ns"], [1e-6, "\u00a0\u00b5s"], [1e-3, "\u00a0ms"], [1, "\u00a0s"]];
-const byteUnits = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"].map((name, power) => [1024 ** power, `\u00a0${name}`]);
+const byteUnits =
+  ["B", "KiB", "MiB", "GiB", "TiB", "PiB"].map((name, power) => [1024 ** power, `\u00a0${name}`]);
 const duration = (seconds) => (seconds === 0 ? "0" : inUnits(seconds, timeUnits));
 const size = (bytes) => inUnits(bytes, byteUnits);
 const brief = (number) => inUnits(number, [[1, ""], [1e3, "k"], [1e6, "M"], [1e9, "G"]]);
@@ -46,7 +47,8 @@ function rankList(list) {
   }
   const rest = sum(runs.slice(mostRuns).map(([first, last]) => last - first + 1));
   const named = runs.slice(0, mostRuns).map(([first, last]) => runLabel(first, last)).join(", ");
-  return `${new Set(list).size === 1 ? "rank" : "ranks"} ${named}${rest > 0 ? ` and ${whole(rest)} more` : ""}`;
+  return `${new Set(list).size === 1 ? "rank" : "ranks"} ${named}` +
+    (rest > 0 ? ` and ${whole(rest)} more` : "");
 }
 
 // The same, with their host if they share one and the job has others.
@@ -58,11 +60,12 @@ function rankListWithHost(list) {
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const blockEnd = (block) => (data.blocks[block + 1] ?? rankCount) - 1;
 const blockName = (block) =>
-  `${blockEnd(block) === data.blocks[block] ? "rank" : "ranks"} ${runLabel(data.blocks[block], blockEnd(block))}`;
+  (blockEnd(block) === data.blocks[block] ? "rank " : "ranks ") +
+  runLabel(data.blocks[block], blockEnd(block));
 
 const slowRanks = new Set(data.slow_ranks.map((slow) => slow.rank));
-const totalTime = sum(ranks.seconds);
+const lifetime = (rank) => ranks.seconds[rank] + ranks.unreported_seconds[rank];
+const totalTime = sum(everyRank.map(lifetime));
 const totalInMpi = sum(ranks.mpi_seconds);
 const caused = (rank) => ranks.caused_point_to_point_seconds[rank] + ranks.caused_collective_seconds[rank];
 const counter = (name) => data.counters[name].value;
-

@@ -24,14 +24,14 @@ job::profile::Peer name_of(const PeerTable& peers, PeerId peer);
 // Its name, or else words that tell it from others and are the same at each member.
 std::string label_of(const Comm& comm);
 
-class Ledger {
+class Dealings {
 public:
-    explicit Ledger(const PeerTable& peers) : peers_(peers) {}
+    explicit Dealings(const PeerTable& peers) : peers_(peers) {}
 
     void add_traffic(PeerId peer, Flow flow, std::size_t bytes);
     void add_delay(const Delay& delay, Occasion occasion);
-    // For a collective that nobody leaves before all have come. False if the ledger will not learn the
-    // late arriver from it, and wants the call's delays instead.
+    // For a collective that nobody leaves before all have come. False if this will not tell the
+    // late arriver, so that the call's delays are wanted instead.
     bool add_gathering(const Comm& comm, Ticks ticks);
 
     // `unsettled` are the delays of calls that have yet to end.

@@ -1,4 +1,4 @@
-#include "api/profile/ledger.hpp"
+#include "api/profile/dealings.hpp"
 
 #include <fmt/core.h>
 
@@ -37,7 +37,7 @@ std::string label_of(const Comm& comm) {
                        static_cast<std::uint32_t>(team.context_of(0)) / lane_count, team.size());
 }
 
-void Ledger::add_traffic(PeerId peer, Flow flow, std::size_t bytes) {
+void Dealings::add_traffic(PeerId peer, Flow flow, std::size_t bytes) {
     const auto index = static_cast<std::size_t>(flow);
     job::profile::Traffic& traffic = accounts_[peer].traffic;
     ++traffic.messages[index];
@@ -45,12 +45,12 @@ void Ledger::add_traffic(PeerId peer, Flow flow, std::size_t bytes) {
     ++sizes_[index][std::min<std::size_t>(std::bit_width(bytes), job::profile::size_classes - 1)];
 }
 
-void Ledger::add_delay(const Delay& delay, Occasion occasion) {
+void Dealings::add_delay(const Delay& delay, Occasion occasion) {
     if (delay.peer != PeerId::none && delay.peer != peers_.self())
         accounts_[delay.peer].delays[static_cast<std::size_t>(occasion)] += delay.ticks;
 }
 
-bool Ledger::add_gathering(const Comm& comm, Ticks ticks) {
+bool Dealings::add_gathering(const Comm& comm, Ticks ticks) {
     // Of two members, the one that is waited for is the late one, call by call.
     Gatherings* record = comm.inter() || comm.local().size() <= 2 ? nullptr : gatherings_of(comm);
     if (!record) return false;
@@ -67,7 +67,7 @@ bool Ledger::add_gathering(const Comm& comm, Ticks ticks) {
     return true;
 }
 
-Gatherings* Ledger::gatherings_of(const Comm& comm) {
+Gatherings* Dealings::gatherings_of(const Comm& comm) {
     const Group& group = comm.local().group();
     if (const auto known = known_groups_.find(&group); known != known_groups_.end())
         return known->second.gatherings;
@@ -87,15 +87,15 @@ Gatherings* Ledger::gatherings_of(const Comm& comm) {
     return record;
 }
 
-Peer Ledger::block_of(PeerId peer) const {
+Peer Dealings::block_of(PeerId peer) const {
     const int shift = job::profile::block_shift(static_cast<std::int64_t>(peers_.job_size()));
     Peer name = name_of(peers_, peer);
     name.rank = name.rank >> shift << shift;
     return name;
 }
 
-void Ledger::summarise(const TickClock& clock, const std::vector<std::pair<Delay, Occasion>>& unsettled,
-                       job::profile::Summary& summary) const {
+void Dealings::summarise(const TickClock& clock, const std::vector<std::pair<Delay, Occasion>>& unsettled,
+                         job::profile::Summary& summary) const {
     std::map<Peer, job::profile::Traffic> blocks;
     std::map<PeerId, std::array<Ticks, 2>> delays;
     for (const auto& [peer, account] : accounts_) {
