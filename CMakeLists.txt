@@ -36,6 +36,7 @@ pkg_check_modules(fabric REQUIRED libfabric>=1.9)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(ibverbs REQUIRED libibverbs)
 pkg_check_modules(jsoncpp REQUIRED IMPORTED_TARGET jsoncpp)
+pkg_check_modules(pmix REQUIRED pmix>=3)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
 add_subdirectory(spec)

@@ -29,6 +29,9 @@ target_link_libraries(hawser_comm PUBLIC ${CMAKE_DL_LIBS})
 # So is libfabric.
 target_include_directories(hawser_transport SYSTEM PUBLIC ${fabric_INCLUDE_DIRS})
 target_link_libraries(hawser_transport PUBLIC ${CMAKE_DL_LIBS})
+# And libpmix.
+target_include_directories(hawser_job SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})
+target_link_libraries(hawser_job PUBLIC ${CMAKE_DL_LIBS})
 add_library(hawser_layers INTERFACE)
 target_link_libraries(hawser_layers INTERFACE ${below})
 

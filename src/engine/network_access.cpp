@@ -1,6 +1,9 @@
 #include "engine/network_access.hpp"
 
+#include <fmt/core.h>
+
 #include "job/wire.hpp"
+#include "route/links.hpp"
 
 namespace hawser {
 
@@ -15,7 +18,17 @@ Result<> NetworkAccess::open(bool beside_shared_memory) {
     for (const std::string& card : *cards)
         cards_.push_back(job::decode<std::vector<std::string>>(card).value_or(std::vector<std::string>()));
     offer_direct_writes();
-    return start();
+    if (auto started = start(); !started) return started;
+    if (placement.ward < 0 || !engine_.links()) return {};
+    engine_.router().on_peer_failed(FunctionRef<void(PeerId)>::to<&NetworkAccess::mind_ward>(*this));
+    engine_.links()->link_to(static_cast<PeerId>(placement.ward)).keep_watch();
+    return {};
+}
+
+void NetworkAccess::mind_ward(PeerId peer) {
+    if (peer != static_cast<PeerId>(engine_.job().placement().ward)) return;
+    engine_.job().abort(1, fmt::format("has lost rank {}, so the job was ended: {}", index_of(peer),
+                                       engine_.router().failure(peer)));
 }
 
 // On the first port. Every rank reads from the same cards which others can take them.

@@ -53,6 +53,7 @@ private:
     Result<> learn_job(std::uint64_t job, const job::Token& public_key);
     void watch_some(const std::vector<PeerId>& unwatched);
     void on_peer_failed(PeerId peer);
+    void mind_ward(PeerId peer);
     std::string own_card() const;
     void offer_direct_writes();
     Result<> start();

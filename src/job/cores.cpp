@@ -13,15 +13,6 @@
 namespace hawser::job {
 namespace {
 
-std::string read_kernel_file(const std::string& path) {
-    std::string text;
-    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    std::array<char, 4096> block;
-    for (ssize_t got = 0; file && (got = read(file.get(), block.data(), block.size())) > 0;)
-        text.append(block.data(), got);
-    return text;
-}
-
 // No quota is written "max" in v2 and -1 in v1.
 std::optional<double> quota_of_group(const std::string& folder, bool unified) {
     const std::string text = unified ? read_kernel_file(folder + "/cpu.max")
@@ -36,6 +27,15 @@ std::optional<double> quota_of_group(const std::string& folder, bool unified) {
 }
 
 }  // namespace
+
+std::string read_kernel_file(const std::string& path) {
+    std::string text;
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    std::array<char, 4096> block;
+    for (ssize_t got = 0; file && (got = read(file.get(), block.data(), block.size())) > 0;)
+        text.append(block.data(), got);
+    return text;
+}
 
 std::vector<int> allowed_cpus() {
     // The kernel refuses a mask that is shorter than its own.
@@ -69,8 +69,10 @@ std::optional<double> cpu_quota(const std::string& root) {
     return tightest;
 }
 
-int usable_cores() {
-    const auto cpus = static_cast<double>(allowed_cpus().size());
+int usable_cores() { return usable_cores(allowed_cpus().size()); }
+
+int usable_cores(std::size_t allowed) {
+    const auto cpus = static_cast<double>(allowed);
     return std::max(1, static_cast<int>(std::min(cpus, cpu_quota().value_or(cpus))));
 }
 

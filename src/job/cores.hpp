@@ -7,6 +7,9 @@
 
 namespace hawser::job {
 
+// Of /proc or /sys. Empty if it cannot be read.
+std::string read_kernel_file(const std::string& path);
+
 // The kernel's numbers of the CPUs in this thread's affinity mask, ascending.
 std::vector<int> allowed_cpus();
 
@@ -16,5 +19,7 @@ std::optional<double> cpu_quota(const std::string& root = "");
 
 // How many threads can stay busy at once: at least one.
 int usable_cores();
+// The same, with this many CPUs allowed.
+int usable_cores(std::size_t allowed);
 
 }  // namespace hawser::job

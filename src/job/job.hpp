@@ -29,6 +29,7 @@ struct Placement {
     std::string parent_port{};                // Where the processes that spawned this job wait, if any did.
     bool reported = false;                    // Whether the launcher wants what `--report` needs,
     bool traced = false;                      // and what `--trace` does.
+    int ward = -1;  // A rank whose death nobody would report, so that this one must watch for it.
 };
 
 inline constexpr std::size_t largest_card = 8 << 10;
@@ -69,9 +70,13 @@ public:
     [[noreturn]] virtual void abort(int status, std::string_view reason) = 0;
     // Tells the launcher that this rank has finalised, so its exit is no failure.
     virtual void finish(const Counters& counters) = 0;
+    // Where MPI starts again in a process that has finished this job.
+    virtual Result<std::unique_ptr<Job>> join_again();
 };
 
 // The job that started this process, or a job of one where nothing did.
 Result<std::unique_ptr<Job>> join();
+
+inline Result<std::unique_ptr<Job>> Job::join_again() { return join(); }
 
 }  // namespace hawser::job

@@ -12,10 +12,12 @@
 #include "base/text.hpp"
 #include "job/abstract_address.hpp"
 #include "job/channel.hpp"
+#include "job/foreign/detection.hpp"
 #include "job/job.hpp"
 #include "job/protocol.hpp"
 #include "job/report.hpp"
 #include "job/solo_job.hpp"
+#include "job/variables.hpp"
 
 namespace hawser::job {
 namespace {
@@ -169,15 +171,14 @@ void buffer_output_by_line() {
     std::fflush(stdout);
 }
 
-std::string_view variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value ? value : "";
-}
-
 }  // namespace
 
 Result<std::unique_ptr<Job>> join() {
-    if (variable(socket_variable).empty()) return start_alone();
+    if (variable(socket_variable).empty() || foreign::other_launcher_is_nearer()) {
+        auto job = foreign::join_without_mpirun();
+        if (job && (*job)->placement().size > 1) buffer_output_by_line();
+        return job;
+    }
     const auto secret = token_from_hex(variable(secret_variable));
     const auto rank = parse_integer(variable(rank_variable));
     if (!secret || !rank || *rank < 0 || *rank >= most_ranks)

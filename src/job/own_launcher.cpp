@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -61,6 +62,31 @@ int OwnLauncher::await_end() const {
     while (waitpid(process_, &status, 0) < 0)
         if (errno != EINTR) return 1;  // The program has reaped it.
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+News Patron::collect_news() {
+    News news;
+    if (!launcher_) return news;
+    while (auto message = launcher_->channel().receive()) note(std::move(*message), news);
+    if (launcher_->channel().ended())
+        abort(std::max(launcher_->await_end(), 1), "was ended with the processes that it had spawned");
+    return news;
+}
+
+Result<> Patron::ask(const Errand& errand) {
+    if (!launcher_) {
+        auto started = OwnLauncher::start({protocol_version, placement().job_id, secret()});
+        if (!started) return started.error();
+        launcher_.emplace(std::move(*started));
+    }
+    launcher_->tell(errand);
+    return {};
+}
+
+void Patron::finish_launcher() {
+    if (!launcher_ || !launcher_->is_ours()) return;
+    launcher_->tell(Finish{});
+    launcher_->await_end();
 }
 
 }  // namespace hawser::job

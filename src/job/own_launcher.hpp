@@ -3,6 +3,8 @@
 
 #include <sys/types.h>
 
+#include <optional>
+
 #include "job/channel.hpp"
 #include "job/protocol.hpp"
 
@@ -30,6 +32,21 @@ private:
     Channel<FromRank, ToRank> channel_;
     pid_t process_;
     pid_t patron_ = getpid();
+};
+
+// A job that has no mpirun until it runs one.
+class Patron : public Job {
+public:
+    int descriptor() const final { return launcher_ ? launcher_->descriptor() : -1; }
+    News collect_news() final;
+    Result<> ask(const Errand& errand) final;
+
+protected:
+    // As after any mpirun, nothing is then left running or still to be printed.
+    void finish_launcher();
+
+private:
+    std::optional<OwnLauncher> launcher_;
 };
 
 }  // namespace hawser::job

@@ -77,6 +77,12 @@ std::string describe_notice(const Notice& notice, const std::set<int>& ranks,
                        notice_table[static_cast<std::size_t>(notice.id)].advice, notice_name(notice.id));
 }
 
+int universe_size_or(int usual) {
+    std::vector<Notice> given_later;
+    const auto settings = Settings::from_environment(given_later);
+    return settings && settings->universe_size != 0 ? static_cast<int>(settings->universe_size) : usual;
+}
+
 bool counters_wanted() {
     std::vector<Notice> already_given;
     const auto settings = Settings::from_environment(already_given);

@@ -41,6 +41,9 @@ std::string point_to_explanation(NoticeId id);
 std::string describe_notice(const Notice& notice, const std::set<int>& ranks,
                             const std::vector<std::string>& hosts);
 
+// This process's `universe_size` setting, if it has one.
+int universe_size_or(int usual);
+
 // Whether this process's `stats` setting is on.
 bool counters_wanted();
 std::string describe_counters(const Counters& counters);

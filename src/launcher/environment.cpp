@@ -37,9 +37,14 @@ std::optional<std::string> find_variable(const std::vector<std::string>& environ
 }
 
 void set_variable(std::vector<std::string>& environment, std::string_view name, std::string_view value) {
+    std::string entry = std::string(name).append("=").append(value);
+    unset_variable(environment, name);
+    environment.push_back(std::move(entry));
+}
+
+void unset_variable(std::vector<std::string>& environment, std::string_view name) {
     const std::string prefix = std::string(name) + '=';
     std::erase_if(environment, [&](const std::string& entry) { return entry.starts_with(prefix); });
-    environment.push_back(prefix + std::string(value));
 }
 
 std::vector<std::string> own_environment() {
@@ -56,8 +61,7 @@ std::vector<std::string> host_variables() {
 void take_host_variables(std::vector<std::string>& environment, const std::vector<std::string>& names) {
     for (const std::string& name : names) {
         const char* value = std::getenv(name.c_str());
-        set_variable(environment, name, value ? value : "");
-        if (!value) environment.pop_back();
+        value ? set_variable(environment, name, value) : unset_variable(environment, name);
     }
 }
 

@@ -12,6 +12,7 @@ namespace hawser::launcher {
 
 std::optional<std::string> find_variable(const std::vector<std::string>& environment, std::string_view name);
 void set_variable(std::vector<std::string>& environment, std::string_view name, std::string_view value);
+void unset_variable(std::vector<std::string>& environment, std::string_view name);
 
 std::vector<std::string> own_environment();
 

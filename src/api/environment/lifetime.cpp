@@ -62,7 +62,7 @@ void announce(job::Job& job, const Notice& notice) {
 
 void start_engine() {
     auto& [clock, job, engine] = process();
-    job = or_end_job(job::join());
+    job = or_end_job(job ? job->join_again() : job::join());
     std::vector<Notice> notices;
     Settings settings = or_end_job(starting_settings(notices));
     for (const Notice& notice : notices) announce(*job, notice);

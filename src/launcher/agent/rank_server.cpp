@@ -9,6 +9,7 @@
 
 #include "job/abstract_address.hpp"
 #include "job/cores.hpp"
+#include "job/foreign/detection.hpp"
 #include "launcher/environment.hpp"
 
 namespace hawser::launcher {
@@ -59,6 +60,7 @@ Result<> RankServer::listen() {
 }
 
 void RankServer::advertise(std::vector<std::string>& environment) const {
+    for (const char* name : job::foreign::nearer_launcher_variables) unset_variable(environment, name);
     set_variable(environment, job::socket_variable, name_);
     set_variable(environment, job::secret_variable, job::to_hex(launch_.secret));
     set_variable(environment, job::size_variable, std::to_string(launch_.size()));

@@ -187,6 +187,7 @@ Result<> read_launch_timeout(Parser& parser) {
     if (!read_seconds(parser, timeout) || timeout == Duration{})
         return parser.expected("a number of seconds above 0");
     parser.line.reach.timeout_milliseconds = std::chrono::ceil<std::chrono::milliseconds>(timeout).count();
+    parser.line.reach.timeout_is_given = true;
     return {};
 }
 
@@ -263,7 +264,7 @@ struct Option {
 constexpr std::array options{
     Option{"-n, -np", "COUNT", "Ranks of this program (default: the hosts' slots, or 1)", read_ranks},
     Option{"-H, --host, -hosts", "HOST[:SLOTS],...", "Where this program's ranks run", read_hosts},
-    Option{"-f, --hostfile, -machinefile", "FILE", "A host on each line (default: $PBS_NODEFILE)",
+    Option{"-f, --hostfile, -machinefile", "FILE", "A host on each line (default: the batch job's)",
            read_file_name<&CommandLine::host_file>},
     Option{"-ppn, -N, -npernode", "COUNT", "Ranks on each host",
            [](Parser& parser) { return read_count(parser, parser.value, parser.line.ranks_per_host); }},

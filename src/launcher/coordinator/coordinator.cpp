@@ -6,12 +6,12 @@
 #include <cerrno>
 #include <cstring>
 
+#include "job/notice_board.hpp"
 #include "job/report.hpp"
 #include "launcher/coordinator/inlet.hpp"
 #include "launcher/coordinator/job_map.hpp"
 #include "launcher/coordinator/jobs.hpp"
 #include "launcher/coordinator/name_service.hpp"
-#include "launcher/coordinator/notice_board.hpp"
 #include "launcher/coordinator/outlet.hpp"
 #include "launcher/coordinator/refusals.hpp"
 #include "launcher/coordinator/verdict.hpp"
@@ -99,7 +99,7 @@ private:
 
     void turn() {
         Poller poller;
-        print(notices_.take_due(poller));
+        print(notices_.take_due([&](Duration left) { poller.wake_after(left); }));
         watch_console(poller);
         if (!launched_ && verdict_.must_end()) return;
         end_if_failed(poller);
@@ -359,7 +359,7 @@ private:
     report::Profiler& profiler_;
     Inlet inlet_;
     std::vector<Outlet> outlets_;  // Output, then error unless it is the same file.
-    NoticeBoard notices_;
+    job::NoticeBoard notices_;
     Refusals refusals_;
     Verdict& verdict_;  // The first job's, which also speaks for mpirun as a whole.
     std::optional<Lookout> lookout_;

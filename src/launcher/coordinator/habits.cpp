@@ -9,6 +9,7 @@
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
+#include "job/variables.hpp"
 #include "transport/devices.hpp"
 
 namespace hawser::launcher {
@@ -92,8 +93,12 @@ public:
                 line_.reach.launch_agent = launch_agent_from(agent->value.substr(0, agent->value.find(" :")));
         take_launch_variables();
         take("rmaps_base_oversubscribe");  // It asks for what Hawser always allows.
+        // Open MPI's mpirun sets dozens for its own ranks.
+        const bool inherited = !job::variable("OMPI_COMM_WORLD_SIZE").empty();
         for (const auto& [name, parameter] : parameters_)
-            line_.ignored.push_back(fmt::format("{}{}", parameter.typed ? "--mca " : variable_prefix, name));
+            if (parameter.typed || !inherited)
+                line_.ignored.push_back(
+                    fmt::format("{}{}", parameter.typed ? "--mca " : variable_prefix, name));
     }
 
 private:

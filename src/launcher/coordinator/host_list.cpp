@@ -37,19 +37,6 @@ bool is_ipv6_address(std::string_view text) {
     return inet_pton(AF_INET6, std::string(text.substr(0, text.find('%'))).c_str(), &address) == 1;
 }
 
-// The name becomes an argument of ssh, so it must not look like an option or hold shell syntax.
-Result<> check_name(std::string_view name) {
-    if (name.starts_with('-') || name.find("@-") != none)
-        return bad(name, "is not a host name: it starts with a dash");
-    const auto fits = [](unsigned char letter) {
-        return std::isalnum(letter) != 0 ||
-               std::string_view("._-@:%").find(static_cast<char>(letter)) != none;
-    };
-    if (name.empty() || name.size() > longest_name || !std::all_of(name.begin(), name.end(), fits))
-        return bad(name, "is not a host name");
-    return {};
-}
-
 // NAME, NAME:SLOTS, or mpirun_rsh's NAME:SLOTS:ADAPTER.
 Result<HostEntry> read_host(std::string_view word) {
     std::string_view name = is_ipv6_address(word) ? word : word.substr(0, word.find(':'));
@@ -59,7 +46,7 @@ Result<HostEntry> read_host(std::string_view word) {
         rest = word.substr(close + 1);
     }
     if (!rest.empty() && !rest.starts_with(':')) return bad(word, "is not a host name");
-    if (const auto checked = check_name(name); !checked) return checked.error();
+    if (const auto checked = check_host_name(name); !checked) return checked.error();
     HostEntry entry{std::string(name)};
     if (!rest.empty())
         if (const auto read = read_count(rest.substr(1, rest.find(':', 1) - 1), entry.slots); !read)
@@ -87,6 +74,8 @@ Result<HostEntry> read_line(std::string_view line) {
         const std::size_t equals = words[i].find('=');
         const std::string key = equals == none ? "" : lower_case(words[i].substr(0, equals));
         const std::string_view value = words[i].substr(equals + 1);
+        // Grid Engine follows the count with a queue and a range of processors.
+        if (i == 2 && parse_integer(words[1]) && equals == none && words[i].find('@') != none) break;
         Result<> read;
         if (key == "slots" || key == "cpu" || key == "count" || (i == 1 && parse_integer(words[i]))) {
             read = read_count(value, entry->slots);
@@ -95,7 +84,7 @@ Result<HostEntry> read_line(std::string_view line) {
             read = read_count(value, entry->most_slots);
             if (!counted) entry->slots = entry->most_slots;
         } else if (key == "user" || key == "username") {
-            read = check_name(entry->name = fmt::format("{}@{}", value, entry->name));
+            read = check_host_name(entry->name = fmt::format("{}@{}", value, entry->name));
         } else if (key != "ifhn" && key != "binding") {
             read = bad(words[i], "is not understood; a line is HOST, HOST:COUNT or HOST slots=COUNT");
         }
@@ -105,6 +94,19 @@ Result<HostEntry> read_line(std::string_view line) {
 }
 
 }  // namespace
+
+// The name becomes an argument of ssh, so it must not look like an option or hold shell syntax.
+Result<> check_host_name(std::string_view name) {
+    if (name.starts_with('-') || name.find("@-") != none)
+        return bad(name, "is not a host name: it starts with a dash");
+    const auto fits = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 ||
+               std::string_view("._-@:%").find(static_cast<char>(letter)) != none;
+    };
+    if (name.empty() || name.size() > longest_name || !std::all_of(name.begin(), name.end(), fits))
+        return bad(name, "is not a host name");
+    return {};
+}
 
 Result<HostList> parse_hosts(std::string_view text) {
     HostList hosts;

@@ -21,10 +21,12 @@ struct HostEntry {
 // In the order given. A host may have several entries.
 using HostList = std::vector<HostEntry>;
 
+Result<> check_host_name(std::string_view name);
+
 // "a,b:4,[::1]:2".
 Result<HostList> parse_hosts(std::string_view text);
 
-// Open MPI's "a slots=4", MPICH's "a:4", or PBS's line for each slot.
+// Open MPI's "a slots=4", MPICH's "a:4", Grid Engine's "a 4 queue@a", or PBS's line for each slot.
 Result<HostList> read_host_file(const std::string& path);
 
 }  // namespace hawser::launcher

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 
 #include "base/text.hpp"
 #include "job/cores.hpp"
 #include "job/report.hpp"
+#include "launcher/coordinator/allocation.hpp"
 #include "launcher/tree/identity.hpp"
 
 namespace hawser::launcher {
@@ -91,10 +91,7 @@ private:
 Result<HostList> listed_hosts(const CommandLine& command_line) {
     if (!command_line.host_file.empty()) return read_host_file(command_line.host_file);
     if (!command_line.segments.front().hosts.empty()) return command_line.segments.front().hosts;
-    // An mpirun that a rank runs stays on that rank's host.
-    const char* batch_file = std::getenv("PBS_NODEFILE");
-    if (batch_file && *batch_file && !std::getenv(job::socket_variable)) return read_host_file(batch_file);
-    return HostList{};
+    return allocated_hosts();
 }
 
 Result<Mapping> map_ranks(const CommandLine& command_line) {

@@ -7,8 +7,10 @@
 #include <algorithm>
 
 #include "job/report.hpp"
+#include "launcher/coordinator/allocation.hpp"
 #include "launcher/coordinator/mapping.hpp"
 #include "launcher/environment.hpp"
+#include "launcher/tree/srun.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -46,6 +48,9 @@ Result<> plan_tree(Plan& plan, const CommandLine& command_line) {
     plan.root.directory = plan.launch.directory = *directory;
     plan.root.environment = environment_of({}, command_line);
     auto& unsent = plan.launch.host_variables = host_variables();
+    if (auto found = reach_through_slurm(plan.root.reach); !found) return found;
+    if (!plan.root.reach.slurm_nodes.empty())
+        for (std::string& name : slurm_node_variables()) unsent.push_back(std::move(name));
     for (const std::string& name : command_line.exported) std::erase(unsent, name);
     for (const auto& [name, value] : command_line.variables) std::erase(unsent, name);
     for (const Segment& segment : command_line.segments)

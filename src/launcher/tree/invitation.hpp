@@ -18,8 +18,10 @@ struct Reach {
     std::vector<std::string> launch_agent;  // Empty for ssh.
     int fan_out = 16;
     std::int64_t timeout_milliseconds = 9000;
+    bool timeout_is_given = false;
+    std::vector<std::string> slurm_nodes;  // These are reached by srun.
     static auto fields(auto& self) {
-        return std::tie(self.launch_agent, self.fan_out, self.timeout_milliseconds);
+        return std::tie(self.launch_agent, self.fan_out, self.timeout_milliseconds, self.slurm_nodes);
     }
 };
 

@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "launcher/agent/spawn.hpp"
 #include "launcher/environment.hpp"
+#include "launcher/tree/srun.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -47,7 +48,8 @@ std::vector<std::string> command_for(const Invitation& invitation,
 
 Application application_for(const Invitation& invitation, const Login::Mission& mission) {
     if (!mission.on_this_host)
-        return {command_for(invitation, mission.arguments), invitation.environment, {}};
+        return srun_for(invitation, mission.arguments)
+            .value_or(Application{command_for(invitation, mission.arguments), invitation.environment, {}});
     Application direct{{invitation.own_path}, invitation.environment, {}};
     direct.command.insert(direct.command.end(), mission.arguments.begin(), mission.arguments.end());
     return direct;

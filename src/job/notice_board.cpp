@@ -1,8 +1,8 @@
-#include "launcher/coordinator/notice_board.hpp"
+#include "job/notice_board.hpp"
 
 #include "job/report.hpp"
 
-namespace hawser::launcher {
+namespace hawser::job {
 namespace {
 
 constexpr auto gathering_time = std::chrono::seconds(1);
@@ -22,17 +22,17 @@ void NoticeBoard::post(int rank, int node, const Notice& notice) {
 void NoticeBoard::post_from_node(int node, const Notice& notice) {
     if (static_cast<std::size_t>(notice.id) >= notice_table.size()) return;
     std::set<int>& nodes = seen_by_[subject_of(notice)].nodes;
-    if (nodes.empty()) pending_.push_back({notice, SteadyClock::now() + gathering_time});
+    if (nodes.empty()) pending_.push_back({notice, SystemClock().now() + gathering_time});
     nodes.insert(node);
 }
 
-std::string NoticeBoard::take_due(Poller& poller) {
+std::string NoticeBoard::take_due(FunctionRef<void(Duration)> wake_after) {
     std::string lines;
     while (!pending_.empty()) {
         const auto& [notice, due] = pending_.front();
-        if (const auto left = due - SteadyClock::now();
+        if (const auto left = due - SystemClock().now();
             left > Duration{} && seen_by_[subject_of(notice)].ranks.size() < ranks_) {
-            poller.wake_after(left);
+            wake_after(left);
             break;
         }
         lines += take_first();
@@ -53,7 +53,7 @@ std::string NoticeBoard::take_first() {
     std::vector<std::string> hosts;
     hosts.reserve(seen.nodes.size());
     for (const int node : seen.nodes) hosts.push_back(names_[node]);
-    return job::describe_notice(notice, seen.ranks, hosts);
+    return describe_notice(notice, seen.ranks, hosts);
 }
 
-}  // namespace hawser::launcher
+}  // namespace hawser::job

@@ -5,11 +5,13 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
-#include "launcher/messages.hpp"
-#include "launcher/poller.hpp"
+#include "base/clock.hpp"
+#include "base/function_ref.hpp"
+#include "base/notices.hpp"
 
-namespace hawser::launcher {
+namespace hawser::job {
 
 class NoticeBoard {
 public:
@@ -19,14 +21,14 @@ public:
     void post(int rank, int node, const Notice& notice);
     // From the launcher's own links on that node.
     void post_from_node(int node, const Notice& notice);
-    // The lines that are due now. The poller wakes for the next.
-    std::string take_due(Poller& poller);
+    // The lines that are due now. `wake_after` hears how long it is until the next.
+    std::string take_due(FunctionRef<void(Duration)> wake_after);
     std::string take_all();
 
 private:
     struct Pending {
         Notice notice;
-        SteadyClock::time_point due;
+        Duration due;
     };
 
     struct Witnesses {
@@ -42,4 +44,4 @@ private:
     std::deque<Pending> pending_;
 };
 
-}  // namespace hawser::launcher
+}  // namespace hawser::job

@@ -1,0 +1,76 @@
+#include "job/foreign/ancestors.hpp"
+
+#include <dirent.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "base/text.hpp"
+#include "job/cores.hpp"
+#include "job/variables.hpp"
+
+namespace hawser::job::foreign {
+namespace {
+
+// Of an empty memfd, which descendants can see in /proc.
+constexpr const char* mark = "hawser-rank-holder";
+
+// A launcher gives its processes a value of one of these that it does not have itself.
+constexpr std::array task_variables{"PMI_FD",         "PMI_RANK",  "PMI_PORT",      "PMI_ID",
+                                    "PMIX_NAMESPACE", "PMIX_RANK", "SLURM_STEP_ID", "SLURM_PROCID"};
+
+// Whether that process started with the same values as this one has.
+bool shares(std::int64_t process, std::span<const char* const> names) {
+    const std::string text = read_kernel_file(fmt::format("/proc/{}/environ", process));
+    const auto entries = split(text, '\0');
+    return std::all_of(names.begin(), names.end(), [&](const char* name) {
+        const std::string entry = fmt::format("{}={}", name, variable(name));
+        return variable(name).empty() || std::find(entries.begin(), entries.end(), entry) != entries.end();
+    });
+}
+
+bool has_mark(std::int64_t process) {
+    const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(fmt::format("/proc/{}/fd", process).c_str()),
+                                                     closedir);
+    const std::string wanted = fmt::format("/memfd:{}", mark);
+    while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+        std::array<char, 64> target{};
+        if (readlinkat(dirfd(folder.get()), std::data(entry->d_name), target.data(), target.size() - 1) > 0 &&
+            std::string_view(target.data()).starts_with(wanted))
+            return true;
+    }
+    return false;
+}
+
+// "PID (NAME) STATE PARENT ...", where the name may hold anything.
+std::int64_t parent_of(std::int64_t process) {
+    const std::string text = read_kernel_file(fmt::format("/proc/{}/stat", process));
+    const auto words = split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
+    return words.size() > 1 ? parse_integer(words[1]).value_or(0) : 0;
+}
+
+}  // namespace
+
+void mark_as_holder() { memfd_create(mark, MFD_CLOEXEC); }
+
+bool ancestor_holds_rank() {
+    for (std::int64_t process = getppid(); process > 0 && shares(process, task_variables);
+         process = parent_of(process))
+        if (has_mark(process)) return true;
+    return false;
+}
+
+bool was_set_later(const char* name, const char* other) {
+    for (std::int64_t process = getppid(); process > 0 && shares(process, {&other, 1});
+         process = parent_of(process))
+        if (!shares(process, {&name, 1})) return true;
+    return false;
+}
+
+}  // namespace hawser::job::foreign

@@ -1,0 +1,109 @@
+#include "job/foreign/detection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "job/foreign/ancestors.hpp"
+#include "job/foreign/foreign_job.hpp"
+#include "job/foreign/pmi.hpp"
+#include "job/foreign/pmix.hpp"
+#include "job/solo_job.hpp"
+#include "job/variables.hpp"
+
+namespace hawser::job::foreign {
+namespace {
+
+// A variable that a launcher sets for its processes.
+struct Sign {
+    const char* name;
+    bool is_size;  // Otherwise it says nothing of how many there are.
+    std::string_view fix;
+};
+
+constexpr std::string_view use_mpirun = "start it with Hawser's mpirun";
+
+// Those that may be nested in others come first.
+constexpr std::array signs{
+    Sign{"OMPI_COMM_WORLD_SIZE", true, "keep its PMIX_ variables, or start it with Hawser's mpirun"},
+    Sign{"PMI_SIZE", true, use_mpirun},
+    Sign{"MV2_COMM_WORLD_SIZE", true, "start it with Hawser's mpirun or mpirun_rsh"},
+    Sign{"JSM_NAMESPACE_SIZE", true, "start it with Hawser's mpirun in place of jsrun"},
+    Sign{"FLUX_JOB_SIZE", true, "give flux run the option -o pmi=simple"},
+    Sign{"SLURM_STEP_NUM_TASKS", true,
+         "give srun --mpi=pmix or --mpi=pmi2, or start it with Hawser's mpirun"},
+    Sign{"PMIX_RANK", false, use_mpirun},
+    Sign{"PMI_RANK", false, use_mpirun},
+    Sign{"PALS_RANKID", false, "start it with Hawser's mpirun in place of Cray's mpiexec"},
+    Sign{"ALPS_APP_PE", false, "start it with Hawser's mpirun in place of aprun"},
+    Sign{"MP_CHILD", false, "start it with Hawser's mpirun in place of poe"},
+};
+
+bool is_set(const char* name) { return !variable(name).empty(); }
+
+// Null for a process that is alone.
+const Sign* sign_of_several() {
+    const auto* sign =
+        std::find_if(signs.begin(), signs.end(), [](const Sign& each) { return is_set(each.name); });
+    return sign == signs.end() || (sign->is_size && variable(sign->name) == "1") ? nullptr : sign;
+}
+
+Error cannot_talk(const char* name, std::string_view cause, std::string_view fix) {
+    return {Fault::invalid,
+            fmt::format("this program was started by a launcher that Hawser cannot talk to ({}={}){}{}; {}",
+                        name, variable(name), cause.empty() ? "" : ": ", cause, fix)};
+}
+
+bool pmix_is_slurms() { return variable("PMIX_NAMESPACE").starts_with("slurm.pmix."); }
+
+// Slurm's namespace ends in the job and the step. A task that runs srun hands its own on.
+bool has_pmix() {
+    const std::string step = fmt::format(".{}.{}", variable("SLURM_JOB_ID"), variable("SLURM_STEP_ID"));
+    const bool can_tell = pmix_is_slurms() && is_set("SLURM_STEP_ID") && !is_set("SLURM_HET_SIZE");
+    return is_set("PMIX_NAMESPACE") && (!can_tell || variable("PMIX_NAMESPACE").ends_with(step));
+}
+
+Result<std::unique_ptr<Job>> join_by(const char* name, Result<std::unique_ptr<Broker>> broker,
+                                     std::string_view fix) {
+    if (!broker) return cannot_talk(name, broker.error().message, fix);
+    if ((*broker)->identity().size == 1) {
+        (*broker)->finalize();
+        return start_alone();
+    }
+    mark_as_holder();
+    return join_through(std::move(*broker));
+}
+
+}  // namespace
+
+bool other_launcher_is_nearer() {
+    return std::any_of(nearer_launcher_variables.begin(), nearer_launcher_variables.end(), is_set);
+}
+
+bool is_one_of_several() { return sign_of_several() != nullptr; }
+
+// A job of one leaves the launcher alone, so a shell under `srun -n 1` can run one program after another.
+Result<std::unique_ptr<Job>> join_without_mpirun() {
+    constexpr std::string_view one_program =
+        "it serves one MPI program in each task, so give each its own launch, or use Hawser's mpirun";
+    // No launcher passes an outer one's descriptor on, so a live one is the nearest.
+    if (has_pmi_descriptor())
+        return variable("PMI_SIZE") == "1" ? start_alone() : join_by("PMI_FD", connect_pmi(), one_program);
+    const Sign* const sign = sign_of_several();
+    if ((sign || other_launcher_is_nearer()) && ancestor_holds_rank()) return start_alone();
+    if (is_set("PMI_PORT") && (!has_pmix() || was_set_later("PMI_PORT", "PMIX_NAMESPACE")))
+        return join_by("PMI_PORT", connect_pmi(), one_program);
+    if (has_pmix()) {
+        if (variable(pmix_is_slurms() ? "SLURM_STEP_NUM_TASKS" : "OMPI_COMM_WORLD_SIZE") == "1")
+            return start_alone();
+        return join_by("PMIX_NAMESPACE", connect_pmix(),
+                       pmix_is_slurms() ? "or give srun --mpi=pmi2" : "or start it with Hawser's mpirun");
+    }
+    if (!sign) return start_alone();
+    if (is_set("PMI_FD"))
+        return cannot_talk("PMI_FD", "that descriptor is closed",
+                           "have the wrapper pass it on, or start the program with Hawser's mpirun");
+    return cannot_talk(sign->name, "", sign->fix);
+}
+
+}  // namespace hawser::job::foreign

@@ -1,0 +1,85 @@
+#include "job/foreign/ending.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <thread>
+
+#include "base/thread.hpp"
+#include "job/report.hpp"
+
+namespace hawser::job::foreign {
+namespace {
+
+// MPICH's mpiexec drops what is still in a rank's pipes when it hears of an abort.
+void await_output_taken() {
+    const auto holds_output = [](int stream) {
+        struct stat file {};
+        int bytes = 0;
+        return fstat(stream, &file) == 0 && S_ISFIFO(file.st_mode) && ioctl(stream, FIONREAD, &bytes) == 0 &&
+               bytes > 0;
+    };
+    for (int looks = 0; looks < 1000 && (holds_output(STDOUT_FILENO) || holds_output(STDERR_FILENO)); ++looks)
+        usleep(1000);
+}
+
+}  // namespace
+
+void print_error(std::string_view lines) {
+    while (!lines.empty()) {
+        const ssize_t written = write(STDERR_FILENO, lines.data(), lines.size());
+        if (written < 0 && errno != EINTR) return;
+        lines.remove_prefix(std::max<ssize_t>(written, 0));
+    }
+}
+
+void print_last_line(std::string_view reason) { print_error(fmt::format("hawser: {}\n", reason)); }
+
+std::string describe_death(int rank) {
+    return fmt::format("rank {} on {} died, or exited without MPI_Finalize, so the job was ended", rank,
+                       own_host_name());
+}
+
+void Ending::leave(int status) const {
+    if (!alarm_suffices()) {
+        await_output_taken();
+        broker->abort(status);
+    }
+    _exit(status);
+}
+
+void wait_for_launcher() { std::this_thread::sleep_for(std::chrono::milliseconds(1500)); }
+
+Result<std::unique_ptr<Lookout>> Lookout::start(Descriptor alarm, const Ending& ending, int steward,
+                                                bool speaks) {
+    auto lookout = std::make_unique<Lookout>(std::move(alarm), ending, steward, speaks);
+    const auto thread = start_thread<&Lookout::run>("hawser-lookout", *lookout);
+    if (!thread) return thread.error();
+    lookout->thread_ = *thread;
+    return lookout;
+}
+
+void Lookout::run() const {
+    Alarm alarm;
+    ssize_t got = 0;
+    while ((got = recv(alarm_.get(), &alarm, sizeof alarm, MSG_PEEK)) < 0 && errno == EINTR) continue;
+    if (got == sizeof alarm) {
+        if (alarm.status == Alarm::all_finished) return;
+        if (!ending_.alarm_suffices()) wait_for_launcher();
+        _exit(alarm.status);
+    }
+    wait_for_launcher();
+    if (speaks_)
+        print_last_line(describe_death(steward_));
+    else if (!ending_.alarm_suffices())
+        wait_for_launcher();
+    ending_.leave(1);
+}
+
+}  // namespace hawser::job::foreign

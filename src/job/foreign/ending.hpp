@@ -1,0 +1,70 @@
+// Ending a job that another launcher started.
+#pragma once
+
+#include <pthread.h>
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/descriptor.hpp"
+#include "job/foreign/broker.hpp"
+
+namespace hawser::job::foreign {
+
+// Past stdio, whose lock another thread may hold for ever.
+void print_error(std::string_view lines);
+// One line, after "hawser: ".
+void print_last_line(std::string_view reason);
+
+// The line for a death on this host.
+std::string describe_death(int rank);
+
+// The steward writes this once, to a socket that all of its host's ranks peek at.
+struct Alarm {
+    static constexpr int all_finished = -1;
+    int status = all_finished;
+};
+
+// How a rank makes the job end.
+struct Ending {
+    // The job's status is then the ranks' own, which a launcher that kills them would replace.
+    bool alarm_suffices() const {
+        return !broker ||
+               (!broker->gives_abort_status() && std::cmp_equal(host_size, broker->identity().size));
+    }
+    // Exits, having asked the launcher to end the other ranks if the alarm does not.
+    [[noreturn]] void leave(int status) const;
+
+    Broker* broker = nullptr;   // Null once it has been finalised.
+    std::size_t host_size = 0;  // Zero until it is known.
+};
+
+// Most launchers end the job at a death, and then give the dead rank's status. This lets them go first.
+void wait_for_launcher();
+
+// A thread that ends its process at the alarm, or at the steward's death, whatever the program is doing.
+class Lookout {
+public:
+    // Of a host's ranks, one `speaks` for the steward's death.
+    static Result<std::unique_ptr<Lookout>> start(Descriptor alarm, const Ending& ending, int steward,
+                                                  bool speaks);
+
+    Lookout(Descriptor alarm, const Ending& ending, int steward, bool speaks)
+        : alarm_(std::move(alarm)), ending_(ending), steward_(steward), speaks_(speaks) {}
+    // Returns when every rank of the host has finished.
+    void await_end() const { pthread_join(thread_, nullptr); }
+
+private:
+    void run() const;
+
+    Descriptor alarm_;
+    Ending ending_;
+    int steward_;
+    bool speaks_;
+    pthread_t thread_{};
+};
+
+}  // namespace hawser::job::foreign

@@ -1,0 +1,145 @@
+#include "job/foreign/household.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "job/abstract_address.hpp"
+
+namespace hawser::job::foreign {
+namespace {
+
+constexpr int most_dials = 60'000;  // A millisecond apart.
+
+// The steward binds its socket a moment before it listens.
+Result<Descriptor> dial(const AbstractAddress& address) {
+    Descriptor connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    for (int dials = 0; connection && dials < most_dials; ++dials) {
+        if (connect(connection.get(), address.get(), address.size()) == 0) return connection;
+        if (errno != EINTR && errno != ECONNREFUSED) break;
+        usleep(1000);
+    }
+    return system_error("cannot reach the other ranks of this host");
+}
+
+// Each host's parts are under its first rank, which is the lowest that no earlier host has.
+Result<AllParts> fetch_hosts(Broker& broker, const std::string& key) {
+    const int size = broker.identity().size;
+    const Error nonsense{Fault::invalid, "the ranks disagree on which hosts they are on"};
+    std::vector<bool> found(size);
+    AllParts all;
+    for (int first = 0; first < size; ++first) {
+        if (found[first]) continue;
+        const auto bytes = broker.get(first, key);
+        if (!bytes) return bytes.error();
+        auto parts = decode<Parts>(*bytes);
+        if (!parts || parts->list.empty() || parts->list.front().rank != first) return nonsense;
+        for (const Part& part : parts->list) {
+            if (part.rank < 0 || part.rank >= size || found[part.rank]) return nonsense;
+            found[part.rank] = true;
+        }
+        all.by_host.push_back(std::move(*parts));
+    }
+    return all;
+}
+
+}  // namespace
+
+Result<> Household::meet(const Steward::Duty& duty, int round) {
+    rank_ = duty.rank;
+    const AbstractAddress address("hawser-" + to_hex(derive(duty.secret, fmt::format("host {}", round))));
+    Descriptor listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    if (listener && bind(listener.get(), address.get(), address.size()) == 0) {
+        auto steward = Steward::start(std::move(listener), duty);
+        if (!steward) return steward.error();
+        steward_ = std::move(*steward);
+    } else if (errno != EADDRINUSE) {
+        return system_error("cannot open a socket for the ranks of this host");
+    }
+    auto connection = dial(address);
+    if (!connection) return connection.error();
+    line_ = Line(std::move(*connection), largest_frame_to_rank);
+    return introduce(duty.secret);
+}
+
+Result<> Household::introduce(const Token& secret) {
+    const auto nonce = random_token();
+    if (!nonce) return nonce.error();
+    const auto challenge = expect<Challenge>();
+    if (!challenge) return challenge.error();
+    if (challenge->version != protocol_version)
+        return Error{Fault::invalid, "the ranks of this host use different versions of Hawser"};
+    const Handshake handshake{secret, *nonce, challenge->nonce};
+    tell(Hello{rank_, *nonce, handshake.prove(Side::dialer)});
+    const auto admission = expect<Admission>();
+    if (!admission) return admission.error();
+    if (!handshake.verify(Side::listener, admission->proof))
+        return Error{Fault::invalid, "a process that is not of this job holds the job's socket"};
+    steward_rank_ = admission->steward;
+    memory_ = line_.take_attachment();
+    if (const auto socket = expect<AlarmSocket>(); !socket) return socket.error();
+    alarm_ = line_.take_attachment();
+    if (!memory_ || !alarm_)
+        return Error{Fault::system, "no descriptor is free for the job's shared memory; raise `ulimit -n`"};
+    return {};
+}
+
+Result<> Household::keep_watch(const Ending& ending, const std::vector<int>& host_ranks) {
+    const auto speaker =
+        std::find_if(host_ranks.begin(), host_ranks.end(), [&](int rank) { return rank != steward_rank_; });
+    auto lookout = Lookout::start(std::move(alarm_), ending, steward_rank_,
+                                  speaker != host_ranks.end() && *speaker == rank_);
+    if (!lookout) return lookout.error();
+    lookout_ = std::move(*lookout);
+    return {};
+}
+
+Result<Parts> Household::gather(std::string bytes) {
+    tell(Part{rank_, std::move(bytes)});
+    return expect<Parts>();
+}
+
+Result<AllParts> Household::gather_hosts(const Parts& own, Broker& broker, const std::string& key) {
+    const bool speaks = own.list.front().rank == rank_;
+    if (speaks)
+        if (const auto kept = broker.put(key, encode(own)); !kept) return kept.error();
+    if (const auto passed = broker.fence(); !passed) return passed.error();
+    if (speaks) {
+        auto all = fetch_hosts(broker, key);
+        if (!all) return all;
+        tell(std::move(*all));
+    }
+    return expect<AllParts>();
+}
+
+void Household::abort(int status) {
+    if (line_.descriptor() < 0) return;
+    line_.send(Abort{status, {}});
+    pollfd hang_up{line_.descriptor(), POLLRDHUP, 0};
+    poll(&hang_up, 1, 1000);
+}
+
+void Household::finish() {
+    tell(Finish{});
+    if (steward_) steward_->await_end();
+    lookout_->await_end();
+    *this = {};
+}
+
+void Household::tell(const ToSteward& message) {
+    line_.send(message);
+    line_.finish_sending();
+}
+
+template <typename Message>
+Result<Message> Household::expect() {
+    auto message = line_.await();
+    if (!message || !std::holds_alternative<Message>(*message))
+        return Error{Fault::peer_failed, "another rank of this host has died"};
+    return std::get<Message>(std::move(*message));
+}
+
+}  // namespace hawser::job::foreign

@@ -1,0 +1,45 @@
+// What a rank and its host's steward say to each other. The handshake is that of job/protocol.hpp.
+#pragma once
+
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "job/protocol.hpp"
+
+namespace hawser::job::foreign {
+
+// The host's memfd is attached.
+struct Admission {
+    Token proof{};
+    int steward = 0;  // Its rank.
+    static auto fields(auto& self) { return std::tie(self.proof, self.steward); }
+};
+
+// It follows the Admission, with the socket of the host's Alarm attached.
+struct AlarmSocket {};
+
+// One rank's share of a gathering.
+struct Part {
+    int rank = 0;
+    std::string bytes;
+    static auto fields(auto& self) { return std::tie(self.rank, self.bytes); }
+};
+
+// Of one host's ranks, ascending. It answers a Part, once all of them have sent one.
+struct Parts {
+    std::vector<Part> list;
+    static auto fields(auto& self) { return std::tie(self.list); }
+};
+
+// Of every host, in the order of their first ranks. One rank sends it, and the steward passes it to all.
+struct AllParts {
+    std::vector<Parts> by_host;
+    static auto fields(auto& self) { return std::tie(self.by_host); }
+};
+
+using ToSteward = std::variant<Hello, Part, AllParts, Notify, Abort, Finish>;
+using FromSteward = std::variant<Challenge, Admission, AlarmSocket, Parts, AllParts>;
+
+}  // namespace hawser::job::foreign

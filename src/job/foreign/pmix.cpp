@@ -1,0 +1,194 @@
+#include "job/foreign/pmix.hpp"
+
+#include <fmt/core.h>
+#include <pmix.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <optional>
+
+#include "base/descriptor.hpp"
+#include "base/library.hpp"
+#include "job/protocol.hpp"
+
+namespace hawser::job::foreign {
+namespace {
+
+constexpr const char* soname = "libpmix.so.2";
+
+// Only what every release since 2.0 exports. Values are filled in and freed by hand, since the helpers
+// for that are macros in some releases and functions in others.
+struct Calls {
+    Library library{soname};
+#define CALL(member, name) decltype(name)* member = library.find<decltype(name)>(#name)
+    CALL(init, PMIx_Init);
+    CALL(finalize, PMIx_Finalize);
+    CALL(abort, PMIx_Abort);
+    CALL(put, PMIx_Put);
+    CALL(commit, PMIx_Commit);
+    CALL(fence, PMIx_Fence);
+    CALL(get, PMIx_Get);
+    CALL(listen, PMIx_Register_event_handler);
+    CALL(describe, PMIx_Error_string);
+#undef CALL
+
+    bool complete() const {
+        return init && finalize && abort && put && commit && fence && get && listen && describe;
+    }
+};
+
+struct FreeValue {
+    void operator()(pmix_value_t* value) const {
+        if (value->type == PMIX_BYTE_OBJECT) std::free(value->data.bo.bytes);
+        std::free(value);
+    }
+};
+using Value = std::unique_ptr<pmix_value_t, FreeValue>;
+
+pmix_info_t directive(std::string_view key, pmix_data_type_t type) {
+    pmix_info_t info{};
+    key.copy(std::data(info.key), PMIX_MAX_KEYLEN);
+    info.value.type = type;
+    return info;
+}
+
+pmix_info_t flag(std::string_view key) {
+    pmix_info_t info = directive(key, PMIX_BOOL);
+    info.value.data.flag = true;
+    return info;
+}
+
+class Pmix final : public Broker {
+public:
+    Result<> start() {
+        if (!calls_.complete())
+            return Error{Fault::system, fmt::format("cannot load {}; install it, or add its folder to "
+                                                    "LD_LIBRARY_PATH",
+                                                    soname)};
+        if (auto started = initialize(); !started) return started;
+        const auto size = number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE);
+        if (!size || self_.rank >= static_cast<pmix_rank_t>(*size) || *size > most_ranks)
+            return Error{Fault::invalid, "it gives no rank and size that make sense"};
+        identity_ = {static_cast<int>(self_.rank), *size, number(self_.rank, PMIX_APPNUM).value_or(0),
+                     number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE).value_or(*size)};
+        return watch_launcher();
+    }
+
+    const Identity& identity() const override { return identity_; }
+
+    Result<> put(const std::string& key, std::string_view bytes) override {
+        pmix_value_t value{};
+        value.type = PMIX_BYTE_OBJECT;
+        value.data.bo = {const_cast<char*>(bytes.data()), bytes.size()};
+        if (auto kept = check("PMIx_Put", calls_.put(PMIX_GLOBAL, own_key(key).c_str(), &value)); !kept)
+            return kept;
+        return check("PMIx_Commit", calls_.commit());
+    }
+
+    Result<> fence() override {
+        const pmix_proc_t everyone = process(PMIX_RANK_WILDCARD);
+        const pmix_info_t collect = flag(PMIX_COLLECT_DATA);
+        return check("PMIx_Fence", calls_.fence(&everyone, 1, &collect, 1));
+    }
+
+    Result<std::string> get(int rank, const std::string& key) override {
+        const auto value = fetch(rank, own_key(key).c_str(), nullptr);
+        if (!value) return value.error();
+        if ((*value)->type != PMIX_BYTE_OBJECT)
+            return Error{Fault::invalid, "the launcher has changed a value that it was given to keep"};
+        return std::string((*value)->data.bo.bytes, (*value)->data.bo.size);
+    }
+
+    int lifeline() const override { return lifeline_[0].get(); }
+
+    void abort(int status) override { calls_.abort(status, "", nullptr, 0); }
+    bool gives_abort_status() const override { return true; }
+
+    void finalize() override { calls_.finalize(nullptr, 0); }
+
+private:
+    static std::string own_key(const std::string& key) { return "hawser." + key; }
+
+    Result<> check(std::string_view call, pmix_status_t status) const {
+        if (status == PMIX_SUCCESS) return {};
+        return Error{Fault::system, fmt::format("{} failed with {}", call, calls_.describe(status))};
+    }
+
+    // The library's thread inherits the mask, and signals are the program's.
+    Result<> initialize() {
+        sigset_t all;
+        sigset_t before;
+        sigfillset(&all);
+        pthread_sigmask(SIG_BLOCK, &all, &before);
+        const pmix_status_t status = calls_.init(&self_, nullptr, 0);
+        pthread_sigmask(SIG_SETMASK, &before, nullptr);
+        return check("PMIx_Init", status);
+    }
+
+    pmix_proc_t process(pmix_rank_t rank) const {
+        pmix_proc_t other = self_;
+        other.rank = rank;
+        return other;
+    }
+
+    Result<Value> fetch(pmix_rank_t rank, const char* key, const pmix_info_t* how) const {
+        const pmix_proc_t owner = process(rank);
+        pmix_value_t* value = nullptr;
+        if (const auto got = check("PMIx_Get", calls_.get(&owner, key, how, how ? 1 : 0, &value)); !got)
+            return got.error();
+        return Value(value);
+    }
+
+    // From what the launcher gave at the start. Slurm's type for some numbers is not the standard's.
+    std::optional<int> number(pmix_rank_t rank, const char* key) const {
+        const pmix_info_t without_asking = flag(PMIX_OPTIONAL);
+        const auto value = fetch(rank, key, &without_asking);
+        if (!value || ((*value)->type != PMIX_UINT32 && (*value)->type != PMIX_INT)) return std::nullopt;
+        return (*value)->data.integer >= 0 ? std::optional((*value)->data.integer) : std::nullopt;
+    }
+
+    Result<> watch_launcher() {
+        std::array<int, 2> ends{};
+        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+            return system_error("cannot make a socket");
+        lifeline_ = {Descriptor(ends[0]), Descriptor(ends[1])};
+        owner_.value.data.ptr = this;
+        calls_.listen(
+            &lost_connection_, 1, &owner_, 1, hear_loss, [](pmix_status_t, std::size_t, void*) {}, nullptr);
+        return {};
+    }
+
+    static void hear_loss(std::size_t, pmix_status_t, const pmix_proc_t*, pmix_info_t* details,
+                          std::size_t count, pmix_info_t*, std::size_t,
+                          pmix_event_notification_cbfunc_fn_t done, void* event) {
+        for (std::size_t i = 0; i < count; ++i)
+            if (std::string_view(std::data(details[i].key)) == PMIX_EVENT_RETURN_OBJECT)
+                shutdown(static_cast<Pmix*>(details[i].value.data.ptr)->lifeline_[1].get(), SHUT_WR);
+        if (done) done(PMIX_EVENT_ACTION_COMPLETE, nullptr, 0, nullptr, nullptr, event);
+    }
+
+    Calls calls_;
+    pmix_proc_t self_{};
+    Identity identity_;
+    std::array<Descriptor, 2> lifeline_;
+    // The library reads these two after the call that is given them has returned.
+#ifdef PMIX_ERR_LOST_CONNECTION
+    pmix_status_t lost_connection_ = PMIX_ERR_LOST_CONNECTION;
+#else
+    pmix_status_t lost_connection_ = PMIX_ERR_LOST_CONNECTION_TO_SERVER;
+#endif
+    pmix_info_t owner_ = directive(PMIX_EVENT_RETURN_OBJECT, PMIX_POINTER);
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Broker>> connect_pmix() {
+    auto pmix = std::make_unique<Pmix>();
+    if (const auto started = pmix->start(); !started) return started.error();
+    return std::unique_ptr<Broker>(std::move(pmix));
+}
+
+}  // namespace hawser::job::foreign

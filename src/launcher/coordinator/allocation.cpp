@@ -1,0 +1,88 @@
+#include "launcher/coordinator/allocation.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "job/foreign/detection.hpp"
+#include "job/protocol.hpp"
+#include "job/variables.hpp"
+#include "launcher/coordinator/slurm_lists.hpp"
+
+namespace hawser::launcher {
+namespace {
+
+using job::variable;
+
+constexpr const char* job_nodes = "SLURM_JOB_NODELIST";
+
+Error bad_variable(const char* name, std::string_view problem) {
+    return {Fault::invalid, fmt::format("cannot take the hosts from {}: {}", name, problem)};
+}
+
+Result<std::vector<std::string>> nodes_in(const char* name) {
+    auto nodes = expand_node_list(variable(name));
+    if (!nodes) return bad_variable(name, nodes.error().message);
+    for (const std::string& node : *nodes)
+        if (const auto checked = check_host_name(node); !checked)
+            return bad_variable(name, checked.error().message);
+    return nodes;
+}
+
+Result<HostList> slurm_hosts(const char* nodes_name, const char* counts_name) {
+    const auto nodes = nodes_in(nodes_name);
+    if (!nodes) return nodes.error();
+    const auto counts = expand_counts(variable(counts_name));
+    if (!counts) return bad_variable(counts_name, counts.error().message);
+    if (counts->size() != nodes->size())
+        return bad_variable(counts_name, fmt::format("it has counts for {} nodes, and {} has {}",
+                                                     counts->size(), nodes_name, nodes->size()));
+    HostList hosts;
+    for (std::size_t i = 0; i < nodes->size(); ++i) hosts.push_back({(*nodes)[i], (*counts)[i]});
+    return hosts;
+}
+
+// "a 4 b 2".
+Result<HostList> lsf_hosts(const char* name) {
+    const auto words = split(variable(name), ' ');
+    if (words.size() % 2 != 0) return bad_variable(name, "each host must be followed by its number of slots");
+    std::string list;
+    for (std::size_t i = 0; i < words.size(); i += 2) list += fmt::format("{}:{},", words[i], words[i + 1]);
+    auto hosts = parse_hosts(list);
+    return hosts ? hosts : bad_variable(name, hosts.error().message);
+}
+
+// Slurm numbers the steps of a batch script and of salloc's shell from the top of 32 bits.
+bool is_task_of_srun() {
+    const auto step = parse_integer(variable("SLURM_STEP_ID"));
+    return step && *step >= 0 && *step < 0xfffffff0;
+}
+
+}  // namespace
+
+Result<HostList> allocated_hosts() {
+    if (!variable(job::socket_variable).empty()) return HostList{};
+    const bool is_shell_of_srun = is_task_of_srun() && !variable("SLURM_PTY_PORT").empty();
+    if (is_shell_of_srun) return slurm_hosts("SLURM_STEP_NODELIST", "SLURM_STEP_TASKS_PER_NODE");
+    if (is_task_of_srun() || job::foreign::is_one_of_several()) return HostList{};
+    if (!variable(job_nodes).empty())
+        return slurm_hosts(job_nodes, variable("SLURM_TASKS_PER_NODE").empty() ? "SLURM_JOB_CPUS_PER_NODE"
+                                                                               : "SLURM_TASKS_PER_NODE");
+    if (!variable("PBS_NODEFILE").empty()) return read_host_file(std::string(variable("PBS_NODEFILE")));
+    if (!variable("LSB_MCPU_HOSTS").empty()) return lsf_hosts("LSB_MCPU_HOSTS");
+    for (const char* name : {"LSB_DJOB_HOSTFILE", "PE_HOSTFILE"})
+        if (!variable(name).empty()) return read_host_file(std::string(variable(name)));
+    return HostList{};
+}
+
+Result<> reach_through_slurm(Reach& reach) {
+    if (!reach.launch_agent.empty() || variable("SLURM_JOB_ID").empty() || variable(job_nodes).empty())
+        return {};
+    auto nodes = nodes_in(job_nodes);
+    if (!nodes) return nodes.error();
+    reach.slurm_nodes = std::move(*nodes);
+    // A step waits for the controller, which may be busy, and for the node's prolog.
+    if (!reach.timeout_is_given) reach.timeout_milliseconds = 120'000;
+    return {};
+}
+
+}  // namespace hawser::launcher

@@ -1,0 +1,144 @@
+"""Jobs that Slurm's srun, MPICH's mpiexec and Open MPI's mpirun start."""
+import re
+import signal
+import sys
+
+import pytest
+
+from launching import lines, read_until, reports
+from scheduling import LAUNCHERS, ON_ONE_HOST, RANK, launchers, words_of
+from support import MPIRUN, ROOT, compiled
+
+
+def ours(text):
+    return [line for line in text.splitlines() if line.startswith("hawser: ")]
+
+
+def counters(text):
+    pairs = re.findall(r"(?m)^(bytes_sent_\w+) (\d+)$", text)
+    assert len(pairs) == len(dict(pairs)), text
+    return {name: int(value) for name, value in pairs}
+
+
+@launchers(*(name for name in LAUNCHERS if name != "openmpi5"))
+def test_ranks_form_one_job_and_share_memory_on_a_host(site, actor, launcher):
+    done = site.launch(launcher, 5, actor, "alltoall", "report", env={"HAWSER_STATS": "1"})
+    assert lines(done) == reports(5) and ours(done.stderr) == []
+    sent = counters(done.stderr)
+    block = 4 << 12
+    # Three hosts hold 2, 2 and 1 of the ranks, so 4 of the 20 ordered pairs share one.
+    near = 20 if launcher in ON_ONE_HOST else 4
+    assert sent["bytes_sent_shm"] // block == near and sent["bytes_sent_tcp"] // block == 20 - near
+
+
+@launchers("pmi2_hosts", "mpich")
+def test_notice_is_printed_once(site, actor, launcher):
+    done = site.launch(launcher, 5, "env", "HAWSER_TRANSPORT=tcp", actor, "report")
+    assert len(ours(done.stderr)) == 1 and "Seen by ranks 0-4 on h" in done.stderr, done.stderr
+
+
+@launchers("pmix", "pmi2", "mpich")
+def test_abort_gives_its_status_and_ends_ranks_that_are_outside_mpi(site, actor, launcher):
+    done = site.launch(launcher, 3, actor, "barrier", "1:print=last\n", "1:abort=7", "sleep=600000",
+                       status=137 if launcher == "pmi2_hosts" else 7)
+    assert done.stdout.startswith("last\n")
+    assert ours(done.stderr) == ["hawser: rank 1 called MPI_Abort with code 7"]
+
+
+@launchers()
+@pytest.mark.parametrize("death", ["crash", "exit=0"])
+def test_no_rank_outlives_a_death(site, actor, launcher, death):
+    done = site.launch(launcher, 3, "env", "HAWSER_GRACE_SECONDS=2", actor, "2:" + death, "sleep=600000",
+                       status=None)
+    # That mpiexec kills the others at once, and may then give the first rank's status.
+    assert done.returncode != 0 or (launcher.startswith("mpich") and death == "exit=0")
+
+
+def test_host_whose_only_rank_dies_is_missed_by_another(site, actor):
+    done = site.launch("pmi2_hosts", 3, actor, "barrier", "2:exit=0", "sleep=600000",
+                       env={"HAWSER_GRACE_SECONDS": "1"}, status=None)
+    assert done.returncode != 0 and "hawser: rank 1 has lost rank 2" in done.stderr
+
+
+@pytest.mark.parametrize("victim", ["steward", pytest.param("other", marks=pytest.mark.slow)])
+def test_death_that_srun_lets_pass_is_named(site, actor, victim):
+    # Any rank may be the steward, which has a thread of that name.
+    count = "$(grep -l hawser-steward /proc/$PPID/task/*/comm | wc -l)"
+    end = f'if [ {count} = {int(victim == "steward")} ]; then echo $PMI_RANK; kill -TERM $PPID; fi'
+    done = site.launch("pmi2", 2, actor, f"system={end}", "sleep=600000", status=128 + signal.SIGTERM)
+    assert ours(done.stderr) == [
+        f"hawser: rank {int(done.stdout)} on h0 died, or exited without MPI_Finalize, so the job was ended"]
+
+
+@launchers(among=["mpich", "openmpi"])
+def test_ranks_end_with_their_launcher(site, actor, launcher):
+    script = 'echo $PPID; exec "$0" barrier "print=up\n" sleep=600000'
+    with site.started(*words_of(launcher), "-n", 2, "sh", "-c", script, actor) as job:
+        said = read_until(job.stdout.fileno(), "up\n", 2)
+        site.run("kill", "-KILL", said.split()[0])
+        job.wait(timeout=120)
+
+
+@launchers("mpich", among=["mpich", "mpich_port", "openmpi", "openmpi5"])
+def test_each_program_has_its_number(site, actor, launcher):
+    done = site.launch(launcher, 1, actor, "application", ":", "-n", 2, actor, "application")
+    assert lines(done) == ["rank 0 is application 0", "rank 1 is application 1", "rank 2 is application 1"]
+
+
+@launchers("mpich", "pmix_hosts")
+def test_mpi_starts_again_after_finalize(site, launcher, tmp_path):
+    lifetimes = compiled(ROOT / "tests/session/lifetimes.c", tmp_path)
+    done = site.launch(launcher, 3, lifetimes, "[W](w)(w)")
+    assert (done.stdout, done.stderr) == ("3\n" * 9, "")
+
+
+@launchers("pmi2", among=["pmi2", "pmix_hosts", "mpich", "openmpi"])
+def test_ranks_can_spawn(site, launcher, tmp_path):
+    spawning = compiled(ROOT / "tests/spawn/spawning.c", tmp_path, "-pthread")
+    done = site.launch(launcher, 3, spawning, "talk")
+    assert (done.stdout, done.stderr) == ("ok\n", "")
+
+
+@launchers("pmix", "mpich", among=ON_ONE_HOST)
+def test_what_a_rank_runs_is_a_job_of_its_own(site, actor, launcher):
+    # Python's child gets none of the rank's descriptors.
+    indirect = f"{sys.executable} -c 'import subprocess, sys; subprocess.run(sys.argv[1:], check=True)'"
+    done = site.launch(launcher, 3, actor, f"0:system='{actor}' report",
+                       f"1:system={indirect} '{actor}' report",
+                       f"2:system='{MPIRUN}' -n 2 '{actor}' report </dev/null", "report")
+    assert (lines(done), done.stderr) == (sorted(reports(3) + 2 * reports(1) + reports(2)), "")
+
+
+@launchers("mpich", "pmi2", among=ON_ONE_HOST)
+def test_launcher_inside_our_mpirun_is_the_nearer(site, actor, launcher):
+    assert lines(site.run(MPIRUN, "-n", 1, *words_of(launcher), "-n", 3, actor, "report")) == reports(3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("outer, inner", [
+    ("pmix", "mpiexec.mpich -launcher fork"), ("openmpi", "mpiexec.mpich"), ("mpich", "mpiexec.mpich"),
+    ("openmpi", "mpiexec.mpich -pmi-port"), ("mpich", "mpirun.openmpi --oversubscribe"),
+    ("mpich_port", "mpirun.openmpi --oversubscribe")])
+def test_inner_of_two_other_launchers_is_the_nearer(site, actor, outer, inner):
+    done = site.launch(outer, 2, actor, f"0:system={inner} -n 3 '{actor}' report </dev/null", "report")
+    assert lines(done) == sorted(reports(2) + reports(3))
+
+
+def test_nodes_with_one_name_are_two_hosts(site, actor):
+    script = 'hostname twin; exec "$0" alltoall report'
+    done = site.launch("pmi2_hosts", 3, "unshare", "--uts", "sh", "-c", script, actor,
+                       env={"HAWSER_STATS": "1"})
+    assert lines(done) == reports(3) and counters(done.stderr)["bytes_sent_shm"] == 0
+
+
+def test_node_with_two_network_namespaces_is_two_hosts(site, actor):
+    script = f'exec on h$(({RANK} / 2)) / "$0" alltoall report'
+    done = site.launch("mpich", 3, "sh", "-c", script, actor, env={"HAWSER_STATS": "1"})
+    sent = counters(done.stderr)
+    assert lines(done) == reports(3) and sent["bytes_sent_tcp"] > sent["bytes_sent_shm"] > 0
+
+
+@launchers(among=["pmi2_hosts", "mpich_hosts"])
+def test_cards_of_a_host_may_exceed_one_value(site, actor, launcher):
+    more = ["--overcommit"] if launcher == "pmi2_hosts" else []
+    assert lines(site.launch(launcher, 61, *more, actor, "report")) == reports(61)
