@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "job/abstract_address.hpp"
 #include "job/channel.hpp"
+#include "job/foreign/ancestors.hpp"
 #include "job/foreign/detection.hpp"
 #include "job/job.hpp"
 #include "job/protocol.hpp"
@@ -174,7 +175,7 @@ void buffer_output_by_line() {
 }  // namespace
 
 Result<std::unique_ptr<Job>> join() {
-    if (variable(socket_variable).empty() || foreign::other_launcher_is_nearer()) {
+    if (foreign::launcher_variable(socket_variable).empty() || foreign::other_launcher_is_nearer()) {
         auto job = foreign::join_without_mpirun();
         if (job && (*job)->placement().size > 1) buffer_output_by_line();
         return job;

@@ -1,5 +1,6 @@
 """Our mpirun inside a batch job."""
 import random
+import re
 
 import pytest
 
@@ -11,13 +12,18 @@ WHERE = ("sh", "-c", "echo $HAWSER_JOB_RANK $(hostname) $SLURMD_NODENAME")
 ANCESTRY = 'p=$$; while [ $p -gt 1 ]; do cat /proc/$p/comm; p=$(ps -o ppid= -p $p | tr -d " "); done'
 
 
-def test_batch_script_runs_a_plain_program_and_then_a_job(site, actor, tmp_path):
+# A task that submits a job hands it all of its launcher's variables.
+@pytest.mark.parametrize("submitter", [
+    "srun -n 2 --mpi=pmix",
+    *(pytest.param(words, marks=pytest.mark.slow) for words in ["", "srun -n 2 --mpi=pmi2", f"'{MPIRUN}'"])])
+def test_batch_script_runs_a_plain_program_and_then_a_job(site, actor, tmp_path, submitter):
     script = tmp_path / "script"
     script.write_text(f"#!/bin/sh -e\n'{actor}' report\n'{MPIRUN}' '{actor}' report\n"
                       f"'{MPIRUN}' sh -c '{WHERE[2]}'\ntouch '{tmp_path}/done'\n")
+    submit = '[ "$SLURM_PROCID" = 1 ] || sbatch -n 5 -N 3 -o out script'
     # sbatch --wait looks only every few seconds.
-    site.run("sh", "-c", 'sbatch -n 5 -N 3 -o "$0/out" "$0/script" && '
-             'while [ -n "$(squeue -h)" ]; do sleep 0.1; done', tmp_path)
+    site.run("sh", "-c", f'{submitter} sh -c "$0" && while [ -n "$(squeue -h)" ]; do sleep 0.1; done', submit,
+             cwd=tmp_path)
     places = ["0 h0 h0", "1 h0 h0", "2 h1 h1", "3 h1 h1", "4 h2 h2"]
     assert sorted((tmp_path / "out").read_text().splitlines()) == sorted(reports(1) + reports(5) + places)
     assert (tmp_path / "done").exists()
@@ -50,8 +56,7 @@ def test_doctor_visits_the_allocation_by_srun(site, tmp_path):
     (tmp_path / "ssh").symlink_to("/bin/false")
     done = site.run("salloc", "-Q", "-w", "h1,h2", "env", f"PATH={tmp_path}:/usr/bin:/bin",
                     BUILD / "bin/hawser", "doctor", status=None)
-    print(done.stdout, done.stderr, done.returncode)
-    assert False
+    assert re.search(r"rail0 +tcp +2 of 2", done.stdout), done.stdout + done.stderr
 
 
 @pytest.mark.slow

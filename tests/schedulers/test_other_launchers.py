@@ -1,4 +1,5 @@
 """Jobs that Slurm's srun, MPICH's mpiexec and Open MPI's mpirun start."""
+import os
 import re
 import signal
 import sys
@@ -7,7 +8,7 @@ import pytest
 
 from launching import lines, read_until, reports
 from scheduling import LAUNCHERS, ON_ONE_HOST, RANK, launchers, words_of
-from support import MPIRUN, ROOT, compiled
+from support import MPIRUN, ROOT, compiled, missing, program
 
 
 def ours(text):
@@ -122,6 +123,25 @@ def test_launcher_inside_our_mpirun_is_the_nearer(site, actor, launcher):
 def test_inner_of_two_other_launchers_is_the_nearer(site, actor, outer, inner):
     done = site.launch(outer, 2, actor, f"0:system={inner} -n 3 '{actor}' report </dev/null", "report")
     assert lines(done) == sorted(reports(2) + reports(3))
+
+
+@pytest.mark.parametrize("ranks, crowded", [(2, False), pytest.param(3, True, marks=pytest.mark.slow)])
+def test_ranks_bound_to_a_core_each_are_not_crowded(site, actor, ranks, crowded):
+    if len(os.sched_getaffinity(0)) < 2:
+        missing("there is only one core")
+    # Crowded ranks do without the host's barrier.
+    done = site.launch("pmi2", ranks, "--cpu-bind=threads", "sh", "-c", 'nproc; exec "$@"', "sh",
+                       program("strace"), "-e", "trace=membarrier", actor)
+    assert lines(done) == ["1"] * ranks
+    assert done.stderr.count("CMD_REGISTER_GLOBAL_EXPEDITED, 0") == (0 if crowded else ranks)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("plugin", ["pmix", "pmi2"])
+def test_heterogeneous_step_is_one_job(site, actor, plugin):
+    done = site.run("salloc", "-Q", "-N", 2, "-n", 4, "srun", f"--mpi={plugin}", "-N", 1, "-n", 1, actor,
+                    "report", ":", "-N", 1, "-n", 2, actor, "report")
+    assert lines(done) == reports(3)
 
 
 def test_nodes_with_one_name_are_two_hosts(site, actor):

@@ -66,6 +66,18 @@ bool ancestor_holds_rank() {
     return false;
 }
 
+std::string_view launcher_variable(const char* name) {
+    const std::string_view value = variable(name);
+    const auto script = parse_integer(variable("SLURM_TASK_PID"));
+    if (value.empty() || !script || !shares(*script, {&name, 1})) return value;
+    // The first of these is hidden at some sites, and the second needs Slurm to use cgroups.
+    const std::string starter = read_kernel_file(fmt::format("/proc/{}/cmdline", parent_of(*script)));
+    const bool is_batch =
+        (starter.starts_with("slurmstepd") && starter.find(".batch]") != std::string::npos) ||
+        read_kernel_file("/proc/self/cgroup").find("/step_batch") != std::string::npos;
+    return is_batch ? "" : value;
+}
+
 bool was_set_later(const char* name, const char* other) {
     for (std::int64_t process = getppid(); process > 0 && shares(process, {&other, 1});
          process = parent_of(process))

@@ -3,6 +3,8 @@
 // from before MPI_Init.
 #pragma once
 
+#include <string_view>
+
 namespace hawser::job::foreign {
 
 // Until this process ends.
@@ -10,6 +12,9 @@ void mark_as_holder();
 
 // Whether a process so marked has started this one, with no launcher between them.
 bool ancestor_holds_rank();
+
+// Empty if it is not set, or if it is left over from a task that submitted this batch job to Slurm.
+std::string_view launcher_variable(const char* name);
 
 // Whether the first variable got its value further down the line of ancestors than the second.
 bool was_set_later(const char* name, const char* other);

@@ -39,7 +39,7 @@ constexpr std::array signs{
     Sign{"MP_CHILD", false, "start it with Hawser's mpirun in place of poe"},
 };
 
-bool is_set(const char* name) { return !variable(name).empty(); }
+bool is_set(const char* name) { return !launcher_variable(name).empty(); }
 
 // Null for a process that is alone.
 const Sign* sign_of_several() {
@@ -94,7 +94,7 @@ Result<std::unique_ptr<Job>> join_without_mpirun() {
     if (is_set("PMI_PORT") && (!has_pmix() || was_set_later("PMI_PORT", "PMIX_NAMESPACE")))
         return join_by("PMI_PORT", connect_pmi(), one_program);
     if (has_pmix()) {
-        if (variable(pmix_is_slurms() ? "SLURM_STEP_NUM_TASKS" : "OMPI_COMM_WORLD_SIZE") == "1")
+        if (launcher_variable(pmix_is_slurms() ? "SLURM_STEP_NUM_TASKS" : "OMPI_COMM_WORLD_SIZE") == "1")
             return start_alone();
         return join_by("PMIX_NAMESPACE", connect_pmix(),
                        pmix_is_slurms() ? "or give srun --mpi=pmi2" : "or start it with Hawser's mpirun");

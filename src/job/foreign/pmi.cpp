@@ -69,11 +69,13 @@ public:
     // A process that has dialled is told what others find in their environment.
     Result<> introduce(std::string_view id) {
         auto said = ask(fmt::format("cmd=initack pmiid={}", id), "initack");
-        // The three come on one line or on three, and this one is the last.
-        while (said && field(*said, "debug").empty()) {
+        // The three come on one line or on three, and `debug` is the last.
+        for (bool complete = false; said && !complete;) {
             said = await("set");
-            if (said && !field(*said, "size").empty()) identity_.size = number_in(field(*said, "size"));
-            if (said && !field(*said, "rank").empty()) identity_.rank = number_in(field(*said, "rank"));
+            if (!said) break;
+            if (!field(*said, "size").empty()) identity_.size = number_in(field(*said, "size"));
+            if (!field(*said, "rank").empty()) identity_.rank = number_in(field(*said, "rank"));
+            complete = !field(*said, "debug").empty();
         }
         return said ? Result<>() : said.error();
     }

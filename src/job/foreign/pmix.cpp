@@ -65,13 +65,15 @@ class Pmix final : public Broker {
 public:
     Result<> start() {
         if (!calls_.complete())
-            return Error{Fault::system, fmt::format("cannot load {}; install it, or add its folder to "
+            return Error{Fault::system, fmt::format("cannot load {}; install it, add its folder to "
                                                     "LD_LIBRARY_PATH",
                                                     soname)};
         if (auto started = initialize(); !started) return started;
         const auto size = number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE);
         if (!size || self_.rank >= static_cast<pmix_rank_t>(*size) || *size > most_ranks)
-            return Error{Fault::invalid, "it gives no rank and size that make sense"};
+            return Error{Fault::invalid,
+                         "it gives no size for the job, as when the task has run an MPI program before; give "
+                         "each its own launch"};
         identity_ = {static_cast<int>(self_.rank), *size, number(self_.rank, PMIX_APPNUM).value_or(0),
                      number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE).value_or(*size)};
         return watch_launcher();

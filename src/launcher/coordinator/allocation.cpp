@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "job/foreign/ancestors.hpp"
 #include "job/foreign/detection.hpp"
 #include "job/protocol.hpp"
 #include "job/variables.hpp"
@@ -12,6 +13,7 @@ namespace hawser::launcher {
 namespace {
 
 using job::variable;
+using job::foreign::launcher_variable;
 
 constexpr const char* job_nodes = "SLURM_JOB_NODELIST";
 
@@ -53,14 +55,14 @@ Result<HostList> lsf_hosts(const char* name) {
 
 // Slurm numbers the steps of a batch script and of salloc's shell from the top of 32 bits.
 bool is_task_of_srun() {
-    const auto step = parse_integer(variable("SLURM_STEP_ID"));
+    const auto step = parse_integer(launcher_variable("SLURM_STEP_ID"));
     return step && *step >= 0 && *step < 0xfffffff0;
 }
 
 }  // namespace
 
 Result<HostList> allocated_hosts() {
-    if (!variable(job::socket_variable).empty()) return HostList{};
+    if (!launcher_variable(job::socket_variable).empty()) return HostList{};
     const bool is_shell_of_srun = is_task_of_srun() && !variable("SLURM_PTY_PORT").empty();
     if (is_shell_of_srun) return slurm_hosts("SLURM_STEP_NODELIST", "SLURM_STEP_TASKS_PER_NODE");
     if (is_task_of_srun() || job::foreign::is_one_of_several()) return HostList{};
