@@ -1,10 +1,8 @@
 """What the tests of other launchers share."""
-import os
-from pathlib import Path
-
 import pytest
 
-from support import program, run
+import compare
+from support import program
 
 AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 # Any rank may name its launcher's variable for it.
@@ -34,12 +32,9 @@ def launchers(*quick, among=LAUNCHERS):
 
 
 def open_mpi_5():
-    """conda-forge's, kept where the benchmarks keep it."""
-    prefix = Path(os.environ.get("MPI_PEERS", Path.home() / ".cache/mpi-peers")) / "ompi5"
-    if not (prefix / "bin/mpirun").exists():
-        run(program("micromamba"), "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", "openmpi=5",
-            timeout=900, memory=8 << 30)
-    return prefix / "bin/mpirun"
+    if not (compare.PEERS / "ompi5").exists():
+        program("micromamba")
+    return compare.installed("ompi5") / "bin/mpirun"
 
 
 def words_of(launcher):

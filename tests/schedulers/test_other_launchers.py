@@ -130,8 +130,9 @@ def test_ranks_bound_to_a_core_each_are_not_crowded(site, actor, ranks, crowded)
     if len(os.sched_getaffinity(0)) < 2:
         missing("there is only one core")
     # Crowded ranks do without the host's barrier.
-    done = site.launch("pmi2", ranks, "--cpu-bind=threads", "sh", "-c", 'nproc; exec "$@"', "sh",
-                       program("strace"), "-e", "trace=membarrier", actor)
+    done = site.run("srun", "--mpi=pmi2", "-N", 1, "-n", ranks, "--cpu-bind=cores",
+                    *["--overcommit"] * crowded, "sh", "-c", 'nproc; exec "$@"', "sh",
+                    program("strace"), "-e", "trace=membarrier", actor)
     assert lines(done) == ["1"] * ranks
     assert done.stderr.count("CMD_REGISTER_GLOBAL_EXPEDITED, 0") == (0 if crowded else ranks)
 

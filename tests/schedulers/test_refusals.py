@@ -46,8 +46,9 @@ def test_port_that_nobody_listens_on(actor):
     assert_one_line(done.stderr, "PMI_PORT", "refused")
 
 
-def test_srun_without_an_mpi_plugin(site, actor):
-    done = site.run("srun", "--mpi=none", "-n", 4, actor, "report", status=1)
+@pytest.mark.parametrize("outer", [[], [MPIRUN]], ids=["alone", "in_a_rank"])
+def test_srun_without_an_mpi_plugin(site, actor, outer):
+    done = site.run(*outer, "srun", "--mpi=none", "-n", 4, actor, "report", status=1)
     assert done.stdout == "" and done.stderr.count("give srun --mpi=pmix or --mpi=pmi2") == 4
 
 

@@ -8,6 +8,7 @@
 #include "job/foreign/foreign_job.hpp"
 #include "job/foreign/pmi.hpp"
 #include "job/foreign/pmix.hpp"
+#include "job/protocol.hpp"
 #include "job/solo_job.hpp"
 #include "job/variables.hpp"
 
@@ -43,8 +44,12 @@ bool is_set(const char* name) { return !launcher_variable(name).empty(); }
 
 // Null for a process that is alone.
 const Sign* sign_of_several() {
-    const auto* sign =
-        std::find_if(signs.begin(), signs.end(), [](const Sign& each) { return is_set(each.name); });
+    const auto* sign = std::find_if(signs.begin(), signs.end(), [](const Sign& each) {
+        // Hawser's mpirun sets these two as well, for scripts.
+        const bool is_ours =
+            std::string_view(each.name).ends_with("_COMM_WORLD_SIZE") && is_set(socket_variable);
+        return is_set(each.name) && !is_ours;
+    });
     return sign == signs.end() || (sign->is_size && variable(sign->name) == "1") ? nullptr : sign;
 }
 
