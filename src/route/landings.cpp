@@ -1,5 +1,7 @@
 #include "route/landings.hpp"
 
+#include <algorithm>
+
 namespace hawser::route {
 namespace {
 

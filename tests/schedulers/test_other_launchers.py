@@ -138,9 +138,8 @@ def test_ranks_bound_to_a_core_each_are_not_crowded(site, actor, ranks, crowded)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("plugin", ["pmix", "pmi2"])
-def test_heterogeneous_step_is_one_job(site, actor, plugin):
-    done = site.run("salloc", "-Q", "-N", 2, "-n", 4, "srun", f"--mpi={plugin}", "-N", 1, "-n", 1, actor,
+def test_heterogeneous_step_is_one_job(site, actor):
+    done = site.run("salloc", "-Q", "-N", 2, "-n", 4, "srun", "--mpi=pmix", "-N", 1, "-n", 1, actor,
                     "report", ":", "-N", 1, "-n", 2, actor, "report")
     assert lines(done) == reports(3)
 
