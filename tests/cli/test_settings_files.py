@@ -6,7 +6,7 @@ import shutil
 import pytest
 from cluster import cluster
 
-from support import BUILD, HAWSER, MPIRUN, ROOT, compiled, run
+from support import BUILD, HAWSER, MPIRUN, ROOT, compiled, program, run
 
 SAMPLE = "# Our site.\neager_limit = 4K\n\ntransports = shm,tcp   # No RDMA yet.\nreproducible = yes\n"
 
@@ -67,11 +67,11 @@ def test_site_is_below_user_is_below_environment_is_below_flag(tmp_path, teller)
     assert run(MPIRUN, "--set", "eager_limit=4K", teller, env=env).stdout == "4096\n"
 
 
-@pytest.mark.parametrize("launcher", [[], [MPIRUN, "-n", 3]], ids=["alone", "mpirun"])
+@pytest.mark.parametrize("launcher", [None, MPIRUN, "mpiexec.mpich"], ids=["alone", "mpirun", "another"])
 def test_bad_lines_are_named_once_and_the_rest_applies(tmp_path, teller, launcher):
     env = user_file(tmp_path, "eager_limit = 2K\r\neager_limt = 1\r\n\r\neager_limit = lots\r\n\x1b[2J\r\n")
-    done = run(*launcher, teller, env=env)
-    assert set(done.stdout.split()) == {"2048"}
+    done = run(*([program(launcher), "-n", 3] if launcher else []), teller, env=env)
+    assert done.stdout == "2048\n" * (3 if launcher else 1)
     for complaint in ("line 2: there is no setting 'eager_limt'; did you mean 'eager_limit'?",
                       "line 4: setting eager_limit", r"line 5: '\x1b[2J' is not `name = value`"):
         assert done.stderr.count(f"hawser: {tmp_path}/hawser.conf, {complaint}") == 1, done.stderr
