@@ -1,7 +1,7 @@
 """What the tests of other launchers share."""
 import pytest
 
-import compare
+import peers
 from support import program
 
 AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
@@ -32,9 +32,9 @@ def launchers(*quick, among=LAUNCHERS):
 
 
 def open_mpi_5():
-    if not (compare.PEERS / "ompi5").exists():
+    if not (peers.FOLDER / "ompi5").exists():
         program("micromamba")
-    return compare.installed("ompi5") / "bin/mpirun"
+    return peers.installed("ompi5") / "bin/mpirun"
 
 
 def words_of(launcher):

@@ -23,17 +23,16 @@ constexpr const char* soname = "libpmix.so.2";
 // for that are macros in some releases and functions in others.
 struct Calls {
     Library library{soname};
-#define CALL(member, name) decltype(name)* member = library.find<decltype(name)>(#name)
-    CALL(init, PMIx_Init);
-    CALL(finalize, PMIx_Finalize);
-    CALL(abort, PMIx_Abort);
-    CALL(put, PMIx_Put);
-    CALL(commit, PMIx_Commit);
-    CALL(fence, PMIx_Fence);
-    CALL(get, PMIx_Get);
-    CALL(listen, PMIx_Register_event_handler);
-    CALL(describe, PMIx_Error_string);
-#undef CALL
+    decltype(PMIx_Init)* init = library.find<decltype(PMIx_Init)>("PMIx_Init");
+    decltype(PMIx_Finalize)* finalize = library.find<decltype(PMIx_Finalize)>("PMIx_Finalize");
+    decltype(PMIx_Abort)* abort = library.find<decltype(PMIx_Abort)>("PMIx_Abort");
+    decltype(PMIx_Put)* put = library.find<decltype(PMIx_Put)>("PMIx_Put");
+    decltype(PMIx_Commit)* commit = library.find<decltype(PMIx_Commit)>("PMIx_Commit");
+    decltype(PMIx_Fence)* fence = library.find<decltype(PMIx_Fence)>("PMIx_Fence");
+    decltype(PMIx_Get)* get = library.find<decltype(PMIx_Get)>("PMIx_Get");
+    decltype(PMIx_Register_event_handler)* listen =
+        library.find<decltype(PMIx_Register_event_handler)>("PMIx_Register_event_handler");
+    decltype(PMIx_Error_string)* describe = library.find<decltype(PMIx_Error_string)>("PMIx_Error_string");
 
     bool complete() const {
         return init && finalize && abort && put && commit && fence && get && listen && describe;
