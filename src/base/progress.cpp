@@ -81,7 +81,9 @@ void Progress::keep_time() {
 bool Progress::attend() {
     bool happened = wait_set_.dispatch();
     happened |= timers_.run_due();
+    attending_ = true;
     happened |= catch_up();
+    attending_ = false;
     return happened;
 }
 

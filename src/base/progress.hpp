@@ -147,6 +147,7 @@ public:
     // For a loop that waits elsewhere: it calls attend() when the descriptor is readable, or when
     // patience() has run out. True if anything happened.
     bool attend();
+    bool attending() const { return attending_; }
     int descriptor() const { return wait_set_.descriptor(); }
     std::optional<Duration> patience() const;
 
@@ -194,6 +195,7 @@ private:
     bool in_burst_ = false;
     std::atomic<bool> holds_work_{false};
     bool standing_in_ = false;
+    bool attending_ = false;
     bool has_poller_ = false;
     bool poller_asleep_ = false;
     unsigned idle_steps_ = 0;

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 // To hold back a second frame that is also the last would save no system call, and cost a timer.
 constexpr std::size_t frames_before_gathering = 2;
 // Beyond this, gathering saves less than it costs by keeping the receiver idle.
-constexpr std::size_t largest_gathering = 32 << 10;
+constexpr std::size_t largest_gathering = 48 << 10;
 // Bulk is a reason to look again for rails that have never worked.
 constexpr Duration search_interval = 5s;
 constexpr Duration probe_interval = 500ms;
@@ -124,7 +124,8 @@ void PeerLink::send_pieces() {
         head.head.type = bulk.type;
         strand.send({std::as_bytes(std::span(&head, 1)),
                      Stripes::contents(strand.flow, piece),
-                     {bulk.buffer.base, bulk.buffer.layout ? 0 : bulk.end}});
+                     {bulk.buffer.base, bulk.buffer.layout ? 0 : bulk.end},
+                     !bulk.buffer.layout});
         strand.lends_piece = !strand.rail->idle();
         expect_receipt();
     }
@@ -139,7 +140,7 @@ Head PeerLink::head_for(Strand& strand, Kind kind, std::uint64_t number) {
 
 void PeerLink::send(Strand& strand, Kind kind, std::uint64_t number, std::span<const std::byte> body) {
     const Head head = head_for(strand, kind, number);
-    strand.send({std::as_bytes(std::span(&head, 1)), body});
+    strand.send({std::as_bytes(std::span(&head, 1)), body, {}, kind == Kind::frames});
 }
 
 // Only a shortcut: the peer acknowledges in its own time too.

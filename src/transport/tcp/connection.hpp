@@ -6,19 +6,21 @@
 
 #include "transport/network.hpp"
 #include "transport/tcp/sockets.hpp"
+#include "transport/tcp/splicer.hpp"
 
 namespace hawser::transport::tcp {
 
-// Only a packet that straddles two reads needs memory of its own, so connections share the rest.
-struct ReadSpace {
-    std::vector<std::byte> scratch = std::vector<std::byte>(32 << 10);
+// What connections share. Only a packet that straddles two reads needs memory of its own.
+struct Workspace {
+    std::vector<std::byte> scratch = std::vector<std::byte>(72 << 10);
     std::vector<std::byte> spare;
+    Splicer splicer;
 };
 
 class Connection final : public Socket, public Rail {
 public:
     Connection(Descriptor socket, const RailIdentity& identity, Services& services, Sockets& sockets,
-               ReadSpace& space);
+               Workspace& space);
 
     void start(RailListener& listener) { listener_ = &listener; }
 
@@ -37,6 +39,7 @@ private:
 
     bool serve(bool readable, bool writable) override;
     void write();
+    bool write_without_copy();
     void count_written(long result);
     bool read();
     void parse(Bytes bytes);
@@ -48,12 +51,13 @@ private:
     RailIdentity identity_;
     Services& services_;
     Sockets& sockets_;
-    ReadSpace& space_;
+    Workspace& space_;
     RailListener* listener_ = nullptr;
 
     HeadRoom outgoing_head_{};
     Bytes unsent_head_;
     Bytes unsent_body_;
+    bool body_lasts_ = false;
     int write_error_ = 0;
 
     // Either the start of a prefix and head, or the whole head of the body that is arriving.

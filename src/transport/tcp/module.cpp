@@ -124,7 +124,7 @@ void Module::establish(Greeting& greeting) {
         hang_up(*peer);
     }
     auto& connection = commons_.sockets.adopt<Connection>(
-        std::move(socket), greeting.identity(), commons_.services, commons_.sockets, commons_.read_space);
+        std::move(socket), greeting.identity(), commons_.services, commons_.sockets, commons_.workspace);
     if (!interface().up || !commons_.sockets.watch(connection, true, false))
         return connection.close(Parting::abrupt);
     if (RailListener* listener = listener_->on_rail(*this, *peer, connection)) connection.start(*listener);

@@ -15,7 +15,7 @@ struct Commons {
     Directory& directory;
     std::vector<Interface> interfaces;
     Card card;
-    ReadSpace read_space;
+    Workspace workspace;
     Sockets sockets;
 };
 

@@ -15,6 +15,8 @@ namespace hawser::transport::tcp {
 namespace {
 
 constexpr std::size_t hot_streak = 3;
+// Each packet costs the kernel more while epoll watches its socket, but stopping that has a price too.
+constexpr std::size_t withdrawing_streak = 48;
 constexpr std::size_t direct_reads_per_survey = 16;
 
 void destroy(List<Socket, Socket>& sockets) {
@@ -42,31 +44,63 @@ Result<> Sockets::open() {
 
 bool Sockets::watch(Socket& socket, bool reading, bool writing) {
     const std::uint32_t interest = (reading ? EPOLLIN : 0U) | (writing ? EPOLLOUT : 0U);
-    if (interest == socket.interest_) return true;
+    if (interest == socket.interest_ || (interest == EPOLLIN && withdrawn_ && &socket == latest_))
+        return true;
     epoll_event event{.events = interest, .data = {.ptr = &socket}};
     const int change = interest == 0 ? EPOLL_CTL_DEL : socket.interest_ == 0 ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
     if (epoll_ctl(epoll_.get(), change, socket.descriptor(), &event) != 0) return false;
     if ((socket.interest_ & EPOLLOUT) != 0) --writers_;
     if (writing) ++writers_;
     socket.interest_ = interest;
+    if (&socket == latest_) withdrawn_ = false;
     return true;
 }
 
 Descriptor Sockets::retire(Socket& socket) {
     watch(socket, false, false);  // Closing would not do that while a forked child has the socket.
-    if (latest_ == &socket) latest_ = nullptr;
+    if (latest_ == &socket) {
+        latest_ = nullptr;
+        withdrawn_ = false;
+    }
     socket.unlink();
     retired_.push_back(socket);
     return std::move(socket.descriptor_);
 }
 
+void Sockets::note_delivery(Socket& socket) {
+    if (&socket == latest_) {
+        ++streak_;
+        return;
+    }
+    restore_latest();
+    if (withdrawn_) return;
+    latest_ = &socket;
+    streak_ = 0;
+}
+
+void Sockets::withdraw_latest() { withdrawn_ = watch(*latest_, false, false); }
+
+// Until the kernel has room, it stays withdrawn, and so is still read by every poll.
+void Sockets::restore_latest() {
+    if (!std::exchange(withdrawn_, false)) return;
+    withdrawn_ = !watch(*latest_, true, false);
+    streak_ = hot_streak;
+}
+
 bool Sockets::poll() {
-    if (secondary_ && !thorough_ && idleness_.rests(services_.clock)) return false;
+    const Progress& progress = services_.progress;
     // Where a poll may be the last for a long while, it must miss nothing.
-    const bool direct = latest_ && streak_ >= hot_streak && writers_ == 0 && !thorough_ &&
-                        !services_.progress.crowded() && !idleness_.lasting() &&
-                        ++polls_ % direct_reads_per_survey != 0;
-    const bool happened = direct ? latest_->serve(true, false) : ask_kernel();
+    const bool thorough = thorough_ || progress.attending();
+    if (secondary_ && !thorough && idleness_.rests(services_.clock)) return false;
+    const bool direct = latest_ && streak_ >= hot_streak && writers_ == 0 && !thorough &&
+                        !progress.crowded() && !idleness_.lasting();
+    if (!direct)
+        restore_latest();
+    else if (streak_ >= withdrawing_streak && !withdrawn_)
+        withdraw_latest();
+    const bool survey = !direct || ++polls_ % direct_reads_per_survey == 0;
+    bool happened = survey && ask_kernel();
+    if (!survey || withdrawn_) happened |= latest_->serve(true, false);
     idleness_.note_poll(happened);
     return happened;
 }

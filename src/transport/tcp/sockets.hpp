@@ -49,16 +49,15 @@ public:
     Descriptor retire(Socket& socket);
 
     // A socket that delivers several times running is read without asking epoll first.
-    void note_delivery(Socket& socket) {
-        streak_ = &socket == latest_ ? streak_ + 1 : 0;
-        latest_ = &socket;
-    }
+    void note_delivery(Socket& socket);
 
 private:
     bool poll() override;
     void arm() override { thorough_ = true; }
     void disarm() override { thorough_ = false; }
     bool ask_kernel();
+    void withdraw_latest();
+    void restore_latest();
     void on_readable() { ask_kernel(); }
 
     Services& services_;
@@ -66,6 +65,7 @@ private:
     bool secondary_;
     bool thorough_ = false;
     Socket* latest_ = nullptr;
+    bool withdrawn_ = false;  // The latest is out of the epoll set.
     std::size_t streak_ = 0;
     std::size_t writers_ = 0;
     std::size_t polls_ = 0;

@@ -61,6 +61,31 @@ TEST(repeated_large_messages_are_right_by_every_method) {
     }
 }
 
+/* Bursts of mixed sizes, one way or both, make frames take every kind of room that a pair has. */
+TEST(a_conversation_of_bursts_keeps_its_order) {
+    enum { LONGEST_BURST = 6, ROOM = 1 << 16 };
+    const int partner = (world_rank ^ 1) < world_size ? world_rank ^ 1 : world_rank;
+    unsigned char *out = scratch((size_t)LONGEST_BURST * ROOM), *in = scratch(ROOM);
+    for (int turn = 0; turn < 600; turn++) {
+        const int silent = (int)shared_random(3); /* The even rank, the odd one, or neither. */
+        const int count = 1 + (int)shared_random(LONGEST_BURST);
+        int bytes[LONGEST_BURST], sent = 0;
+        MPI_Request requests[LONGEST_BURST];
+        for (int i = 0; i < count; i++) bytes[i] = (int)shared_random(ROOM >> shared_random(4) * 4);
+        for (; silent != world_rank % 2 && sent < count; sent++)
+            MPI_Isend(fill(out + (size_t)sent * ROOM, bytes[sent], turn + sent), bytes[sent], MPI_BYTE,
+                      partner, sent, WORLD, &requests[sent]);
+        for (int i = 0; silent != partner % 2 && i < count; i++) {
+            MPI_Status status;
+            MPI_Recv(in, ROOM, MPI_BYTE, partner, MPI_ANY_TAG, WORLD, &status);
+            CHECK_EQ(status.MPI_TAG, i);
+            CHECK_EQ(bytes_in(&status), bytes[i]);
+            CHECK(intact(in, bytes[i], turn + i));
+        }
+        for (int i = 0; i < sent; i++) MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+    }
+}
+
 TEST(synchronous_send_waits_for_its_receive) {
     int value = 5, done = 1;
     MPI_Request send;
