@@ -9,8 +9,8 @@ from test_suites import OVER_TCP
 SUITE = BUILD / "tests/mpi_rma"
 
 
-def operations_sent(*command, env):
-    done = mpirun(3, *command, env=env | {"HAWSER_STATS": "1"})
+def operations_sent(*command, env, ranks=3):
+    done = mpirun(ranks, *command, env=env | {"HAWSER_STATS": "1"})
     assert done.stdout.startswith("ok ")
     return int(re.search(r"(?m)^window_accesses_sent (\d+)$", done.stderr)[1])
 
@@ -19,6 +19,12 @@ def operations_sent(*command, env):
                          [("an_allocated", {"HAWSER_CROSS_MEMORY": "0"}), ("a_shared", OVER_TCP)])
 def test_shared_memory_needs_no_frames(flavour, env):
     assert operations_sent(SUITE, f"model_of_{flavour}", env=env) == 0
+
+
+@pytest.mark.parametrize("shared_heap", ["0", "1"])
+def test_window_over_alloc_mem_needs_no_frames_with_the_shared_heap(shared_heap):
+    sent = operations_sent(SUITE, "model_of_a_heap", env={"HAWSER_SHARED_HEAP": shared_heap}, ranks=2)
+    assert (sent == 0) == (shared_heap == "1")
 
 
 def test_allocated_window_uses_frames_where_the_shared_file_cannot_grow():

@@ -12,6 +12,47 @@
 #include "base/cpu.hpp"
 
 namespace hawser {
+namespace {
+
+[[gnu::always_inline]] inline void copy_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
+    using Half = char __attribute__((vector_size(cache_line / 2), aligned(1), may_alias));
+    std::size_t done = 0;
+    for (; bytes - done >= cache_line; done += cache_line) {
+        asm("" : "+r"(done));  // Or the compiler would make this a memcpy.
+        const auto* source = reinterpret_cast<const Half*>(from + done);
+        auto* target = reinterpret_cast<Half*>(to + done);
+        target[0] = source[0];
+        target[1] = source[1];
+    }
+    copy_bytes(to + done, from + done, bytes - done);
+}
+
+#if defined(__x86_64__)
+[[gnu::target("avx2")]] void copy_lines_by_avx2(std::byte* to, const std::byte* from, std::size_t bytes) {
+    copy_lines(to, from, bytes);
+}
+#endif
+
+}  // namespace
+
+void start_fetching(const std::byte* from, std::size_t bytes) {
+    constexpr std::size_t longest = 4 << 10;
+    if (bytes > longest) return;
+    for (std::size_t at = 0; at < bytes; at += cache_line) __builtin_prefetch(from + at, 0, 2);
+}
+
+void start_claiming(std::byte* to, std::size_t bytes) {
+    constexpr std::size_t longest = 2 << 10;
+    if (bytes > longest) return;
+    for (std::size_t at = 0; at < bytes; at += cache_line) prefetch_for_writing(to + at);
+}
+
+void copy_from_peer(std::byte* to, const std::byte* from, std::size_t bytes) {
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2")) return copy_lines_by_avx2(to, from, bytes);
+#endif
+    copy_lines(to, from, bytes);
+}
 
 void copy_uncached(std::byte* to, const std::byte* from, std::size_t bytes) {
 #if defined(__SSE2__)

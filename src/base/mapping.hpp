@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstddef>
 #include <utility>
@@ -8,6 +9,13 @@
 #include "base/result.hpp"
 
 namespace hawser {
+
+inline constexpr std::size_t huge_page = 2 << 20;
+inline std::size_t page_bytes() { return sysconf(_SC_PAGESIZE); }
+
+constexpr std::size_t rounded_up(std::size_t bytes, std::size_t unit) {
+    return (bytes + unit - 1) / unit * unit;
+}
 
 // Owns a writable mapping: a shared view of part of a file, or fresh memory.
 class Mapping {

@@ -49,6 +49,8 @@ struct Settings {
     bool reproducible{};
     bool fault_tolerance{};
     bool cross_memory{};
+    bool shared_heap{};
+    bool huge_pages{};
     bool end_on_deadlock{};
     bool stats{};
 };

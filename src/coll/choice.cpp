@@ -124,19 +124,19 @@ constexpr auto one_host_rules = std::to_array<Rule>({
 });
 
 // Ahead of those, for blocking calls within a host. A board pays where one post has many readers
-// or is reduced as it is read. A large block with one reader is better off as a message, which the
-// kernel may copy in one step.
+// or is traded, or is reduced as it is read. A block with one reader that goes only one way, or is
+// large, is better off as a message, which has more ways to travel.
 struct DirectRule {
     std::size_t most_bytes_for_one_reader;
     std::size_t most_members_for_any_bytes;
 };
 constexpr std::array<DirectRule, family_count> direct_rules{{
     /* barrier */        {any,           any},
-    /* bcast */          {32 * kibibyte, any},
+    /* bcast */          {1 * kibibyte,  any},
     /* gather */         {},
     /* scatter */        {},
-    /* allgather */      {32 * kibibyte, any},
-    /* alltoall */       {32 * kibibyte, 0},
+    /* allgather */      {128 * kibibyte, any},
+    /* alltoall */       {128 * kibibyte, 0},
     /* reduce */         {any,           16},
     /* allreduce */      {any,           16},
 }};

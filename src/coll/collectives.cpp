@@ -21,9 +21,8 @@ constexpr std::uint64_t calls_before_meeting = 16;
 }  // namespace
 
 Collectives::Collectives(Scheduler& scheduler, const Team& local, const Team* remote)
-    : convene_at_(!remote && local.size() > 1 && local.size() <= direct::Meeting::most_members
-                      ? calls_before_meeting
-                      : 0),
+    : convene_at_(!remote && local.size() > 1 && local.size() <= direct::most_members ? calls_before_meeting
+                                                                                      : 0),
       scheduler_(scheduler),
       local_(local),
       remote_(remote) {}

@@ -34,6 +34,15 @@ struct Buffer {
             copy_bytes(base + offset, from, length);
     }
 
+    // The same, for bytes that another core may have just written.
+    void receive(std::size_t offset, const std::byte* from, std::size_t length) const {
+        constexpr std::size_t shortest_by_lines = 1 << 10;
+        if (layout || length < shortest_by_lines)
+            write(offset, from, length);
+        else
+            copy_from_peer(base + offset, from, length);
+    }
+
     // Whether the two have the same packed bytes in the same memory, as far as the shorter goes.
     bool overlays(const Buffer& other) const { return base == other.base && layout == other.layout; }
 

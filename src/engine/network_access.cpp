@@ -54,6 +54,7 @@ Result<> NetworkAccess::open_families(transport::Circumstances circumstances) {
         auto family = row.open(engine_.services(), view, circumstances);
         if (!family) return family.error();
         view.family = std::move(*family);
+        registers_memory_ |= view.family && row.registers_memory;
         circumstances.beside_faster_network |= view.family != nullptr;
     }
     return {};

@@ -21,6 +21,8 @@ public:
     // Every rank of the job must call this, since it exchanges their cards.
     Result<> open(bool beside_shared_memory);
 
+    bool registers_memory() const { return registers_memory_; }
+
     // For other jobs. These open the networks if the job has had no need of them.
     const PeerTable& peers() const override { return engine_.peers(); }
     Result<std::string> own_details() override;
@@ -59,6 +61,7 @@ private:
     Result<> start();
 
     Engine& engine_;
+    bool registers_memory_ = false;
     std::vector<std::unique_ptr<View>> views_;
     std::vector<std::vector<std::string>> cards_;  // By peer, and then by family.
     std::optional<Result<>> late_opening_;

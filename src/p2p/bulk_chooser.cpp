@@ -8,15 +8,16 @@ namespace hawser::p2p {
 namespace {
 
 constexpr unsigned trials_each = 3;  // The first finds cold caches, and any may be disturbed.
-constexpr unsigned trial_turns = trials_each * bulk_method_count;
+constexpr std::size_t too_long_to_disturb = 1 << 20;
+constexpr float hopeless = 2;
 constexpr unsigned transfers_per_check = 12;
 constexpr float notable_change = 1.6F;
 constexpr unsigned shortest_reign = 64;
 constexpr unsigned longest_reign = 512;
 constexpr int smallest_class_bits = 14;
 
-// A direct copy leaves half of the data in the sender's cache, which the receiver pays for later.
-constexpr std::array<float, bulk_method_count> handicap{1.0F, 1.1F, 1.2F};
+// A direct copy leaves lines of each buffer in the other side's cache, which the programs pay for later.
+constexpr std::array<float, bulk_method_count> handicap{1.0F, 1.1F, 1.2F, 1.1F};
 
 }  // namespace
 
@@ -25,10 +26,10 @@ BulkChooser::SizeClass& BulkChooser::class_of(std::size_t bytes) {
 }
 
 BulkMethod BulkChooser::SizeClass::best() const {
-    int best = 0;
-    for (int method = 1; method < bulk_method_count; ++method)
-        if (least_cost[method] > 0 &&
-            least_cost[method] * handicap[method] < least_cost[best] * handicap[best])
+    auto best = static_cast<unsigned>(winner);
+    for (unsigned method = 0; method < bulk_method_count; ++method)
+        if (least_cost[method] > 0 && (least_cost[best] == 0 || least_cost[method] * handicap[method] <
+                                                                    least_cost[best] * handicap[best]))
             best = method;
     return static_cast<BulkMethod>(best);
 }
@@ -38,16 +39,31 @@ void BulkChooser::SizeClass::start_trial(bool routine) {
     *this = {.reign = confirmed ? std::clamp(2 * reign, shortest_reign, longest_reign) : 0, .winner = best()};
 }
 
-BulkMethod BulkChooser::choose(std::size_t bytes) {
+bool BulkChooser::SizeClass::outclassed(BulkMethod method) const {
+    return least_cost[static_cast<int>(method)] > hopeless * least_cost[static_cast<int>(best())];
+}
+
+// The last winner is tried first, so that a far slower method can be dropped early.
+BulkMethod BulkChooser::choose(std::size_t bytes, unsigned methods) {
     SizeClass& state = class_of(bytes);
-    if (state.turn == trial_turns + std::max(state.reign, shortest_reign)) state.start_trial(true);
-    const unsigned turn = state.turn++;
-    return turn < trial_turns ? static_cast<BulkMethod>(turn / trials_each) : state.best();
+    if (state.turn >= state.trial_turns + std::max(state.reign, shortest_reign)) state.start_trial(true);
+    state.trial_turns = trials_each * methods;
+    const auto on_trial = [&] {
+        return static_cast<BulkMethod>((static_cast<unsigned>(state.winner) + state.turn / trials_each) %
+                                       methods);
+    };
+    const unsigned tried = state.turn % trials_each;
+    if (state.turn < state.trial_turns && tried >= (bytes < too_long_to_disturb ? 2 : 1) &&
+        state.outclassed(on_trial()))
+        state.turn += trials_each - tried;
+    const BulkMethod method = state.turn < state.trial_turns ? on_trial() : state.best();
+    ++state.turn;
+    return method;
 }
 
 BulkMethod BulkChooser::favourite(std::size_t bytes) {
     const SizeClass& state = class_of(bytes);
-    return state.turn < trial_turns ? state.winner : state.best();
+    return state.turn < state.trial_turns ? state.winner : state.best();
 }
 
 // The least is kept, since a late or descheduled sender can only add time.
@@ -56,7 +72,7 @@ void BulkChooser::record(std::size_t bytes, BulkMethod method, Duration taken) {
     SizeClass& state = class_of(bytes);
     float& least = state.least_cost[static_cast<int>(method)];
     const float cost = static_cast<float>(taken.count()) / static_cast<float>(bytes);
-    if (state.turn <= trial_turns || least == 0 || method != state.best()) return lower(least, cost);
+    if (state.turn <= state.trial_turns || least == 0 || method != state.best()) return lower(least, cost);
 
     lower(state.least_recent, cost);
     if (++state.recent % transfers_per_check != 0) return;

@@ -43,7 +43,7 @@ void Receiver::on_eager_rest(PeerId peer, const wire::EagerRest&, Payload payloa
 // True once the whole message has come, including any part that did not fit.
 bool Receiver::absorb(ReceiveRequest& request, Payload payload) {
     const std::size_t offset = std::min(request.arrived_, request.outcome.bytes);
-    request.buffer_.write(offset, payload.data(), std::min(payload.size(), request.outcome.bytes - offset));
+    request.buffer_.receive(offset, payload.data(), std::min(payload.size(), request.outcome.bytes - offset));
     request.arrived_ += payload.size();
     return request.arrived_ >= request.outcome.offered;
 }

@@ -17,7 +17,7 @@ void EagerStaging::write(const Clock& clock, std::byte* to, const std::byte* fro
     };
     if (++pieces_ % pieces_per_sample != 0) return copy(uncached_);
 
-    const bool uncached = chooser_.choose(bytes) == BulkMethod::uncached;
+    const bool uncached = chooser_.choose(bytes, staging_method_count) == BulkMethod::uncached;
     const Duration start = clock.now();
     copy(uncached);
     const Duration taken = clock.now() - start;

@@ -40,7 +40,9 @@ void Receiver::grant(ReceiveRequest& request, PeerId peer, const wire::Offer& of
 
     request.id_ = granted_.add(peer, request);
     const BulkMethod method = choose_method(request, channel, offer);
-    const std::size_t own_part = method == BulkMethod::direct ? bytes / 2 : 0;
+    const std::size_t own_part = method == BulkMethod::fetched  ? bytes
+                                 : method == BulkMethod::direct ? bytes / 2
+                                                                : 0;
     std::byte* target = request.buffer_.base;
     router_.tell(channel, wire::Grant{offer.send, request.id_, own_part, bytes,
                                       reinterpret_cast<wire::RemoteAddress>(target), method, 0});
@@ -56,8 +58,15 @@ BulkMethod Receiver::choose_method(ReceiveRequest& request, route::Channel& chan
     if (channel.remote() || offer.address == 0 || request.buffer_.layout ||
         request.outcome.bytes < smallest_measured)
         return BulkMethod::cached;
-    BulkMethod method = inflow(channel.peer()).chooser.choose(request.outcome.bytes);
-    if (method == BulkMethod::direct && !channel.bulk_rail().copies_directly()) method = BulkMethod::cached;
+    transport::Endpoint& rail = channel.bulk_rail();
+    const std::size_t bytes = request.outcome.bytes;
+    rail.expect_copy({request.buffer_.base, bytes});
+    // One plain copy beats any two, and the kernel's.
+    if (rail.maps(offer.address, bytes))
+        return rail.copies_directly() ? BulkMethod::direct : BulkMethod::fetched;
+    const BulkMethod method =
+        inflow(channel.peer())
+            .chooser.choose(bytes, rail.copies_directly() ? bulk_method_count : staging_method_count);
     request.measured_ = method;
     request.granted_at_ = services_.clock.now();
     return method;
@@ -85,7 +94,7 @@ void Receiver::on_chunk(PeerId peer, const wire::Chunk& chunk, Payload payload) 
     if (request->outcome.bytes >= cache_filling_bytes_ && !request->buffer_.layout)
         copy_uncached(request->buffer_.base + chunk.offset, payload.data(), payload.size());
     else
-        request->buffer_.write(chunk.offset, payload.data(), payload.size());
+        request->buffer_.receive(chunk.offset, payload.data(), payload.size());
     count_arrival(*request, peer, payload.size());
 }
 

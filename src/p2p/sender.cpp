@@ -10,8 +10,8 @@ using route::Posting;
 namespace {
 
 // After this much, bulk lets the progress loop read what is coming the other way. Two ranks that
-// exchange large messages would otherwise each fill their pool before either emptied it.
-constexpr std::size_t bulk_turn_bytes = 128 << 10;
+// exchange large messages then write into the lines that they have just read.
+constexpr std::size_t bulk_turn_bytes = 32 << 10;
 
 }  // namespace
 
@@ -51,6 +51,8 @@ void Sender::start(SendRequest& request, const Address& address, const datatype:
     request.next_ = 0;
     request.id_ = 0;
     if (!eager) make_offer(request, Starved::no);
+    if (buffer.bytes > eager_limit_ && !buffer.layout && !channel.failed())
+        channel.bulk_rail().expect_copy({buffer.base, buffer.bytes});
     router_.post(channel, request);
 }
 
@@ -101,7 +103,8 @@ void SendRequest::abandon() {
 Posting Sender::issue_eager(SendRequest& request, Channel& channel) {
     const datatype::Buffer& buffer = request.buffer_;
     const auto fill = [&](std::byte* to, std::size_t bytes) {
-        if (bytes < EagerStaging::smallest_piece || buffer.layout || channel.remote())
+        if (bytes < EagerStaging::smallest_piece || buffer.layout || channel.remote() ||
+            channel.slot_is_cached())
             return buffer.read(request.next_, to, bytes);
         stagings_[channel.peer()].write(clock_, to, buffer.base + request.next_, bytes);
     };
@@ -170,7 +173,7 @@ Posting Sender::issue_bulk(SendRequest& request, Channel& channel) {
 
 Posting Sender::issue_chunks(SendRequest& request, Channel& channel) {
     const auto fill = [&](std::byte* to, std::size_t bytes) {
-        if (request.method_ == BulkMethod::uncached)
+        if (request.method_ == BulkMethod::uncached && !channel.slot_is_cached())
             copy_uncached(to, request.buffer_.base + request.next_, bytes);
         else
             request.buffer_.read(request.next_, to, bytes);

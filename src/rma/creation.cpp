@@ -1,11 +1,12 @@
 // Making and closing a window. The members on one host map one region: their Controls, and then, if
-// the library allocates it, their memory.
+// the library allocates it, their memory. Memory from a member's shared heap is mapped where it lies.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "comm/exchange.hpp"
 #include "rma/window.hpp"
+#include "transport/shm/shared_file.hpp"
 #include "transport/shm/shm_transport.hpp"
 
 namespace hawser::rma {
@@ -17,6 +18,7 @@ constexpr std::int64_t no_offset = -1;
 
 // What members tell each other first, and last.
 struct Card {
+    transport::RemoteAddress base;
     std::int64_t bytes;
     std::int64_t unit;
     std::uint64_t alignment;
@@ -25,10 +27,11 @@ struct Card {
     std::uint16_t may_have_gaps;
 };
 struct Report {
-    enum class Memory : std::uint64_t { lacking, own, shared };
+    enum class Memory : std::uint32_t { lacking, own, shared };
 
     transport::RemoteAddress address;
     Memory memory;
+    std::uint32_t maps_all;  // Every member's memory, of a window that the program brought.
 };
 
 struct Floorplan {
@@ -48,7 +51,8 @@ public:
           shm_(window.switchboard_.scheduler().shared_memory()) {}
 
     Result<> run() {
-        const Card card{offer_.bytes,
+        const Card card{reinterpret_cast<transport::RemoteAddress>(offer_.base),
+                        offer_.bytes,
                         offer_.unit,
                         offer_.alignment,
                         window_.number_,
@@ -60,7 +64,7 @@ public:
         if (auto mapped = map_with_others(); !mapped) return mapped;
         if (!window_.region_.start() && (!must_share() || window_.size() == 1)) map_alone();
 
-        Report report{0, Report::Memory::lacking};
+        Report report{0, Report::Memory::lacking, false};
         if (window_.region_.start()) report = move_in();
         if (auto gathered = gather(report, reports_); !gathered) return gathered;
         if (auto checked = check_reports(); !checked) return checked;
@@ -108,7 +112,7 @@ private:
     }
 
     void draw_floorplan() {
-        plan_ = {{}, tenants_.size() * sizeof(Control), Region::page_bytes()};
+        plan_ = {{}, tenants_.size() * sizeof(Control), page_bytes()};
         if (allocates())
             for (const int rank : tenants_)
                 plan_.alignment = std::max(plan_.alignment, cards_[rank].alignment);
@@ -116,11 +120,11 @@ private:
             if (plan_.starts.empty())
                 plan_.bytes = rounded_up(plan_.bytes, plan_.alignment);
             else if (window_.has_gaps_)
-                plan_.bytes = rounded_up(plan_.bytes, std::max(Region::page_bytes(), cards_[rank].alignment));
+                plan_.bytes = rounded_up(plan_.bytes, std::max(page_bytes(), cards_[rank].alignment));
             plan_.starts.push_back(plan_.bytes);
             if (allocates()) plan_.bytes += cards_[rank].bytes;
         }
-        plan_.bytes = rounded_up(plan_.bytes, Region::page_bytes());
+        plan_.bytes = rounded_up(plan_.bytes, page_bytes());
     }
 
     void map(int file, std::int64_t offset) {
@@ -138,7 +142,7 @@ private:
         if (must_share() && std::ssize(tenants_) != window_.size()) {
             obstacle_ = Error{Fault::invalid, "the ranks are not all on one host and in one job"};
         } else if (tenants_.size() > 1 && tenants_.front() == window_.rank()) {
-            if (const auto offset = Region::claim(file_, plan_.bytes)) {
+            if (const auto offset = transport::shm::claim_stretch(file_, plan_.bytes)) {
                 claimed = window_.claimed_offset_ = *offset;
                 window_.claimed_bytes_ = plan_.bytes;
             } else {
@@ -175,13 +179,26 @@ private:
         own.direct = true;
         own.memory = allocates() ? memory(tenant) : static_cast<std::byte*>(offer_.base);
         own.control = &control(tenant);
-        if (shared && allocates()) {
+        const bool brought = shared && offer_.flavour == Flavour::created && shm_;
+        if ((shared && allocates()) || (brought && shm_->in_own_heap(own.memory, own.bytes))) {
             own.guard = &own.control->guard;
             own.guard->prepare();
         }
         window_.exposure_.expose(own.memory, own.bytes, own.guard);
         return {reinterpret_cast<transport::RemoteAddress>(own.memory),
-                shared ? Report::Memory::shared : Report::Memory::own};
+                shared ? Report::Memory::shared : Report::Memory::own, brought && map_heaps()};
+    }
+
+    // True if no member's memory is left unmapped.
+    bool map_heaps() {
+        bool all = std::ssize(tenants_) == window_.size();
+        for (const int rank : tenants_) {
+            Target& target = window_.targets_[rank];
+            if (rank == window_.rank() || target.bytes == 0) continue;
+            target.memory = shm_->find_in_heap(target.peer, cards_[rank].base, target.bytes);
+            all &= target.memory != nullptr;
+        }
+        return all;
     }
 
     Result<> check_reports() const {
@@ -201,11 +218,9 @@ private:
             const int rank = tenants_[tenant];
             if (rank == window_.rank() || reports_[rank].memory != Report::Memory::shared) continue;
             Target& target = window_.targets_[rank];
-            if (allocates()) {
-                target.direct = true;
-                target.memory = memory(tenant);
-                target.guard = &control(tenant).guard;
-            }
+            if (allocates()) target.memory = memory(tenant);
+            target.direct = allocates() || target.memory;
+            if (target.direct) target.guard = &control(tenant).guard;
             // Only that transport can wake a rank that sleeps while it waits for a word to change.
             if (const auto member = shm_ ? shm_->member_of(target.peer) : std::nullopt) {
                 target.control = &control(tenant);
@@ -216,14 +231,16 @@ private:
         for (int rank = 0; rank < window_.size(); ++rank) {
             Target& target = window_.targets_[rank];
             target.address = reports_[rank].address;
-            window_.needs_serving_ |= !target.direct || !target.control;
+            if (!target.direct) target.memory = nullptr;
+            window_.needs_serving_ |=
+                !target.control || !(allocates() ? target.direct : reports_[rank].maps_all);
         }
     }
 
     Window& window_;
     const Offer& offer_;
     const int file_;
-    const transport::shm::ShmTransport* const shm_;
+    transport::shm::ShmTransport* const shm_;
     std::vector<Card> cards_;
     std::vector<Report> reports_;
     std::vector<int> tenants_;  // The ranks that have a place in this process's region.
@@ -271,7 +288,7 @@ void Window::retire(bool by_all) {
     exposure_.withdraw();
     if (!by_all) return;
     if (claimed_bytes_ != 0)
-        Region::discard(switchboard_.job().shared_memory(), claimed_offset_, claimed_bytes_);
+        transport::shm::discard_stretch(switchboard_.job().shared_memory(), claimed_offset_, claimed_bytes_);
     switchboard_.remove(number_);
 }
 

@@ -11,13 +11,6 @@ namespace hawser::rma {
 
 class Region {
 public:
-    static std::size_t page_bytes();
-
-    // Lengthens the file by a stretch that nobody else gets, and returns its offset.
-    static Result<std::int64_t> claim(int file, std::size_t bytes);
-    // Gives a stretch's memory back to the system. Its offsets are not used again.
-    static void discard(int file, std::int64_t offset, std::size_t bytes);
-
     // `bytes` and `alignment` are multiples of a page. With `file` -1, the memory is private.
     static Result<Region> map(int file, std::int64_t offset, std::size_t bytes, std::size_t alignment);
 
@@ -38,9 +31,5 @@ private:
     std::size_t reserved_bytes_ = 0;
     std::byte* start_ = nullptr;
 };
-
-inline std::size_t rounded_up(std::size_t bytes, std::size_t unit) {
-    return (bytes + unit - 1) / unit * unit;
-}
 
 }  // namespace hawser::rma

@@ -41,6 +41,9 @@ public:
         return send(header, 0, [](std::byte*, std::size_t) {}) ? Posting::done : Posting::busy;
     }
 
+    // For `fill` to ask.
+    bool slot_is_cached() const { return rail_->slot_is_cached(); }
+
     // See Endpoint::send_short().
     template <typename Header>
     [[nodiscard]] bool send_short(const Header& header, const std::byte* payload, std::size_t bytes) {

@@ -42,9 +42,9 @@ Opened open_ofi(Services& services, Directory& directory, const Circumstances& g
 }
 
 constexpr std::array families{
-    FamilyRow{"verbs", open_verbs},
-    FamilyRow{"ofi", open_ofi},
-    FamilyRow{"tcp", open_tcp},
+    FamilyRow{"verbs", open_verbs, true},
+    FamilyRow{"ofi", open_ofi, false},
+    FamilyRow{"tcp", open_tcp, false},
 };
 
 // The setting lists transports to use or, after a ^, to leave out.

@@ -28,6 +28,7 @@ struct FamilyRow {
     std::string_view name;
     // Null is no error: the host has no such device, or the job no use for it.
     Result<std::unique_ptr<Family>> (*open)(Services&, Directory&, const Circumstances&);
+    bool registers_memory;  // The program's own, with a device.
 };
 // Fastest first. A card has a part for each row, in this order.
 std::span<const FamilyRow> family_table();

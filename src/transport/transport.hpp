@@ -67,6 +67,8 @@ public:
     // Unless the slot is busy, commit() must follow, with no other call on the transport between.
     [[nodiscard]] virtual Slot reserve(std::size_t header_bytes, std::size_t payload_bytes) = 0;
     virtual void commit(FrameType type) = 0;
+    // Between the two: whether the payload's lines were last read by this process, and so are cheap to write.
+    virtual bool slot_is_cached() const { return false; }
 
     // The same in one call, for the commonest frame: a header of two words, which travel in
     // registers, and a contiguous payload that is indivisible. False when busy.
@@ -88,6 +90,10 @@ public:
     // Optional: bulk copies between our memory and the peer's, complete when they return. After a
     // failure, which may have copied a part, the caller sends the bytes as frames instead.
     virtual bool copies_directly() { return false; }
+    // Whether that memory of the peer's is mapped here, so that copying it needs no help from the kernel.
+    virtual bool maps(RemoteAddress /*start*/, std::size_t /*bytes*/) { return false; }
+    // A hint: the peer may soon copy from or to this.
+    virtual void expect_copy(std::span<const std::byte> /*memory*/) {}
     [[nodiscard]] virtual bool get(std::span<std::byte> /*to*/, RemoteAddress /*from*/) { return false; }
     [[nodiscard]] virtual bool put(RemoteAddress /*to*/, std::span<const std::byte> /*from*/) {
         return false;

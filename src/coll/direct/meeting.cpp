@@ -30,6 +30,15 @@ bool all_attached(const transport::shm::ShmTransport& shm, const Group& group) {
     return true;
 }
 
+// A piece of a member's own block, from where it is given to where it is wanted.
+void keep_own(const Buffer& mine, const Buffer& own, std::size_t offset, std::size_t bytes) {
+    if (mine.overlays(own)) return;
+    if (!mine.layout)
+        own.write(offset, mine.base + offset, bytes);
+    else if (offset == 0)
+        datatype::copy(mine, own, own.bytes);
+}
+
 }  // namespace
 
 std::unique_ptr<Meeting> Meeting::convene(Collectives& collectives) {
@@ -55,7 +64,8 @@ std::unique_ptr<Meeting> Meeting::convene(Collectives& collectives) {
 
 Meeting::Measured::Measured(Meeting& meeting, std::size_t bytes) : meeting_(meeting), bytes_(bytes) {
     if (bytes_ < smallest_measured) return;
-    meeting_.uncached_ = meeting_.chooser_.choose(bytes_) == p2p::BulkMethod::uncached;
+    meeting_.uncached_ =
+        meeting_.chooser_.choose(bytes_, p2p::staging_method_count) == p2p::BulkMethod::uncached;
     start_ = meeting_.services_.clock.now();
 }
 
@@ -74,6 +84,11 @@ std::size_t Meeting::piece_of(std::size_t bytes) {
 bool Meeting::barrier() {
     if (!chosen(Family::barrier, 0)) return false;
     const Signature signature{0, Family::barrier};
+    if (copies_for_each(0)) {
+        constexpr auto nothing = [](auto&&...) {};
+        trade(signature, nothing, nothing, nothing);
+        return true;
+    }
     const Round round = rounds_.take();
     rounds_.post(round, signature, 0, [](std::byte*) {});
     for (int member = 0; member < rounds_.size(); ++member)
@@ -96,9 +111,25 @@ bool Meeting::bcast(const Buffer& data, int root) {
         },
         [&](Round round, std::size_t offset, std::size_t bytes) {
             if (const std::byte* from = is_root ? nullptr : rounds_.read(root, round, signature))
-                data.write(offset, from, bytes);
+                data.receive(offset, from, bytes);
         });
     return true;
+}
+
+// A piece is given before its place is overwritten, so in place works.
+template <typename Sent>
+void Meeting::trade_blocks(const Signature& signature, Sent&& sent, Blocks received) {
+    const int rank = rounds_.rank();
+    trade(
+        signature,
+        [&](int member, std::byte* to, std::size_t offset, std::size_t bytes) {
+            sent(member).read(offset, to, bytes);
+        },
+        [&](std::size_t offset, std::size_t bytes) { keep_own(sent(rank), received(rank), offset, bytes); },
+        [&](const Posts& posts, std::size_t offset, std::size_t bytes) {
+            for (int member = 0; member < rounds_.size(); ++member)
+                if (member != rank) received(member).receive(offset, posts[member], bytes);
+        });
 }
 
 bool Meeting::allgather(const Buffer& mine, Blocks all) {
@@ -107,50 +138,32 @@ bool Meeting::allgather(const Buffer& mine, Blocks all) {
     if (own.bytes == 0) return true;
     const Signature signature{own.bytes, Family::allgather};
     rounds_.account(own.bytes);
+    if (copies_for_each(own.bytes)) {
+        trade_blocks(
+            signature, [&](int) { return mine; }, all);
+        return true;
+    }
     in_pieces(
         own.bytes, piece_of(own.bytes),
         [&](Round round, std::size_t offset, std::size_t bytes) {
-            const std::byte* posted = nullptr;
-            rounds_.post(round, signature, bytes, [&](std::byte* to) {
-                stage(mine, offset, to, bytes);
-                posted = to;
-            });
-            if (posted && !mine.overlays(own))
-                own.write(offset, mine.layout ? posted : mine.base + offset, bytes);
+            rounds_.post(round, signature, bytes, [&](std::byte* to) { stage(mine, offset, to, bytes); });
+            keep_own(mine, own, offset, bytes);
         },
         [&](Round round, std::size_t offset, std::size_t bytes) {
             for (int member = 0; member < rounds_.size(); ++member)
                 if (const std::byte* from =
                         member == rounds_.rank() ? nullptr : rounds_.read(member, round, signature))
-                    all(member).write(offset, from, bytes);
+                    all(member).receive(offset, from, bytes);
         });
     return true;
 }
 
-// A post has a piece for each other member. It is read only after all are posted, so in place works.
 bool Meeting::alltoall(Blocks sent, Blocks received) {
-    const int rank = rounds_.rank();
-    const int others = rounds_.size() - 1;
-    const Buffer own = received(rank);
-    const Buffer mine = sent(rank);
-    if (mine.bytes != own.bytes || !chosen(Family::alltoall, own.bytes)) return false;
-    if (own.bytes == 0) return true;
-    const Signature signature{own.bytes, Family::alltoall};
-    rounds_.account(own.bytes);
-    in_pieces(
-        own.bytes, std::min(piece_of(own.bytes), Rounds::largest_post >> std::bit_width(others - 1U)),
-        [&](Round round, std::size_t offset, std::size_t bytes) {
-            rounds_.post(round, signature, others * bytes, [&](std::byte* to) {
-                for (int other = 0; other < others; ++other)
-                    stage(sent(other + (other >= rank)), offset, to + other * bytes, bytes);
-            });
-        },
-        [&](Round round, std::size_t offset, std::size_t bytes) {
-            if (offset == 0 && !mine.overlays(own)) datatype::copy(mine, own, own.bytes);
-            for (int member = 0; member <= others; ++member)
-                if (const std::byte* from = member == rank ? nullptr : rounds_.read(member, round, signature))
-                    received(member).write(offset, from + (rank - (rank > member)) * bytes, bytes);
-        });
+    const std::size_t bytes = received(rounds_.rank()).bytes;
+    if (sent(rounds_.rank()).bytes != bytes || !chosen(Family::alltoall, bytes)) return false;
+    if (bytes == 0) return true;
+    rounds_.account(bytes);
+    trade_blocks({bytes, Family::alltoall}, sent, received);
     return true;
 }
 

@@ -16,8 +16,6 @@ namespace hawser::coll::direct {
 // same answer. After true, look at rounds().faulted().
 class Meeting {
 public:
-    static constexpr int most_members = 64;  // Each reads every other's flag.
-
     // Collective and blocking. If any member lacks a board or is elsewhere, all get null.
     static std::unique_ptr<Meeting> convene(Collectives& collectives);
 
@@ -102,6 +100,38 @@ private:
         if (rounds_.faulted()) rounds_.finish(first + pieces - 1);
     }
 
+    // For each piece of `bytes`: `fill(member, to, offset, length)` for each other member, then
+    // `keep(offset, length)` while those are on their way, and then `use(posts, offset, length)`.
+    template <typename Fill, typename Keep, typename Use>
+    void trade(const Signature& signature, Fill&& fill, Keep&& keep, Use&& use) {
+        const std::size_t bytes = signature.bytes;
+        const std::size_t piece = rounds_.largest_trade();
+        const std::size_t pieces = bytes <= piece ? 1 : (bytes + piece - 1) / piece;
+        const Round first = rounds_.take(pieces);
+        const auto length = [&](std::size_t index) { return std::min(piece, bytes - index * piece); };
+        Posts posts;
+        for (std::size_t offered = 0, index = 0; index < (rounds_.faulted() ? offered : pieces); ++index) {
+            for (; offered < std::min<std::size_t>(pieces, index + Trades::lanes) && !rounds_.faulted();
+                 ++offered)
+                rounds_.offer(
+                    first + offered, offered % Trades::lanes, signature, length(offered),
+                    [&](int member, std::byte* to) { fill(member, to, offered * piece, length(offered)); });
+            keep(index * piece, length(index));
+            rounds_.collect(first + index, index % Trades::lanes, signature, length(index), posts);
+            if (!rounds_.faulted()) use(posts, index * piece, length(index));
+        }
+        rounds_.finish(first + pieces - 1);
+    }
+
+    template <typename Sent>
+    void trade_blocks(const Signature& signature, Sent&& sent, Blocks received);
+
+    // A post for all is written once, but into lines that must first be taken from all its last readers.
+    // That costs about as much as three copies do, or for a single line as many more.
+    bool copies_for_each(std::size_t bytes) const {
+        return rounds_.size() - 1 <= (bytes <= beside_flag ? 7 : 2);
+    }
+
     // In reductions.cpp.
     bool reduce_vector(const Operands& operands, const datatype::Reduction& reduction, Family family,
                        int root);
@@ -109,6 +139,7 @@ private:
     [[gnu::noinline]] void reduce_in_slices(const Vector& vector);
     void combine(const Vector& vector, Round round, std::size_t posted_at, const std::byte* mine,
                  std::byte* result, std::size_t bytes);
+    void combine(const Vector& vector, const Posts& operands, std::byte* result, std::size_t bytes) const;
 
     Rounds rounds_;
     const Choice& choice_;

@@ -12,7 +12,7 @@ constexpr std::size_t largest_whole_total = 32 << 10;
 
 // Partial results of this size stay in the first-level cache.
 constexpr std::size_t partial_bytes = 1024;
-constexpr std::size_t most_partials = 2 * std::bit_width(unsigned{Meeting::most_members});
+constexpr std::size_t most_partials = 2 * std::bit_width(unsigned{most_members});
 
 struct Combination {
     // The value of `width` leaves from `leaf`, which is an operand itself or is written to `out`.
@@ -77,13 +77,18 @@ bool Meeting::reduce_vector(const Operands& operands, const datatype::Reduction&
 // Reduces what each other member has at `posted_at` in its post, and `mine`.
 void Meeting::combine(const Vector& vector, Round round, std::size_t posted_at, const std::byte* mine,
                       std::byte* result, std::size_t bytes) {
-    std::array<const std::byte*, most_members> operands;
+    Posts operands;
     for (int member = 0; member < rounds_.size(); ++member) {
         const std::byte* posted =
             member == rounds_.rank() ? mine : rounds_.read(member, round, vector.signature);
         if (!posted) return;
         operands[member] = member == rounds_.rank() ? mine : posted + posted_at;
     }
+    combine(vector, operands, result, bytes);
+}
+
+void Meeting::combine(const Vector& vector, const Posts& operands, std::byte* result,
+                      std::size_t bytes) const {
     if (rounds_.size() == 2)
         return vector.kernel(operands[0], operands[1], result, elements_in(bytes, vector.element_bytes));
 
@@ -97,6 +102,17 @@ void Meeting::combine(const Vector& vector, Round round, std::size_t posted_at, 
 }
 
 void Meeting::reduce_whole(const Vector& vector) {
+    if (vector.signature.family == Family::allreduce && copies_for_each(vector.signature.bytes))
+        return trade(
+            vector.signature,
+            [&](int, std::byte* to, std::size_t offset, std::size_t bytes) {
+                copy_bytes(to, vector.input.base + offset, bytes);
+            },
+            [](std::size_t, std::size_t) {},
+            [&](Posts& posts, std::size_t offset, std::size_t bytes) {
+                posts[rounds_.rank()] = vector.input.base + offset;
+                combine(vector, posts, vector.result + offset, bytes);
+            });
     const bool is_read = !vector.result || vector.signature.family == Family::allreduce;
     in_pieces(
         vector.signature.bytes, piece_of(vector.signature.bytes),
@@ -164,7 +180,7 @@ void Meeting::reduce_in_slices(const Vector& vector) {
                 const Span part = slice(start, member);
                 if (const std::byte* from =
                         rounds_.read(static_cast<int>(member), results + index, vector.signature))
-                    copy_bytes(vector.result + start + part.offset, from, part.bytes);
+                    copy_from_peer(vector.result + start + part.offset, from, part.bytes);
             }
         });
         rounds_.finish(results + pieces - 1);

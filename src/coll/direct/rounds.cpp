@@ -3,27 +3,49 @@
 #include <algorithm>
 
 namespace hawser::coll::direct {
+namespace {
+
+std::vector<BoardLayout*> layouts_of(const std::vector<transport::shm::Board>& boards) {
+    std::vector<BoardLayout*> layouts;
+    layouts.reserve(boards.size());
+    for (const auto& board : boards) layouts.push_back(reinterpret_cast<BoardLayout*>(board.start()));
+    return layouts;
+}
+
+}  // namespace
 
 Rounds::Rounds(p2p::Messenger& messenger, const Team& team, const transport::shm::Waker& waker,
                std::vector<transport::shm::Board> boards)
     : rank_(team.rank()),
       size_(team.size()),
-      own_(reinterpret_cast<Layout*>(boards[rank_].start())),
+      layouts_(layouts_of(boards)),
+      own_(layouts_[rank_]),
+      trades_(layouts_, rank_),
       waker_(waker),
       messenger_(messenger),
       router_(messenger.router()),
       team_(team),
       boards_(std::move(boards)) {
-    for (int member = 0; member < size_; ++member) {
-        layouts_.push_back(reinterpret_cast<const Layout*>(boards_[member].start()));
+    for (int member = 0; member < size_; ++member)
         if (member != rank_) others_.push_back(&boards_[member].owner());
-    }
+}
+
+const Slot* Rounds::await_patiently(int member, Round round, const Slot& expected, const Slot& other) {
+    const auto posted = [&] { return expected.has(round) ? &expected : other.has(round) ? &other : nullptr; };
+    messenger_.wait_until([&] { return posted() || (messenger_.troubled() && gives_up_on(member)); },
+                          [&](p2p::Awaited& awaited) { awaited.add_attendance(team_, member); });
+    return posted();
 }
 
 std::uint32_t Rounds::spill(std::size_t bytes) {
-    const std::size_t taken = (bytes + cache_line - 1) / cache_line * cache_line;
+    const std::size_t taken = rounded_up(bytes, cache_line);
     if (spilled_ + taken > own_->large.size()) spilled_ = 0;
     return offset_of(&own_->large[std::exchange(spilled_, spilled_ + taken)]);
+}
+
+// Another post like the last is likely, and its lines can be on their way meanwhile.
+void Rounds::prepare_next(std::size_t bytes) const {
+    if (spilled_ + bytes <= own_->large.size()) start_claiming(&own_->large[spilled_], bytes);
 }
 
 void Rounds::tell_observer(std::size_t bytes, int reader) const {
@@ -35,7 +57,7 @@ void Rounds::tell_observer(std::size_t bytes, int reader) const {
 bool Rounds::await_room(Round round) {
     const auto has_room = [&] {
         all_finished_ = round;
-        for (const Layout* layout : layouts_)  // Pairs with the release in finish().
+        for (const BoardLayout* layout : layouts_)  // Pairs with the release in finish().
             all_finished_ = std::min(all_finished_, layout->finished.load(std::memory_order_acquire));
         return round <= all_finished_ + window;
     };

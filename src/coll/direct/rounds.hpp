@@ -1,31 +1,21 @@
 // How the members of a team on one host pass data with no messages: in numbered rounds, each posts
-// on its own board and reads the others'. A post's flag and its first bytes share a cache line.
+// on its own board and reads the others', or else all of them trade.
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <vector>
 
-#include "coll/choice.hpp"
+#include "coll/direct/trades.hpp"
 #include "p2p/messenger.hpp"
-#include "transport/shm/boards.hpp"
 
 namespace hawser::coll::direct {
 
-using Round = std::uint64_t;
-
-// What a member thinks that the call is. Readers compare it with their own.
-struct Signature {
-    std::uint64_t bytes;
-    Family family;
-    std::uint8_t root = 0;
-};
+using Posts = std::array<const std::byte*, most_members>;  // By member.
 
 class Rounds {
 public:
-    static constexpr std::size_t largest_post = 32 << 10;
-    // A member may post this far ahead of the slowest reader.
-    static constexpr Round window = 31;
+    static constexpr std::size_t largest_post = BoardLayout::largest_post;
+    static constexpr Round window = BoardLayout::window;
 
     // `boards` are the members', in rank order.
     Rounds(p2p::Messenger& messenger, const Team& team, const transport::shm::Waker& waker,
@@ -50,29 +40,59 @@ public:
         if (round > all_finished_ + window && !await_room(round)) [[unlikely]]
             return;
         Slot& slot = own_->slots[round % slot_count];
-        const bool small = bytes <= sizeof slot.small;
+        const bool small = bytes <= beside_flag;
         const std::uint32_t offset = small ? offset_of(slot.small.data()) : spill(bytes);
         fill(reinterpret_cast<std::byte*>(own_) + offset);
         if (faulted()) [[unlikely]]
             return;  // What `fill` had to read never came.
-        slot.bytes = signature.bytes;
-        slot.family = signature.family;
-        slot.root = signature.root;
         slot.offset = offset;
-        slot.round.store(round, std::memory_order_release);  // Pairs with the acquire in await().
+        slot.publish(round, signature);
         if (round + slots_fetched_ahead <= all_finished_ + window)
             prefetch_for_writing(&own_->slots[(round + slots_fetched_ahead) % slot_count]);
         wake_others();
+        if (bytes > beside_flag) prepare_next(bytes);
     }
 
     // Waits for a member's post. Null, with the fault noted, if a member is lost or disagrees.
     const std::byte* read(int member, Round round, const Signature& signature) {
-        const Slot* slot = await(member, round);
-        if (slot && slot->bytes == signature.bytes && slot->family == signature.family &&
-            slot->root == signature.root) [[likely]]
-            return reinterpret_cast<const std::byte*>(layouts_[member]) + slot->offset;
-        if (slot) note_disagreement(member, *slot, signature);
+        const Slot& slot = layouts_[member]->slots[round % slot_count];
+        const Slot* posted = await(member, round, slot, trades_.incoming(member, 0).slot);
+        if (posted == &slot && slot.agrees(signature)) [[likely]]
+            return reinterpret_cast<const std::byte*>(layouts_[member]) + slot.offset;
+        if (posted) note_disagreement(member, *posted, signature);
         return nullptr;
+    }
+
+    std::size_t largest_trade() const { return trades_.piece_bytes(); }
+
+    // Gives each other member the `bytes` that `fill(member, to)` writes.
+    template <typename Fill>
+    void offer(Round round, unsigned lane, const Signature& signature, std::size_t bytes, Fill&& fill) {
+        for (int member = 0; member < size_; ++member) {
+            if (member == rank_) continue;
+            const Trades::Place place = trades_.outgoing(member, lane);
+            fill(member, place.data(bytes));
+            place.slot.publish(round, signature);
+        }
+        wake_others();
+    }
+
+    // Waits for what the others offered, which stays until this member next offers in the lane. Every
+    // offer is collected, even after a fault.
+    void collect(Round round, unsigned lane, const Signature& signature, std::size_t bytes, Posts& posts) {
+        bool all_traded = true;
+        for (int member = 0; member < size_; ++member) {
+            if (member == rank_) continue;
+            const Trades::Place place = trades_.incoming(member, lane);
+            const Slot* posted =
+                await(member, round, place.slot, layouts_[member]->slots[round % slot_count]);
+            all_traded &= posted == &place.slot;
+            if (posted && (posted != &place.slot || !posted->agrees(signature))) [[unlikely]]
+                note_disagreement(member, *posted, signature);
+            posts[member] = place.data(bytes);
+            if (bytes > beside_flag) start_fetching(posts[member], bytes);
+        }
+        if (all_traded) trades_.swap(lane);
     }
 
     // This member reads nothing more of this round, nor of those before it.
@@ -87,40 +107,22 @@ public:
 private:
     // So that a member that only posts does not wait for each slot in turn.
     static constexpr Round slots_fetched_ahead = 4;
-    static constexpr std::size_t slot_count = window + 1;
-
-    struct alignas(false_sharing_range) Slot {
-        std::atomic<Round> round;
-        std::uint64_t bytes;
-        std::uint32_t offset;  // Of the data, from the start of the board.
-        Family family;
-        std::uint8_t root;
-        alignas(8) std::array<std::byte, 232> small;
-    };
-    static_assert(sizeof(Slot) == 256);
-
-    struct Layout {
-        alignas(false_sharing_range) std::atomic<Round> finished;
-        std::array<Slot, slot_count> slots;
-        // Used in rotation. A window's posts fit, even with the end left unused.
-        alignas(4096) std::array<std::byte, (window + 1) * largest_post> large;
-    };
-    static_assert(sizeof(Layout) <= transport::shm::Board::bytes);
-    static_assert(sizeof(Layout) - sizeof(Layout::large) <= transport::shm::Board::zeroed_bytes);
+    static constexpr std::size_t slot_count = BoardLayout::slot_count;
 
     std::uint32_t offset_of(const std::byte* data) const {
         return static_cast<std::uint32_t>(data - reinterpret_cast<const std::byte*>(own_));
     }
     std::uint32_t spill(std::size_t bytes);
+    [[gnu::noinline]] void prepare_next(std::size_t bytes) const;
 
-    const Slot* await(int member, Round round) {
-        const Slot& slot = layouts_[member]->slots[round % slot_count];
-        const auto posted = [&] { return slot.round.load(std::memory_order_acquire) == round; };
-        if (posted()) return &slot;
-        messenger_.wait_until([&] { return posted() || (messenger_.troubled() && gives_up_on(member)); },
-                              [&](p2p::Awaited& awaited) { awaited.add_attendance(team_, member); });
-        return posted() ? &slot : nullptr;
+    // Null if the member is lost. One that is in another kind of call writes to the other slot.
+    const Slot* await(int member, Round round, const Slot& expected, const Slot& other) {
+        if (messenger_.services().progress.spin_until([&] { return expected.has(round); })) [[likely]]
+            return &expected;
+        return await_patiently(member, round, expected, other);
     }
+    [[gnu::noinline]] const Slot* await_patiently(int member, Round round, const Slot& expected,
+                                                  const Slot& other);
 
     void wake_others() const {
         for (transport::shm::Mailbox* other : others_)
@@ -137,8 +139,9 @@ private:
     Round next_ = 1;
     Round all_finished_ = 0;  // As last seen.
     std::size_t spilled_ = 0;
-    Layout* own_;
-    std::vector<const Layout*> layouts_;
+    std::vector<BoardLayout*> layouts_;
+    BoardLayout* own_;
+    Trades trades_;
     std::vector<transport::shm::Mailbox*> others_;
     const transport::shm::Waker& waker_;
     p2p::Messenger& messenger_;

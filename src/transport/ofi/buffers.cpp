@@ -1,20 +1,15 @@
 #include "transport/ofi/buffers.hpp"
 
 #include <rdma/fi_errno.h>
-#include <unistd.h>
+
+#include "base/cpu.hpp"
+#include "base/mapping.hpp"
 
 namespace hawser::transport::ofi {
-namespace {
-
-constexpr std::size_t cache_line = 64;
-
-std::size_t rounded_up(std::size_t bytes, std::size_t unit) { return (bytes + unit - 1) / unit * unit; }
-
-}  // namespace
 
 int Buffers::grow(const fi_info& description, fid_domain& domain, fid_ep& endpoint) {
     // Whole pages, since a provider may withhold registered ones from a forked child.
-    const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    const std::size_t page = page_bytes();
     const std::size_t stride = rounded_up(capacity_, cache_line);
     const std::size_t bytes = rounded_up(slab_buffers * stride, page);
     Slab slab{{static_cast<std::byte*>(std::aligned_alloc(page, bytes)), {}}, {}};

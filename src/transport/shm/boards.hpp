@@ -13,7 +13,7 @@ namespace hawser::transport::shm {
 class Board {
 public:
     // The first bytes are all zero when a board is claimed. The rest may hold anything.
-    static constexpr std::size_t zeroed_bytes = 60 << 10;
+    static constexpr std::size_t zeroed_bytes = 76 << 10;
     static constexpr std::size_t reserved_bytes = 4 << 10;
     static constexpr std::size_t bytes = board_bytes - reserved_bytes;
 

@@ -13,6 +13,17 @@ namespace hawser::transport::shm {
 
 inline constexpr int most_members = 64 * 64;
 
+// Where the stretches of a member's heap are, in its address space and in the file. It only grows.
+struct HeapTable {
+    struct Stretch {
+        std::uint64_t address;
+        std::uint64_t bytes;
+        std::int64_t offset;
+    };
+    std::atomic<std::uint64_t> count;
+    std::array<Stretch, 21> stretches;
+};
+
 // One for each rank of the host, which is a "member" here.
 struct Mailbox {
     // Why a peer that has just written something for the owner must do more. Usually 0.
@@ -31,6 +42,8 @@ struct Mailbox {
     std::uint64_t token_address;  // proves that cross-memory attach works, and reaches this process.
     std::atomic<std::uint32_t> attached;
 
+    alignas(false_sharing_range) HeapTable heap;
+
     // A bit for each member with frames in a ring that the owner does not watch, and above those a
     // bit for each word.
     alignas(false_sharing_range) std::atomic<std::uint64_t> rung_words;
@@ -38,16 +51,16 @@ struct Mailbox {
 };
 
 // A frame starts a line with this word, which is written last. Its header follows, and then its
-// payload, unless that is in the sender's pool.
+// payload, unless that is in a bay or in the sender's pool.
 struct Marker {
     static constexpr std::uint16_t in_ring = 0xffff;
 
-    std::uint8_t stamp;  // Alternates by lap, and is never 0.
+    std::uint8_t stamp;  // Never 0.
     std::uint8_t type;
     std::uint8_t header_bytes;
-    std::uint8_t lines;
+    std::uint8_t lines;  // In a baton, the low bits of the ring's position instead.
     std::uint16_t payload_bytes;
-    std::uint16_t pool_line;
+    std::uint16_t place;  // Of the payload: a line of the pool, or past those a unit of a bay.
 };
 static_assert(sizeof(Marker) == 8);
 
@@ -64,10 +77,19 @@ struct Ring {
     // A frame that starts near the end runs on into spare lines, so it is never in two pieces.
     static constexpr std::uint32_t spare = 12;
 
-    static constexpr std::uint8_t stamp(std::uint32_t position) { return 1 + position / capacity % 2; }
+    static constexpr std::uint32_t baton_lines = 5;
+
+    // Both tell how many batons went before, of which at most two can be unread.
+    static constexpr std::uint8_t stamp(std::uint32_t position, std::uint8_t batons) {
+        return batons % 4 * 16 + 1 + position / capacity % 2;
+    }
+    static constexpr std::uint8_t baton_stamp(bool from_lower_member, std::uint8_t batons) {
+        return batons % 4 * 16 + 3 + from_lower_member;
+    }
 
     alignas(false_sharing_range) std::atomic<std::uint32_t> consumed;
     alignas(false_sharing_range) std::atomic<std::uint32_t> watched;  // Else ring the doorbell.
+    alignas(false_sharing_range) std::array<Line, baton_lines> baton;
     alignas(false_sharing_range) std::array<Line, capacity + spare> lines;
 };
 
@@ -78,8 +100,12 @@ inline constexpr std::size_t pool_blocks = 64;
 inline constexpr std::size_t pool_bytes = pool_blocks * pool_block_bytes;
 static_assert(pool_bytes / cache_line < Marker::in_ring);
 
+// And bays, for the first peers with which it trades such payloads both ways.
+inline constexpr std::size_t bay_bytes = 128 << 10;
+inline constexpr int bays_per_member = 16;
+
 // And boards, which layers above lay out for themselves.
-inline constexpr std::size_t board_bytes = 1088 << 10;
+inline constexpr std::size_t board_bytes = 1664 << 10;
 inline constexpr int boards_per_member = 32;
 
 }  // namespace hawser::transport::shm

@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include "base/copy.hpp"
 #include "transport/shm/layout.hpp"
 
 namespace hawser::transport::shm {
@@ -20,6 +21,12 @@ public:
         if (used_ + lines > block_lines && !open_block()) return std::nullopt;
         ++loans_[block_];
         return static_cast<std::uint16_t>(block_ * block_lines + std::exchange(used_, used_ + lines));
+    }
+
+    // Another payload like the last is likely, and its lines can be on their way meanwhile.
+    void prepare(std::size_t bytes) const {
+        if (bytes + used_ * cache_line <= pool_block_bytes)
+            start_claiming(at(block_ * block_lines + used_), bytes);
     }
 
     void take_back(std::uint16_t line) { --loans_[line / block_lines]; }

@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "transport/shm/segment.hpp"
+#include "transport/shm/pairing.hpp"
 #include "transport/shm/waker.hpp"
 #include "transport/transport.hpp"
 
@@ -11,10 +11,11 @@ namespace hawser::transport::shm {
 
 class RingReader {
 public:
-    RingReader(const Segment& segment, int from, int to, PeerId peer, const Inbox& inbox, const Waker& waker)
-        : ring_(segment.ring(from, to)),
-          pool_(segment.pool(from)),
-          writer_(segment.mailbox(from)),
+    RingReader(const Segment& segment, Pairing& pairing, PeerId peer, const Inbox& inbox, const Waker& waker)
+        : ring_(segment.ring(pairing.other, pairing.own)),
+          pairing_(pairing),
+          pool_(segment.pool(pairing.other)),
+          writer_(segment.mailbox(pairing.other)),
           inbox_(inbox),
           waker_(waker),
           peer_(peer) {}
@@ -22,39 +23,74 @@ public:
     // One frame at a time, so that a wait ends at its own message and leaves the next ones in the
     // ring, where their receives can take them without another copy.
     [[gnu::always_inline]] bool deliver_one() {
+        Batons& batons = pairing_.batons;
+        for (unsigned baton = 0; baton < Batons::count; ++baton) {
+            if (batons.holds(baton)) continue;
+            const Line& line = *batons.at(baton);
+            const Marker marker = marker_of(line);
+            if (marker.stamp != Ring::baton_stamp(pairing_.other < pairing_.own, batons.taken()) ||
+                marker.lines != static_cast<std::uint8_t>(position_))
+                continue;
+            hand_up(line, marker, header_of(line) + marker.header_bytes);
+            batons.take(baton);
+            return true;
+        }
         const Line& line = ring_.lines[position_ % Ring::capacity];
-        // Pairs with the release in RingWriter::commit().
-        const auto marker = std::bit_cast<Marker>(line.marker.load(std::memory_order_acquire));
-        if (marker.stamp != Ring::stamp(position_)) return false;
-        const std::byte* header = reinterpret_cast<const std::byte*>(&line) + sizeof(Marker);
-        const bool pooled = marker.pool_line != Marker::in_ring;
-        const std::byte* payload =
-            pooled ? pool_ + marker.pool_line * cache_line : header + marker.header_bytes;
-        inbox_.handlers[marker.type % frame_type_count](
-            {peer_, {header, marker.header_bytes}, {payload, marker.payload_bytes}});
+        const Marker marker = marker_of(line);
+        if (marker.stamp != Ring::stamp(position_, batons.taken())) return false;
+        if (marker.place == Marker::in_ring)
+            hand_up(line, marker, header_of(line) + marker.header_bytes);
+        else
+            hand_up_large(line, marker);
         position_ += marker.lines;
-        if (pooled || position_ - released_ >= release_interval) release();
+        if (marker.place < pool_bytes / cache_line || position_ - released_ >= release_interval) release();
         return true;
     }
 
     // Everything that was in the ring when this was called, and perhaps more.
     void deliver_all() {
-        for (std::uint32_t frames = 0; frames < Ring::capacity && deliver_one(); ++frames) {
+        for (std::uint32_t frames = 0; frames < Ring::capacity + Batons::count && deliver_one(); ++frames) {
         }
     }
 
     bool watched() const { return watched_; }
     void set_watched(bool watched) {
         watched_ = watched;
-        ring_.watched.store(watched, std::memory_order_release);  // Pairs with RingWriter::commit().
+        ring_.watched.store(watched, std::memory_order_release);  // Pairs with RingWriter::announce().
     }
 
     // Whether anything has arrived since this was last asked.
-    bool was_used() { return std::exchange(reviewed_, position_) != position_; }
+    bool was_used() {
+        const std::uint32_t mark = position_ + pairing_.batons.taken();
+        return std::exchange(reviewed_, mark) != mark;
+    }
 
 private:
     // A writer that waits for room polls `consumed`, so each store to it can cost a transfer.
     static constexpr std::uint32_t release_interval = Ring::capacity / 8;
+
+    // Pairs with the release in RingWriter::announce().
+    static Marker marker_of(const Line& line) {
+        return std::bit_cast<Marker>(line.marker.load(std::memory_order_acquire));
+    }
+    static const std::byte* header_of(const Line& line) {
+        return reinterpret_cast<const std::byte*>(&line) + sizeof(Marker);
+    }
+
+    void hand_up(const Line& line, Marker marker, const std::byte* payload) const {
+        inbox_.handlers[marker.type % frame_type_count](
+            {peer_, {header_of(line), marker.header_bytes}, {payload, marker.payload_bytes}});
+    }
+
+    [[gnu::noinline]] void hand_up_large(const Line& line, Marker marker) {
+        Bays& bays = pairing_.bays;
+        const bool in_bay = Bays::names_unit(marker.place);
+        const std::byte* payload = in_bay ? bays.received(marker.place) : pool_ + marker.place * cache_line;
+        start_fetching(payload, marker.payload_bytes);
+        hand_up(line, marker, payload);
+        bays.note_payload_from_peer();
+        if (in_bay) bays.keep(marker.place, marker.payload_bytes);
+    }
 
     void release() {
         released_ = position_;
@@ -63,6 +99,7 @@ private:
     }
 
     Ring& ring_;
+    Pairing& pairing_;
     const std::byte* pool_;
     Mailbox& writer_;
     const Inbox& inbox_;

@@ -15,6 +15,7 @@ constexpr std::uint32_t lines_for(std::size_t bytes) {
 }
 static_assert(lines_for(largest_header) == 1);
 static_assert(lines_for(largest_header + Ring::largest_payload) <= Ring::spare + 1);
+static_assert(lines_for(sizeof(ShortHeader) + indivisible_payload) <= Ring::baton_lines);
 static_assert(Ring::largest_payload >= indivisible_payload);
 
 // Several pieces to a message keep both cores copying. Smaller ones near its end shorten the time
@@ -23,20 +24,37 @@ std::size_t piece_of(std::size_t remaining) {
     return std::min(remaining, std::clamp(std::bit_floor(remaining / 4), smallest_piece, pool_block_bytes));
 }
 
+// The reader polls the frame's first line, and takes it away at any pause between two stores to it.
+[[gnu::always_inline]] inline void write_short(std::byte* start, ShortHeader header, const std::byte* payload,
+                                               std::size_t payload_bytes) {
+    constexpr std::size_t in_first_line = cache_line - sizeof(Marker) - sizeof header;
+    if (payload_bytes > in_first_line) {
+        copy_bytes(start + sizeof header + in_first_line, payload + in_first_line,
+                   payload_bytes - in_first_line);
+        std::memcpy(start + sizeof header, payload, in_first_line);
+    } else {
+        copy_bytes(start + sizeof header, payload, payload_bytes);
+    }
+    std::memcpy(start, &header.first, sizeof header.first);
+    std::memcpy(start + sizeof header.first, &header.second, sizeof header.second);
+}
+
 }  // namespace
 
-RingWriter::RingWriter(const Segment& segment, int from, int to, Outbound& outbound, const Waker& waker,
+RingWriter::RingWriter(const Segment& segment, Pairing& pairing, Outbound& outbound, const Waker& waker,
                        Counters& counters)
-    : ring_(segment.ring(from, to)),
-      reader_(segment.mailbox(to)),
+    : ring_(segment.ring(pairing.own, pairing.other)),
+      pairing_(pairing),
+      reader_(segment.mailbox(pairing.other)),
       waker_(waker),
       counters_(counters),
       outbound_(outbound),
-      from_(from),
-      cross_memory_(reader_) {}
+      cross_memory_(reader_),
+      heap_(segment.descriptor(), reader_.heap),
+      own_heap_(segment.mailbox(pairing.own).heap) {}
 
 Slot RingWriter::reserve(std::size_t header_bytes, std::size_t payload_bytes) {
-    if (payload_bytes > Ring::largest_payload) return reserve_in_pool(header_bytes, payload_bytes);
+    if (payload_bytes > Ring::largest_payload) return reserve_large(header_bytes, piece_of(payload_bytes));
     return reserve_in_ring(header_bytes, payload_bytes);
 }
 
@@ -55,10 +73,26 @@ inline Slot RingWriter::reserve_in_ring(std::size_t header_bytes, std::size_t pa
     return {header, header + header_bytes, payload_bytes};
 }
 
-[[gnu::noinline]] Slot RingWriter::reserve_in_pool(std::size_t header_bytes, std::size_t payload_bytes) {
-    const std::size_t bytes = piece_of(payload_bytes);
+[[gnu::noinline]] Slot RingWriter::reserve_large(std::size_t header_bytes, std::size_t payload_bytes) {
+    if (!has_room(1)) return refuse();
+    Bays& bays = pairing_.bays;
+    if (bays.wants_own() && outbound_.bays_in_use < bays_per_member) bays.put_in(outbound_.bays_in_use++);
+    if (const auto place = bays.give(payload_bytes))
+        return reserve_apart(header_bytes, *place, bays.given(*place), payload_bytes);
+    return reserve_in_pool(header_bytes, payload_bytes);
+}
+
+Slot RingWriter::reserve_apart(std::size_t header_bytes, std::uint16_t place, std::byte* payload,
+                               std::size_t bytes) {
+    std::byte* header = reserve_in_ring(header_bytes, 0).header;
+    reserved_.payload_bytes = static_cast<std::uint16_t>(bytes);
+    reserved_.place = place;
+    return {header, payload, bytes};
+}
+
+Slot RingWriter::reserve_in_pool(std::size_t header_bytes, std::size_t bytes) {
     if (borrowed_bytes_ + bytes > largest_debt) catch_up();
-    if (borrowed_bytes_ + bytes > largest_debt || !has_room(1)) return refuse();
+    if (borrowed_bytes_ + bytes > largest_debt) return refuse();
 
     auto line = outbound_.pool.lend(bytes);
     if (!line) {
@@ -72,10 +106,7 @@ inline Slot RingWriter::reserve_in_ring(std::size_t header_bytes, std::size_t pa
     if (loans_.empty()) outbound_.borrowers.push_back(*this);
     loans_.push_back({position_, *line, static_cast<std::uint16_t>(bytes)});
     borrowed_bytes_ += bytes;
-    std::byte* header = reserve_in_ring(header_bytes, 0).header;
-    reserved_.payload_bytes = static_cast<std::uint16_t>(bytes);
-    reserved_.pool_line = *line;
-    return {header, outbound_.pool.at(*line), bytes};
+    return reserve_apart(header_bytes, *line, outbound_.pool.at(*line), bytes);
 }
 
 Slot RingWriter::refuse() {
@@ -119,49 +150,46 @@ inline std::byte* RingWriter::next_header() const {
 }
 
 void RingWriter::commit(FrameType type) {
-    publish(type, reserved_.header_bytes, reserved_.lines, reserved_.payload_bytes, reserved_.pool_line);
+    publish(type, reserved_.header_bytes, reserved_.lines, reserved_.payload_bytes, reserved_.place);
+    if (!Bays::names_unit(reserved_.place)) outbound_.pool.prepare(reserved_.payload_bytes);
 }
 
-// The reader polls the frame's first line, and takes it away at any pause between two stores to it.
 bool RingWriter::send_short(FrameType type, ShortHeader header, const std::byte* payload,
                             std::size_t payload_bytes) {
-    constexpr std::size_t in_first_line = cache_line - sizeof(Marker) - sizeof header;
+    if (Batons& batons = pairing_.batons; batons.holds_any()) {
+        const std::uint8_t stamp = Ring::baton_stamp(pairing_.own < pairing_.other, batons.passed());
+        Line& line = *batons.pass();
+        write_short(reinterpret_cast<std::byte*>(&line) + sizeof(Marker), header, payload, payload_bytes);
+        announce(line, {stamp, type, sizeof header, static_cast<std::uint8_t>(position_),
+                        static_cast<std::uint16_t>(payload_bytes), Marker::in_ring});
+        return true;
+    }
     const std::uint32_t lines = lines_for(sizeof header + payload_bytes);
     if (!has_room(lines)) [[unlikely]]
         return !refuse().busy();
     clear_way_after(lines);
-    std::byte* start = next_header();
-    if (payload_bytes > in_first_line) {
-        copy_bytes(start + sizeof header + in_first_line, payload + in_first_line,
-                   payload_bytes - in_first_line);
-        std::memcpy(start + sizeof header, payload, in_first_line);
-    } else {
-        copy_bytes(start + sizeof header, payload, payload_bytes);
-    }
-    std::memcpy(start, &header.first, sizeof header.first);
-    std::memcpy(start + sizeof header.first, &header.second, sizeof header.second);
+    write_short(next_header(), header, payload, payload_bytes);
     publish(type, sizeof header, lines, payload_bytes, Marker::in_ring);
     return true;
 }
 
 [[gnu::always_inline]] inline void RingWriter::publish(FrameType type, std::size_t header_bytes,
                                                        std::uint32_t lines, std::size_t payload_bytes,
-                                                       std::uint16_t pool_line) {
-    const std::uint32_t position = position_;
-    const Marker marker{Ring::stamp(position),
-                        type,
-                        static_cast<std::uint8_t>(header_bytes),
-                        static_cast<std::uint8_t>(lines),
-                        static_cast<std::uint16_t>(payload_bytes),
-                        pool_line};
-    // Pairs with the acquire in RingReader::deliver_one().
-    ring_.lines[position % Ring::capacity].marker.store(std::bit_cast<std::uint64_t>(marker),
-                                                        std::memory_order_release);
-    position_ = position + lines;
+                                                       std::uint16_t place) {
+    const std::uint32_t position = std::exchange(position_, position_ + lines);
+    announce(ring_.lines[position % Ring::capacity],
+             {Ring::stamp(position, pairing_.batons.passed()), type, static_cast<std::uint8_t>(header_bytes),
+              static_cast<std::uint8_t>(lines), static_cast<std::uint16_t>(payload_bytes), place});
     // Stores wait in order for their lines, so a burst would otherwise pay a transfer for each frame.
     if (position_ - consumed_ + lines_fetched_ahead < Ring::capacity)
-        prefetch_for_writing(&ring_.lines[(position_ + lines_fetched_ahead) % Ring::capacity]);
-    counters_.add(Counter::bytes_sent_shm, header_bytes + payload_bytes);
+        for (std::uint32_t line = 0; line < std::min(lines, lines_fetched_ahead); ++line)
+            prefetch_for_writing(&ring_.lines[(position_ + lines_fetched_ahead - line) % Ring::capacity]);
+}
+
+[[gnu::always_inline]] inline void RingWriter::announce(Line& line, Marker marker) {
+    // Pairs with the acquire in RingReader::marker_of().
+    line.marker.store(std::bit_cast<std::uint64_t>(marker), std::memory_order_release);
+    counters_.add(Counter::bytes_sent_shm, marker.header_bytes + marker.payload_bytes);
 
     std::atomic_signal_fence(std::memory_order_seq_cst);  // The reader's barrier makes it a real one.
     // Pairs with the release in RingReader::set_watched().
@@ -172,20 +200,32 @@ bool RingWriter::send_short(FrameType type, ShortHeader header, const std::byte*
 [[gnu::noinline]] void RingWriter::summon_reader() {
     std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with the one in Waker::barrier().
     if (ring_.watched.load(std::memory_order_acquire) == 0) {
-        reader_.doorbell[from_ / 64].fetch_or(std::uint64_t{1} << from_ % 64);
-        reader_.rung_words.fetch_or(std::uint64_t{1} << from_ / 64);
+        reader_.doorbell[pairing_.own / 64].fetch_or(std::uint64_t{1} << pairing_.own % 64);
+        reader_.rung_words.fetch_or(std::uint64_t{1} << pairing_.own / 64);
     }
     waker_.wake_if(reader_, Mailbox::asleep);
 }
 
+void RingWriter::expect_copy(std::span<const std::byte> memory) {
+    const auto start = reinterpret_cast<RemoteAddress>(memory.data());
+    if (cross_memory_.works() && !stretch_with(own_heap_, start, memory.size()))
+        outbound_.hot_pages.note_use(memory);
+}
+
 bool RingWriter::get(std::span<std::byte> to, RemoteAddress from) {
-    if (!cross_memory_.read(to, from)) return false;
+    if (const std::byte* mapped = heap_.find(from, to.size()))
+        copy_bytes(to.data(), mapped, to.size());
+    else if (!cross_memory_.read(to, from))
+        return false;
     counters_.add(Counter::bytes_sent_shm, to.size());
     return true;
 }
 
 bool RingWriter::put(RemoteAddress to, std::span<const std::byte> from) {
-    if (!cross_memory_.write(to, from)) return false;
+    if (std::byte* mapped = heap_.find(to, from.size()))
+        copy_bytes(mapped, from.data(), from.size());
+    else if (!cross_memory_.write(to, from))
+        return false;
     counters_.add(Counter::bytes_sent_shm, from.size());
     return true;
 }

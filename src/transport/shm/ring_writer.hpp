@@ -7,8 +7,10 @@
 #include "base/counters.hpp"
 #include "base/list.hpp"
 #include "transport/shm/cross_memory.hpp"
+#include "transport/shm/heap.hpp"
+#include "transport/shm/hot_pages.hpp"
+#include "transport/shm/pairing.hpp"
 #include "transport/shm/pool.hpp"
-#include "transport/shm/segment.hpp"
 #include "transport/shm/waker.hpp"
 #include "transport/transport.hpp"
 
@@ -19,22 +21,29 @@ class RingWriter;
 // What all of a member's writers share.
 struct Outbound {
     Pool pool;
+    HotPages hot_pages;
     List<RingWriter> borrowers;  // Those with payloads in the pool.
     bool refused = false;        // Whether a frame has been refused since this was last cleared.
+    int bays_in_use = 0;
 };
 
 class RingWriter final : public Endpoint, public Link<> {
 public:
-    RingWriter(const Segment& segment, int from, int to, Outbound& outbound, const Waker& waker,
+    RingWriter(const Segment& segment, Pairing& pairing, Outbound& outbound, const Waker& waker,
                Counters& counters);
 
     Slot reserve(std::size_t header_bytes, std::size_t payload_bytes) override;
     void commit(FrameType type) override;
     bool send_short(FrameType type, ShortHeader header, const std::byte* payload,
                     std::size_t payload_bytes) override;
+    bool slot_is_cached() const override { return Bays::names_unit(reserved_.place); }
     bool copies_directly() override { return cross_memory_.works(); }
+    bool maps(RemoteAddress start, std::size_t bytes) override { return heap_.find(start, bytes) != nullptr; }
+    void expect_copy(std::span<const std::byte> memory) override;
     bool get(std::span<std::byte> to, RemoteAddress from) override;
     bool put(RemoteAddress to, std::span<const std::byte> from) override;
+
+    HeapView& heap() { return heap_; }
 
     // The reader is gone: nothing that we wrote will be read.
     void abandon() { settle_loans(position_); }
@@ -47,6 +56,8 @@ private:
     };
 
     Slot reserve_in_ring(std::size_t header_bytes, std::size_t payload_bytes);
+    Slot reserve_large(std::size_t header_bytes, std::size_t payload_bytes);
+    Slot reserve_apart(std::size_t header_bytes, std::uint16_t place, std::byte* payload, std::size_t bytes);
     Slot reserve_in_pool(std::size_t header_bytes, std::size_t payload_bytes);
     Slot refuse();
     bool has_room(std::uint32_t lines);
@@ -54,11 +65,13 @@ private:
     void settle_loans(std::uint32_t consumed);
     std::byte* next_header() const;
     void publish(FrameType type, std::size_t header_bytes, std::uint32_t lines, std::size_t payload_bytes,
-                 std::uint16_t pool_line);
+                 std::uint16_t place);
+    void announce(Line& line, Marker marker);
     void clear_way_after(std::uint32_t lines);
     void summon_reader();
 
     Ring& ring_;
+    Pairing& pairing_;
     Mailbox& reader_;
     const Waker& waker_;
     Counters& counters_;
@@ -71,8 +84,9 @@ private:
     Outbound& outbound_;
     std::deque<Loan> loans_;
     std::size_t borrowed_bytes_ = 0;
-    int from_;
     CrossMemory cross_memory_;
+    HeapView heap_;
+    const HeapTable& own_heap_;
 };
 
 }  // namespace hawser::transport::shm

@@ -12,16 +12,15 @@ namespace {
 constexpr std::size_t largest_page = 64 << 10;
 static_assert(pool_bytes % largest_page == 0 && board_bytes % largest_page == 0);
 
-std::size_t whole_pages(std::size_t bytes) {
-    return (bytes + largest_page - 1) / largest_page * largest_page;
-}
+std::size_t whole_pages(std::size_t bytes) { return rounded_up(bytes, largest_page); }
 
 }  // namespace
 
 Segment::Offsets::Offsets(std::size_t members)
     : rings(whole_pages(members * sizeof(Mailbox))),
       pools(rings + whole_pages(members * members * sizeof(Ring))),
-      boards(pools + members * pool_bytes),
+      bays(pools + members * pool_bytes),
+      boards(bays + members * bays_per_member * bay_bytes),
       end(boards + members * boards_per_member * board_bytes) {}
 
 Result<Segment> Segment::attach(int descriptor, int members) {

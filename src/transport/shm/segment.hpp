@@ -1,4 +1,4 @@
-// A host's one sparse shared file: mailboxes, then rings, then pools, then boards.
+// A host's one sparse shared file: mailboxes, then rings, then pools, then bays, then boards.
 #pragma once
 
 #include "base/mapping.hpp"
@@ -16,6 +16,10 @@ public:
         return reinterpret_cast<Ring*>(mapping_.start() + offsets_.rings)[std::size_t(to) * members_ + from];
     }
     std::byte* pool(int member) const { return mapping_.start() + offsets_.pools + member * pool_bytes; }
+    std::byte* bays(int member) const {
+        return mapping_.start() + offsets_.bays + bay_bytes * bays_per_member * member;
+    }
+    int descriptor() const { return descriptor_; }
 
     // Boards are mapped singly, so that those not in use take no address space.
     Result<Mapping> map_board(int member, int board) const;
@@ -23,7 +27,7 @@ public:
 private:
     struct Offsets {
         explicit Offsets(std::size_t members);
-        std::size_t rings, pools, boards, end;
+        std::size_t rings, pools, bays, boards, end;
     };
 
     Segment(int descriptor, int members, Mapping mapping)

@@ -36,8 +36,9 @@ ShmTransport::ShmTransport(Services& services, std::vector<PeerId> members, int 
       own_(own),
       segment_(std::move(segment)),
       waker_(std::move(waker)),
-      outbound_{Pool(segment_.pool(own)), {}},
+      outbound_{Pool(segment_.pool(own)), HotPages(services.settings.huge_pages), {}},
       boards_(segment_, waker_, own),
+      pairings_(members_.size()),
       readers_(members_.size()),
       writers_(members_.size()) {
     if (services.settings.cross_memory) CrossMemory::offer(mailbox_, token_);
@@ -62,10 +63,26 @@ Reach ShmTransport::reach(PeerId peer) {
     const auto member = member_of(peer);
     if (!member) return NotByMe{"it does not share this host's memory"};
     if (*member == own_) return NotByMe{"it is this process"};
-    auto& writer = writers_[*member];
+    return Reachable{&writer_to(*member)};
+}
+
+Pairing& ShmTransport::pairing_with(int member) {
+    auto& pairing = pairings_[member];
+    if (!pairing) pairing = std::make_unique<Pairing>(segment_, own_, member);
+    return *pairing;
+}
+
+RingWriter& ShmTransport::writer_to(int member) {
+    auto& writer = writers_[member];
     if (!writer)
-        writer = std::make_unique<RingWriter>(segment_, own_, *member, outbound_, waker_, services_.counters);
-    return Reachable{writer.get()};
+        writer = std::make_unique<RingWriter>(segment_, pairing_with(member), outbound_, waker_,
+                                              services_.counters);
+    return *writer;
+}
+
+std::byte* ShmTransport::find_in_heap(PeerId peer, RemoteAddress address, std::size_t bytes) {
+    const auto member = member_of(peer);
+    return member ? writer_to(*member).heap().find(address, bytes) : nullptr;
 }
 
 void ShmTransport::forget(PeerId peer) {
@@ -98,7 +115,8 @@ bool ShmTransport::poll() {
 void ShmTransport::answer(int member) {
     auto& reader = readers_[member];
     if (!reader)
-        reader = std::make_unique<RingReader>(segment_, member, own_, members_[member], *inbox_, waker_);
+        reader =
+            std::make_unique<RingReader>(segment_, pairing_with(member), members_[member], *inbox_, waker_);
     if (reader->watched()) return;
     if (watched_count_ < most_watched) {
         reader->set_watched(true);

@@ -32,6 +32,15 @@ public:
     // Called after writing something that the member may be waiting for.
     void wake(int member) const { waker_.wake_if(segment_.mailbox(member), Mailbox::asleep); }
 
+    // For a Heap of this process's.
+    int file() const { return segment_.descriptor(); }
+    HeapTable& heap_table() { return mailbox_.heap; }
+    bool in_own_heap(const void* start, std::size_t bytes) const {
+        return stretch_with(mailbox_.heap, reinterpret_cast<RemoteAddress>(start), bytes).has_value();
+    }
+    // See HeapView::find(). The mapping lasts as long as this transport.
+    std::byte* find_in_heap(PeerId peer, RemoteAddress address, std::size_t bytes);
+
 private:
     // A poll reads this many rings at most, and one doorbell for all the others.
     static constexpr std::size_t most_watched = 16;
@@ -40,6 +49,8 @@ private:
     void arm() override;
     void disarm() override;
 
+    Pairing& pairing_with(int member);
+    RingWriter& writer_to(int member);
     void answer_doorbell();
     void answer(int member);
     void unwatch_idle_rings();
@@ -57,7 +68,8 @@ private:
     Outbound outbound_;
     Boards boards_;
     const Inbox* inbox_ = nullptr;
-    std::vector<std::unique_ptr<RingReader>> readers_;  // By member, each made on first use.
+    std::vector<std::unique_ptr<Pairing>> pairings_;  // By member, each made on first use.
+    std::vector<std::unique_ptr<RingReader>> readers_;
     std::vector<std::unique_ptr<RingWriter>> writers_;
     std::uint64_t token_ = 0;
 };

@@ -220,6 +220,7 @@ static void follow_model(Flavour flavour) {
 }
 
 TEST(model_of_a_created_window) { follow_model(CREATED); }
+TEST(model_of_a_heap_window) { follow_model(ON_HEAP); }
 TEST(model_of_an_allocated_window) { follow_model(ALLOCATED); }
 TEST(model_of_a_shared_window) {
     if (can_share(__func__)) follow_model(SHARED);

@@ -22,7 +22,7 @@ static int has_hint(MPI_Win win, const char* key, const char* expected) {
 
 TEST(predefined_attributes_describe_the_window) {
     const int flavours[] = {MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_ALLOCATE, MPI_WIN_FLAVOR_SHARED,
-                            MPI_WIN_FLAVOR_DYNAMIC};
+                            MPI_WIN_FLAVOR_DYNAMIC, MPI_WIN_FLAVOR_CREATE};
     FOR_EACH_FLAVOUR(flavour) {
         Window window = open_window(flavour, 3 + world_rank);
         CHECK(attribute(window.win, MPI_WIN_BASE) == (flavour == DYNAMIC ? MPI_BOTTOM : window.own));

@@ -14,11 +14,16 @@ int can_share(const char* what) {
     return size == world_size;
 }
 
+static int has_heap_memory(Flavour flavour) { return flavour == ON_HEAP && world_rank != 2; }
+
 Window open_window(Flavour flavour, size_t ints) {
     const MPI_Aint bytes = (MPI_Aint)(ints * sizeof(int));
     Window window = {MPI_WIN_NULL, flavour, NULL, scratch(world_size * sizeof(MPI_Aint))};
-    if (flavour == CREATED) {
-        window.own = scratch(bytes);
+    if (flavour == CREATED || flavour == ON_HEAP) {
+        if (has_heap_memory(flavour))
+            MPI_Alloc_mem(bytes, MPI_INFO_NULL, &window.own);
+        else
+            window.own = scratch(bytes);
         MPI_Win_create(window.own, bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window.win);
     } else if (flavour == ALLOCATED) {
         MPI_Win_allocate(bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window.own, &window.win);
@@ -41,6 +46,7 @@ void close_window(Window* window) {
     if (window->flavour == DYNAMIC) MPI_Win_detach(window->win, window->own);
     MPI_Win_free(&window->win);
     CHECK(window->win == MPI_WIN_NULL);
+    if (has_heap_memory(window->flavour)) MPI_Free_mem(window->own);
 }
 
 MPI_Aint at(const Window* window, int rank, size_t index) {

@@ -4,7 +4,8 @@
 
 #include "harness.h"
 
-typedef enum { CREATED, ALLOCATED, SHARED, DYNAMIC, FLAVOURS } Flavour;
+/* ON_HEAP is created over memory from MPI_Alloc_mem, except at rank 2. */
+typedef enum { CREATED, ALLOCATED, SHARED, DYNAMIC, ON_HEAP, FLAVOURS } Flavour;
 
 typedef struct {
     MPI_Win win;

@@ -134,10 +134,11 @@ TEST(Contexts, a_closed_id_is_not_mistaken_for_a_later_one) {
 
 TEST(BulkChooser, follows_the_quickest_method_as_that_changes) {
     BulkChooser chooser;
-    for (const BulkMethod quickest : {BulkMethod::direct, BulkMethod::cached, BulkMethod::uncached}) {
+    for (const BulkMethod quickest :
+         {BulkMethod::direct, BulkMethod::cached, BulkMethod::fetched, BulkMethod::uncached}) {
         int chosen = 0;
         for (int turn = 0; turn < 1000; ++turn) {
-            const BulkMethod method = chooser.choose(1 << 20);
+            const BulkMethod method = chooser.choose(1 << 20, bulk_method_count);
             chooser.record(1 << 20, method, method == quickest ? 40us : 120us);
             chosen += method == quickest;
         }

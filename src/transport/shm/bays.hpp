@@ -1,0 +1,55 @@
+// Room for a pair's larger payloads that goes back and forth, as batons do and for the same reason: each
+// unit belongs to whoever read it last. Either member may put one of its bays in.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "transport/shm/layout.hpp"
+
+namespace hawser::transport::shm {
+
+// One member's view. A place is how a frame's marker names its first unit.
+class Bays {
+public:
+    // The starts of all the bays of the two members.
+    Bays(std::byte* own, std::byte* peers) : starts_{peers, own} {}
+
+    static bool names_unit(std::uint16_t place) { return place >= first_place; }
+
+    // Payloads that go only one way would never bring a unit back.
+    void note_payload_from_peer() { two_way_ = true; }
+    bool wants_own() const { return two_way_ && !has_own_; }
+    void put_in(int bay);
+
+    // Gives up room for at most a block of bytes, if this member holds that much in one piece.
+    std::optional<std::uint16_t> give(std::size_t bytes);
+    std::byte* given(std::uint16_t place) const { return at(side_of(place), place); }
+
+    const std::byte* received(std::uint16_t place) const { return at(1 - side_of(place), place); }
+    // Once the payload has been read.
+    void keep(std::uint16_t place, std::size_t bytes);
+
+private:
+    static constexpr std::size_t unit_bytes = 512;
+    static constexpr unsigned units = bay_bytes / unit_bytes;
+    static constexpr unsigned all_units = units * bays_per_member;
+    static constexpr unsigned first_place = pool_bytes / cache_line;
+    static_assert(first_place + 2 * all_units <= Marker::in_ring && pool_block_bytes / unit_bytes <= 64);
+
+    // Side 1 is the writer's own.
+    static unsigned side_of(std::uint16_t place) { return (place - first_place) / all_units % 2; }
+    static unsigned unit_of(std::uint16_t place) { return (place - first_place) % all_units; }
+    static unsigned units_for(std::size_t bytes) { return (bytes + unit_bytes - 1) / unit_bytes; }
+    std::byte* at(unsigned side, std::uint16_t place) const {
+        return starts_[side] + unit_of(place) * unit_bytes;
+    }
+
+    std::array<std::byte*, 2> starts_;  // The peer's, then this member's, here and below.
+    std::array<unsigned, 2> first_units_{};
+    std::array<std::array<std::uint64_t, units / 64>, 2> held_{};
+    bool two_way_ = false;
+    bool has_own_ = false;
+};
+
+}  // namespace hawser::transport::shm
