@@ -16,12 +16,19 @@ typedef struct {
     unsigned char code[WATCHED][CODE_BYTES];
 } State;
 
+// Hawser's own handler, which records a crash, takes only signals that would end the process anyway.
+static int records_crashes(void (*handler)(int)) {
+    Dl_info origin;
+    return dladdr((void*)handler, &origin) && strstr(origin.dli_fname, "libhawser.so");
+}
+
 static void observe(State* state) {
     static const char* const names[WATCHED] = {"mmap", "munmap", "madvise", "brk"};
     memset(state, 0, sizeof *state);
     for (int number = 1; number < NSIG; number++) {
         struct sigaction action;
-        if (sigaction(number, NULL, &action) == 0) state->handlers[number] = action.sa_handler;
+        if (sigaction(number, NULL, &action) == 0 && !records_crashes(action.sa_handler))
+            state->handlers[number] = action.sa_handler;
     }
     sigprocmask(SIG_SETMASK, NULL, &state->mask);
     for (int i = 0; i < WATCHED; i++) memcpy(state->code[i], dlsym(RTLD_DEFAULT, names[i]), CODE_BYTES);

@@ -7,12 +7,11 @@ from support import BUILD
 HOSTS = 4
 BLOCK = 249856
 LIMITED = {"all": range(HOSTS), "sender": [0], "receiver": [1]}
-QUICK = [(64, "all")]
 
 
-@pytest.mark.parametrize("kib, who", [
-    pytest.param(kib, who, marks=[] if (kib, who) in QUICK else pytest.mark.slow)
-    for kib in (8192, 1024, 64, 0) for who in LIMITED])
+@pytest.mark.slow
+@pytest.mark.parametrize("who", LIMITED)
+@pytest.mark.parametrize("kib", [8192, 1024, 64, 0])
 def test_alltoall_and_large_send_under_a_limit_on_locked_memory(guest, scenes, kib, who):
     done = guest.mpirun(scenes, "shortage_", hosts=HOSTS, locked_kib=dict.fromkeys(LIMITED[who], kib),
                         timeout=400)

@@ -32,13 +32,9 @@ def test_conformance(guest, suite, wiring):
     assert int(re.search(r"\[  PASSED  \] (\d+)", done.stdout)[1]) >= 4
 
 
+@slow
 @pytest.mark.parametrize("transport, suite, hosts", [
-    ("verbs", "p2p", 2),
-    pytest.param("verbs", "p2p", 3, marks=slow),
-    pytest.param("verbs", "coll", 3, marks=slow),
-    pytest.param("ofi", "p2p", 2, marks=slow),
-    pytest.param("ofi", "coll", 2, marks=slow),
-])
+    ("verbs", "p2p", 2), ("verbs", "p2p", 3), ("verbs", "coll", 3), ("ofi", "p2p", 2), ("ofi", "coll", 2)])
 def test_suite(guest, transport, suite, hosts):
     done = run_over(guest, transport, BUILD / f"tests/mpi_{suite}", hosts=hosts)
     assert done.stderr == "" and len(done.passed) > 20
