@@ -4,6 +4,7 @@ project(Hawser VERSION 0.1.0 LANGUAGES C CXX)
 option(HAWSER_TESTS "Build the test programs" OFF)
 option(HAWSER_WERROR "Treat warnings as errors" OFF)
 option(HAWSER_LTO "Optimise the library across files" ON)
+option(HAWSER_JOIN "Compile the files of each part as one, which is several times quicker" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -27,6 +28,13 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${HAWSER_WERROR}>:-Werror>)
+
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+function(join_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${HAWSER_JOIN})
+  # GCC takes every included file for a header.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endfunction()
 
 find_package(fmt 9 REQUIRED)
 find_package(PkgConfig REQUIRED)

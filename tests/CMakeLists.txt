@@ -10,12 +10,13 @@ foreach(name ${folders})
   file(GLOB sources CONFIGURE_DEPENDS unit/${name}/*.cpp)
   if(sources)
     add_executable(unit_${name} ${sources})
+    join_sources(unit_${name})
     target_include_directories(unit_${name} PRIVATE unit)
-    target_link_libraries(unit_${name} hawser_${name} GTest::gtest_main ${RAPIDCHECK})
+    # Networks are opened as an engine opens them, and become transports through route/.
+    string(REPLACE transport engine layer ${name})
+    target_link_libraries(unit_${name} hawser_${layer} GTest::gtest_main ${RAPIDCHECK})
   endif()
 endforeach()
-# Networks are opened as an engine opens them, and become transports through route/.
-target_link_libraries(unit_transport hawser_engine)
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/mpi mpi/*)
 foreach(name ${folders})

@@ -1,5 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(hawser_cli ${sources})
+join_sources(hawser_cli)
 set_target_properties(hawser_cli PROPERTIES OUTPUT_NAME hawser)
 target_link_libraries(hawser_cli PRIVATE hawser_launcher PkgConfig::jsoncpp)
 

@@ -143,7 +143,7 @@ Result<int> explain(const Arguments& arguments) {
     return 0;
 }
 
-constexpr std::array options{json_option};
+constexpr std::array explain_options{json_option};
 
 }  // namespace
 
@@ -151,7 +151,7 @@ const Command explain_command{.name = "explain",
                               .operands = "[ID]",
                               .summary = "Explain a notice that a job printed",
                               .details = "Without an ID, list the notices.",
-                              .options = options,
+                              .options = explain_options,
                               .most_operands = 1,
                               .run = explain};
 

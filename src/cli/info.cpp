@@ -144,13 +144,13 @@ Result<int> info(const Arguments& arguments) {
     return 0;
 }
 
-constexpr std::array options{json_option};
+constexpr std::array info_options{json_option};
 
 }  // namespace
 
 const Command info_command{.name = "info",
                            .summary = "List the settings and their sources, the transports and the faces",
-                           .options = options,
+                           .options = info_options,
                            .run = info};
 
 }  // namespace hawser::cli

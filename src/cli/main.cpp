@@ -29,7 +29,7 @@ Result<int> reply(std::string_view text) {
     return 0;
 }
 
-Result<int> run(std::span<const std::string_view> words) {
+Result<int> dispatch(std::span<const std::string_view> words) {
     if (words.empty()) {
         std::fputs(describe_program(commands).c_str(), stderr);
         return usage_status;
@@ -51,7 +51,7 @@ Result<int> run(std::span<const std::string_view> words) {
 
 int main(int count, char** words) {
     using namespace hawser;
-    Result<int> status = cli::run(std::vector<std::string_view>(words + (count > 0), words + count));
+    Result<int> status = cli::dispatch(std::vector<std::string_view>(words + (count > 0), words + count));
     if (status && (std::fflush(stdout) != 0 || std::ferror(stdout)))
         status = system_error("cannot write the output");
     if (status) return *status;

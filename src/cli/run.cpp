@@ -21,7 +21,7 @@ launcher::Failure start(const std::vector<std::string>& command) {
     return {launcher::cannot_run_status, launcher::become(program).message};
 }
 
-Result<int> run(const Arguments& arguments) {
+Result<int> run_program(const Arguments& arguments) {
     if (arguments.operands.empty()) return usage_error("no program to run; see hawser run --help");
     const launcher::Failure failure = start(arguments.operands);
     std::fputs(fmt::format("hawser: {}\n", printable(failure.text)).c_str(), stderr);
@@ -36,7 +36,7 @@ const Command run_command{
     .summary = "Run a program on Hawser without mpirun, whichever MPI it was built for",
     .details = "The program takes this process's place. Under a scheduler: srun hawser run ./solver",
     .forwards = true,
-    .run = run,
+    .run = run_program,
 };
 
 }  // namespace hawser::cli

@@ -72,9 +72,10 @@ std::string point_to_explanation(NoticeId id) {
 
 std::string describe_notice(const Notice& notice, const std::set<int>& ranks,
                             const std::vector<std::string>& hosts) {
-    return fmt::format("hawser: {}\n  Seen by {} on {}. {}\n  More: hawser explain {}\n", notice.text,
+    return fmt::format("hawser: {}\n  Seen by {} on {}. {}\n{}", notice.text,
                        ranks.empty() ? "mpirun" : describe_ranks(ranks), describe_hosts(hosts),
-                       notice_table[static_cast<std::size_t>(notice.id)].advice, notice_name(notice.id));
+                       notice_table[static_cast<std::size_t>(notice.id)].advice,
+                       point_to_explanation(notice.id));
 }
 
 int universe_size_or(int usual) {

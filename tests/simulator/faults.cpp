@@ -5,7 +5,7 @@
 namespace hawser::simulator {
 namespace {
 
-enum class Kind {
+enum class Mishap {
     lost_completion,
     reset,
     one_way_black_hole,
@@ -74,20 +74,20 @@ void Faults::strike(End& end) {
     const int planes = static_cast<int>(fabric_.planes().size());
     const Duration time = random_.one_in(2) ? random_.spread(1us, 1s) : random_.spread(1s, longest_outage);
     const auto lasting = plane != spared_plane_ && random_.one_in(3) ? std::nullopt : std::optional(time);
-    switch (static_cast<Kind>(kind)) {
-        case Kind::lost_completion: end.fail("the send failed"); break;
-        case Kind::reset: victim.fail("connection reset"); break;
-        case Kind::two_way_black_hole: black_hole(plane, there, here, lasting); [[fallthrough]];
-        case Kind::one_way_black_hole: black_hole(plane, here, there, lasting); break;
-        case Kind::module_failure: take_down(victim.module(), lasting); break;
-        case Kind::all_modules_down:
+    switch (static_cast<Mishap>(kind)) {
+        case Mishap::lost_completion: end.fail("the send failed"); break;
+        case Mishap::reset: victim.fail("connection reset"); break;
+        case Mishap::two_way_black_hole: black_hole(plane, there, here, lasting); [[fallthrough]];
+        case Mishap::one_way_black_hole: black_hole(plane, here, there, lasting); break;
+        case Mishap::module_failure: take_down(victim.module(), lasting); break;
+        case Mishap::all_modules_down:
             for (int each = 0; each < planes; ++each) take_down(fabric_.module(here, each), time);
             break;
-        case Kind::all_rails_silent:
+        case Mishap::all_rails_silent:
             for (int each = 0; each < planes; ++each) black_hole(each, here, there, time);
             break;
-        case Kind::stop: cluster_[here].stop_for(time); break;
-        case Kind::shortage: victim.module().run_short(); break;
+        case Mishap::stop: cluster_[here].stop_for(time); break;
+        case Mishap::shortage: victim.module().run_short(); break;
     }
     if (random_.one_in(2)) sequels_.push_back({&end, static_cast<int>(random_.spread(1, 8))});
 }

@@ -74,7 +74,9 @@ def slow(*values, id):
 def test_a_planted_bug_is_caught(source, right, wrong):
     text = (ROOT / "src" / source).read_text()
     assert text.count(right) == 1, f"{source} has changed: plant this bug in the line that now does the work"
-    (BUILD / "tests/simulator/mutant.cpp").write_text(text.replace(right, wrong))
+    rest = set((ROOT / "src" / source.split("/")[0]).rglob("*.cpp")) - {ROOT / "src" / source}
+    layer = "".join(f'#include "{file}"\n' for file in sorted(rest)) + text.replace(right, wrong)
+    (BUILD / "tests/simulator/mutant.cpp").write_text(layer)
     run("cmake", "--build", BUILD, "--target", "simulate_mutant", timeout=900)
 
     caught = run(BUILD / "tests/simulate_mutant", "--seeds", "0:2000", status=None)

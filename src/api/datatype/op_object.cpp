@@ -30,7 +30,7 @@ private:
     return {type.type(), make_ref<BoundFunction>(op.function, type), op.commutative};
 }
 
-void define(OpHandle handle, const char* name, std::optional<Operator> predefined) {
+void define_operation(OpHandle handle, const char* name, std::optional<Operator> predefined) {
     const auto object = make_ref<OpObject>();
     object->name = name;
     object->predefined = predefined;
@@ -51,20 +51,20 @@ void fail_on_operation(const OpObject& op, DatatypeHandle handle) {
 }
 
 void define_operations() {
-    define(MPI_SUM, "MPI_SUM", Operator::sum);
-    define(MPI_PROD, "MPI_PROD", Operator::product);
-    define(MPI_MIN, "MPI_MIN", Operator::minimum);
-    define(MPI_MAX, "MPI_MAX", Operator::maximum);
-    define(MPI_BAND, "MPI_BAND", Operator::bit_and);
-    define(MPI_BOR, "MPI_BOR", Operator::bit_or);
-    define(MPI_BXOR, "MPI_BXOR", Operator::bit_xor);
-    define(MPI_LAND, "MPI_LAND", Operator::logical_and);
-    define(MPI_LOR, "MPI_LOR", Operator::logical_or);
-    define(MPI_LXOR, "MPI_LXOR", Operator::logical_xor);
-    define(MPI_MINLOC, "MPI_MINLOC", Operator::minimum_location);
-    define(MPI_MAXLOC, "MPI_MAXLOC", Operator::maximum_location);
-    define(MPI_REPLACE, "MPI_REPLACE", std::nullopt);
-    define(MPI_NO_OP, "MPI_NO_OP", std::nullopt);
+    define_operation(MPI_SUM, "MPI_SUM", Operator::sum);
+    define_operation(MPI_PROD, "MPI_PROD", Operator::product);
+    define_operation(MPI_MIN, "MPI_MIN", Operator::minimum);
+    define_operation(MPI_MAX, "MPI_MAX", Operator::maximum);
+    define_operation(MPI_BAND, "MPI_BAND", Operator::bit_and);
+    define_operation(MPI_BOR, "MPI_BOR", Operator::bit_or);
+    define_operation(MPI_BXOR, "MPI_BXOR", Operator::bit_xor);
+    define_operation(MPI_LAND, "MPI_LAND", Operator::logical_and);
+    define_operation(MPI_LOR, "MPI_LOR", Operator::logical_or);
+    define_operation(MPI_LXOR, "MPI_LXOR", Operator::logical_xor);
+    define_operation(MPI_MINLOC, "MPI_MINLOC", Operator::minimum_location);
+    define_operation(MPI_MAXLOC, "MPI_MAXLOC", Operator::maximum_location);
+    define_operation(MPI_REPLACE, "MPI_REPLACE", std::nullopt);
+    define_operation(MPI_NO_OP, "MPI_NO_OP", std::nullopt);
 }
 
 datatype::Reduction reduction(OpHandle op, DatatypeHandle type) {

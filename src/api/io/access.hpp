@@ -8,6 +8,9 @@ namespace hawser::api {
 
 struct FileAccess {
     enum class Pointer : std::uint8_t { none, individual, shared };
+    using enum Pointer;
+    static constexpr bool alone = false;
+    static constexpr bool together = true;
 
     const char* procedure;
     FileHandle file;

@@ -5,99 +5,113 @@
 namespace hawser::api {
 namespace {
 
-using enum FileAccess::Pointer;
-constexpr io::Flow flow = io::Flow::write;
-constexpr bool alone = false;
-constexpr bool together = true;
+constexpr io::Flow writes = io::Flow::write;
 
 }  // namespace
 
 int file_write_at(FileHandle fh, Count offset, const void* buf, Count count, DatatypeHandle datatype,
                   Status* status) noexcept {
-    return perform_access({"MPI_File_write_at", fh, flow, alone, none, buf, count, datatype, offset}, status);
+    return perform_access(
+        {"MPI_File_write_at", fh, writes, FileAccess::alone, FileAccess::none, buf, count, datatype, offset},
+        status);
 }
 
 int file_iwrite_at(FileHandle fh, Count offset, const void* buf, Count count, DatatypeHandle datatype,
                    RequestHandle* request) noexcept {
-    return start_access({"MPI_File_iwrite_at", fh, flow, alone, none, buf, count, datatype, offset}, request);
+    return start_access(
+        {"MPI_File_iwrite_at", fh, writes, FileAccess::alone, FileAccess::none, buf, count, datatype, offset},
+        request);
 }
 
 int file_write(FileHandle fh, const void* buf, Count count, DatatypeHandle datatype,
                Status* status) noexcept {
-    return perform_access({"MPI_File_write", fh, flow, alone, individual, buf, count, datatype}, status);
+    return perform_access(
+        {"MPI_File_write", fh, writes, FileAccess::alone, FileAccess::individual, buf, count, datatype},
+        status);
 }
 
 int file_iwrite(FileHandle fh, const void* buf, Count count, DatatypeHandle datatype,
                 RequestHandle* request) noexcept {
-    return start_access({"MPI_File_iwrite", fh, flow, alone, individual, buf, count, datatype}, request);
+    return start_access(
+        {"MPI_File_iwrite", fh, writes, FileAccess::alone, FileAccess::individual, buf, count, datatype},
+        request);
 }
 
 int file_write_shared(FileHandle fh, const void* buf, Count count, DatatypeHandle datatype,
                       Status* status) noexcept {
-    return perform_access({"MPI_File_write_shared", fh, flow, alone, shared, buf, count, datatype}, status);
+    return perform_access(
+        {"MPI_File_write_shared", fh, writes, FileAccess::alone, FileAccess::shared, buf, count, datatype},
+        status);
 }
 
 int file_iwrite_shared(FileHandle fh, const void* buf, Count count, DatatypeHandle datatype,
                        RequestHandle* request) noexcept {
-    return start_access({"MPI_File_iwrite_shared", fh, flow, alone, shared, buf, count, datatype}, request);
+    return start_access(
+        {"MPI_File_iwrite_shared", fh, writes, FileAccess::alone, FileAccess::shared, buf, count, datatype},
+        request);
 }
 
 int file_write_at_all(FileHandle fh, Count offset, const void* buf, Count count, DatatypeHandle datatype,
                       Status* status) noexcept {
-    return perform_access({"MPI_File_write_at_all", fh, flow, together, none, buf, count, datatype, offset},
+    return perform_access({"MPI_File_write_at_all", fh, writes, FileAccess::together, FileAccess::none, buf,
+                           count, datatype, offset},
                           status);
 }
 
 int file_iwrite_at_all(FileHandle fh, Count offset, const void* buf, Count count, DatatypeHandle datatype,
                        RequestHandle* request) noexcept {
-    return start_access({"MPI_File_iwrite_at_all", fh, flow, together, none, buf, count, datatype, offset},
+    return start_access({"MPI_File_iwrite_at_all", fh, writes, FileAccess::together, FileAccess::none, buf,
+                         count, datatype, offset},
                         request);
 }
 
 int file_write_at_all_begin(FileHandle fh, Count offset, const void* buf, Count count,
                             DatatypeHandle datatype) noexcept {
-    return begin_split_access(
-        {"MPI_File_write_at_all_begin", fh, flow, together, none, buf, count, datatype, offset});
+    return begin_split_access({"MPI_File_write_at_all_begin", fh, writes, FileAccess::together,
+                               FileAccess::none, buf, count, datatype, offset});
 }
 
 int file_write_at_all_end(FileHandle fh, const void* /*buf*/, Status* status) noexcept {
-    return end_split_access("MPI_File_write_at_all_end", fh, flow, status);
+    return end_split_access("MPI_File_write_at_all_end", fh, writes, status);
 }
 
 int file_write_all(FileHandle fh, const void* buf, Count count, DatatypeHandle datatype,
                    Status* status) noexcept {
-    return perform_access({"MPI_File_write_all", fh, flow, together, individual, buf, count, datatype},
+    return perform_access({"MPI_File_write_all", fh, writes, FileAccess::together, FileAccess::individual,
+                           buf, count, datatype},
                           status);
 }
 
 int file_iwrite_all(FileHandle fh, const void* buf, Count count, DatatypeHandle datatype,
                     RequestHandle* request) noexcept {
-    return start_access({"MPI_File_iwrite_all", fh, flow, together, individual, buf, count, datatype},
+    return start_access({"MPI_File_iwrite_all", fh, writes, FileAccess::together, FileAccess::individual, buf,
+                         count, datatype},
                         request);
 }
 
 int file_write_all_begin(FileHandle fh, const void* buf, Count count, DatatypeHandle datatype) noexcept {
-    return begin_split_access(
-        {"MPI_File_write_all_begin", fh, flow, together, individual, buf, count, datatype});
+    return begin_split_access({"MPI_File_write_all_begin", fh, writes, FileAccess::together,
+                               FileAccess::individual, buf, count, datatype});
 }
 
 int file_write_all_end(FileHandle fh, const void* /*buf*/, Status* status) noexcept {
-    return end_split_access("MPI_File_write_all_end", fh, flow, status);
+    return end_split_access("MPI_File_write_all_end", fh, writes, status);
 }
 
 int file_write_ordered(FileHandle fh, const void* buf, Count count, DatatypeHandle datatype,
                        Status* status) noexcept {
-    return perform_access({"MPI_File_write_ordered", fh, flow, together, shared, buf, count, datatype},
+    return perform_access({"MPI_File_write_ordered", fh, writes, FileAccess::together, FileAccess::shared,
+                           buf, count, datatype},
                           status);
 }
 
 int file_write_ordered_begin(FileHandle fh, const void* buf, Count count, DatatypeHandle datatype) noexcept {
-    return begin_split_access(
-        {"MPI_File_write_ordered_begin", fh, flow, together, shared, buf, count, datatype});
+    return begin_split_access({"MPI_File_write_ordered_begin", fh, writes, FileAccess::together,
+                               FileAccess::shared, buf, count, datatype});
 }
 
 int file_write_ordered_end(FileHandle fh, const void* /*buf*/, Status* status) noexcept {
-    return end_split_access("MPI_File_write_ordered_end", fh, flow, status);
+    return end_split_access("MPI_File_write_ordered_end", fh, writes, status);
 }
 
 }  // namespace hawser::api

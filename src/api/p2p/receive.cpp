@@ -30,8 +30,8 @@ private:
 };
 
 template <Persistence persistence>
-int with_request(const char* name, void* buf, Count count, DatatypeHandle datatype, int source, int tag,
-                 CommHandle comm, RequestHandle* request) {
+int receive_with_request(const char* name, void* buf, Count count, DatatypeHandle datatype, int source,
+                         int tag, CommHandle comm, RequestHandle* request) {
     return enter(name, [&](Call& call) {
         Comm& communicator = call.comm(comm);
         const datatype::Buffer buffer = message_buffer(buf, count, datatype);
@@ -81,13 +81,14 @@ void give_up_receive(const Comm& comm, p2p::ReceiveRequest& request) {
 
 [[gnu::flatten]] int irecv(void* buf, Count count, DatatypeHandle datatype, int source, int tag,
                            CommHandle comm, RequestHandle* request) noexcept {
-    return with_request<Persistence::once>("MPI_Irecv", buf, count, datatype, source, tag, comm, request);
+    return receive_with_request<Persistence::once>("MPI_Irecv", buf, count, datatype, source, tag, comm,
+                                                   request);
 }
 
 int recv_init(void* buf, Count count, DatatypeHandle datatype, int source, int tag, CommHandle comm,
               RequestHandle* request) noexcept {
-    return with_request<Persistence::persistent>("MPI_Recv_init", buf, count, datatype, source, tag, comm,
-                                                 request);
+    return receive_with_request<Persistence::persistent>("MPI_Recv_init", buf, count, datatype, source, tag,
+                                                         comm, request);
 }
 
 }  // namespace hawser::api

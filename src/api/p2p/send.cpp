@@ -77,8 +77,8 @@ int blocking(const char* name, const void* buf, Count count, DatatypeHandle data
 }
 
 template <Mode mode, Persistence persistence>
-int with_request(const char* name, const void* buf, Count count, DatatypeHandle datatype, int dest, int tag,
-                 CommHandle comm, RequestHandle* request) {
+int send_with_request(const char* name, const void* buf, Count count, DatatypeHandle datatype, int dest,
+                      int tag, CommHandle comm, RequestHandle* request) {
     return enter(name, [&](Call& call) {
         Comm& communicator = call.comm(comm);
         const datatype::Buffer buffer = message_buffer(buf, count, datatype);
@@ -126,50 +126,50 @@ int bsend(const void* buf, Count count, DatatypeHandle datatype, int dest, int t
 
 [[gnu::flatten]] int isend(const void* buf, Count count, DatatypeHandle datatype, int dest, int tag,
                            CommHandle comm, RequestHandle* request) noexcept {
-    return with_request<Mode::standard, Persistence::once>("MPI_Isend", buf, count, datatype, dest, tag, comm,
-                                                           request);
+    return send_with_request<Mode::standard, Persistence::once>("MPI_Isend", buf, count, datatype, dest, tag,
+                                                                comm, request);
 }
 
 int irsend(const void* buf, Count count, DatatypeHandle datatype, int dest, int tag, CommHandle comm,
            RequestHandle* request) noexcept {
-    return with_request<Mode::standard, Persistence::once>("MPI_Irsend", buf, count, datatype, dest, tag,
-                                                           comm, request);
+    return send_with_request<Mode::standard, Persistence::once>("MPI_Irsend", buf, count, datatype, dest, tag,
+                                                                comm, request);
 }
 
 int issend(const void* buf, Count count, DatatypeHandle datatype, int dest, int tag, CommHandle comm,
            RequestHandle* request) noexcept {
-    return with_request<Mode::synchronous, Persistence::once>("MPI_Issend", buf, count, datatype, dest, tag,
-                                                              comm, request);
+    return send_with_request<Mode::synchronous, Persistence::once>("MPI_Issend", buf, count, datatype, dest,
+                                                                   tag, comm, request);
 }
 
 int ibsend(const void* buf, Count count, DatatypeHandle datatype, int dest, int tag, CommHandle comm,
            RequestHandle* request) noexcept {
-    return with_request<Mode::buffered, Persistence::once>("MPI_Ibsend", buf, count, datatype, dest, tag,
-                                                           comm, request);
+    return send_with_request<Mode::buffered, Persistence::once>("MPI_Ibsend", buf, count, datatype, dest, tag,
+                                                                comm, request);
 }
 
 int send_init(const void* buf, Count count, DatatypeHandle datatype, int dest, int tag, CommHandle comm,
               RequestHandle* request) noexcept {
-    return with_request<Mode::standard, Persistence::persistent>("MPI_Send_init", buf, count, datatype, dest,
-                                                                 tag, comm, request);
+    return send_with_request<Mode::standard, Persistence::persistent>("MPI_Send_init", buf, count, datatype,
+                                                                      dest, tag, comm, request);
 }
 
 int rsend_init(const void* buf, Count count, DatatypeHandle datatype, int dest, int tag, CommHandle comm,
                RequestHandle* request) noexcept {
-    return with_request<Mode::standard, Persistence::persistent>("MPI_Rsend_init", buf, count, datatype, dest,
-                                                                 tag, comm, request);
+    return send_with_request<Mode::standard, Persistence::persistent>("MPI_Rsend_init", buf, count, datatype,
+                                                                      dest, tag, comm, request);
 }
 
 int ssend_init(const void* buf, Count count, DatatypeHandle datatype, int dest, int tag, CommHandle comm,
                RequestHandle* request) noexcept {
-    return with_request<Mode::synchronous, Persistence::persistent>("MPI_Ssend_init", buf, count, datatype,
-                                                                    dest, tag, comm, request);
+    return send_with_request<Mode::synchronous, Persistence::persistent>("MPI_Ssend_init", buf, count,
+                                                                         datatype, dest, tag, comm, request);
 }
 
 int bsend_init(const void* buf, Count count, DatatypeHandle datatype, int dest, int tag, CommHandle comm,
                RequestHandle* request) noexcept {
-    return with_request<Mode::buffered, Persistence::persistent>("MPI_Bsend_init", buf, count, datatype, dest,
-                                                                 tag, comm, request);
+    return send_with_request<Mode::buffered, Persistence::persistent>("MPI_Bsend_init", buf, count, datatype,
+                                                                      dest, tag, comm, request);
 }
 
 }  // namespace hawser::api

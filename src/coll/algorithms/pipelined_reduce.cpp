@@ -48,10 +48,10 @@ void decide_turns(std::vector<Edge>& edges, int ranks) {
 // The tree's lowest nodes join ranks in couples, which may leave one rank alone. One of a couple
 // computes that node and the other a higher one, and they swap for the second half of the vector. So
 // no port carries more than one and a half vectors. The root's couple gets the result instead.
-class Half {
+class HalfPipeline {
 public:
     // Adds the edges of all ranks.
-    Half(const Steps& steps, const Operands& operands, int root, int side, std::vector<Edge>& edges)
+    HalfPipeline(const Steps& steps, const Operands& operands, int root, int side, std::vector<Edge>& edges)
         : steps_(steps),
           elements_(steps),
           tree_(steps.size()),
@@ -134,8 +134,8 @@ void reduce_two_trees(const Steps& steps, const Operands& operands, int root) {
     const Elements elements(steps);
     std::vector<Edge> edges;
     edges.reserve(4 * static_cast<std::size_t>(steps.size()));
-    const std::array halves{Half(steps, elements.half(operands, 0), root, 0, edges),
-                            Half(steps, elements.half(operands, 1), root, 1, edges)};
+    const std::array halves{HalfPipeline(steps, elements.half(operands, 0), root, 0, edges),
+                            HalfPipeline(steps, elements.half(operands, 1), root, 1, edges)};
     decide_turns(edges, steps.size());
     const int rank = steps.rank();
     std::erase_if(edges, [&](const Edge& edge) { return edge.ends[0] != rank && edge.ends[1] != rank; });
@@ -155,7 +155,7 @@ void reduce_two_trees(const Steps& steps, const Operands& operands, int root) {
             }
         }
         steps.wait();
-        for (const Half& half : halves) half.combine(pipeline, round);
+        for (const HalfPipeline& half : halves) half.combine(pipeline, round);
     }
 }
 

@@ -212,7 +212,7 @@ private:
 };
 
 // HOST:PORT.
-Result<Descriptor> dial(std::string_view address) {
+Result<Descriptor> dial_manager(std::string_view address) {
     const std::size_t colon = address.rfind(':');
     const std::string host(address.substr(0, colon));
     const std::string port(address.substr(colon + 1));
@@ -257,7 +257,7 @@ Result<std::unique_ptr<Broker>> connect_pmi() {
         pmi = std::make_unique<Pmi>(std::move(inherited));
         pmi->read_environment();
     } else {
-        auto dialled = dial(variable("PMI_PORT"));
+        auto dialled = dial_manager(variable("PMI_PORT"));
         if (!dialled) return dialled.error();
         pmi = std::make_unique<Pmi>(std::move(*dialled));
         if (const auto known = pmi->introduce(variable("PMI_ID")); !known) return known.error();

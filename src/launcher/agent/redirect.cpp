@@ -79,7 +79,8 @@ Result<std::string> find_library() {
 // is only enough for allocators such as jemalloc; g++'s thread sanitizer needs 768 KiB.
 void reserve_thread_storage(Program& program, const Executable& executable) {
     constexpr std::string_view tunable = "glibc.rtld.optional_static_tls";
-    const std::size_t bytes = executable.needs("libtsan.so") || executable.needs("liblsan.so") ? 1 << 20 : 4 << 10;
+    const std::size_t bytes =
+        executable.needs("libtsan.so") || executable.needs("liblsan.so") ? 1 << 20 : 4 << 10;
     std::string others;
     const std::string inherited = find_variable(program.environment, "GLIBC_TUNABLES").value_or("");
     for (const std::string_view entry : split(inherited, ':')) {
@@ -98,7 +99,8 @@ std::optional<Failure> add_redirect(Program& program, int ranks) {
     if (!library) return Failure{1, library.error().message};
     const Executable executable(program.path());
     if (const char* why = obstacle(program, executable, ranks))
-        return Failure{refusal_status, fmt::format("'{}" HAWSER_REFUSAL "{}", program.arguments.front(), why)};
+        return Failure{refusal_status,
+                       fmt::format("'{}" HAWSER_REFUSAL "{}", program.arguments.front(), why)};
     // The user's auditors stay, but not that of an enclosing job.
     std::string auditors;
     const std::string inherited = find_variable(program.environment, "LD_AUDIT").value_or("");

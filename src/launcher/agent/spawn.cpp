@@ -73,7 +73,8 @@ Result<pid_t> spawn(Program& program, const StandardStreams& streams, const Cpus
 }
 
 Error become(Program& program) {
-    execve(program.file.c_str(), pointers_to(program.arguments).data(), pointers_to(program.environment).data());
+    execve(program.file.c_str(), pointers_to(program.arguments).data(),
+           pointers_to(program.environment).data());
     return exec_error(program, errno);
 }
 

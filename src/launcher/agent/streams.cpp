@@ -10,7 +10,7 @@
 namespace hawser::launcher {
 namespace {
 
-constexpr std::size_t largest_backlog = 256 << 10;
+constexpr std::size_t largest_agent_backlog = 256 << 10;
 constexpr std::size_t largest_pipe = 1 << 20;
 constexpr char end_of_file_key = '\4';
 
@@ -85,7 +85,7 @@ Result<Descriptor> Streams::open_output(int rank, Stream stream) {
     return std::move(ends->theirs);
 }
 
-bool Streams::held_up() const { return paused_ || coordinator_.backlog() > largest_backlog; }
+bool Streams::held_up() const { return paused_ || coordinator_.backlog() > largest_agent_backlog; }
 
 void Streams::watch(Poller& poller) {
     if (!unwritten_input_.empty()) poller.watch(input_.get(), POLLOUT, [this] { write_input(); });

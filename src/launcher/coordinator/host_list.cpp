@@ -14,20 +14,20 @@ namespace hawser::launcher {
 namespace {
 
 constexpr std::size_t largest_file = 16 << 20;
-constexpr std::size_t longest_name = 255;
-constexpr auto none = std::string_view::npos;
+constexpr std::size_t longest_host_name = 255;
+constexpr auto nowhere = std::string_view::npos;
 
-Error bad(std::string_view word, std::string_view problem) {
+Error bad_host(std::string_view word, std::string_view problem) {
     std::string shown(word.substr(0, 60));
     std::replace_if(
         shown.begin(), shown.end(), [](unsigned char letter) { return std::isprint(letter) == 0; }, '?');
     return {Fault::invalid, fmt::format("'{}' {}", shown, problem)};
 }
 
-Result<> read_count(std::string_view text, int& count) {
+Result<> read_slots(std::string_view text, int& count) {
     const auto number = parse_integer(text);
     if (!number || *number < 0 || *number > job::most_ranks)
-        return bad(text, fmt::format("is not a number of slots from 0 to {}", job::most_ranks));
+        return bad_host(text, fmt::format("is not a number of slots from 0 to {}", job::most_ranks));
     count = static_cast<int>(*number);
     return {};
 }
@@ -41,15 +41,15 @@ bool is_ipv6_address(std::string_view text) {
 Result<HostEntry> read_host(std::string_view word) {
     std::string_view name = is_ipv6_address(word) ? word : word.substr(0, word.find(':'));
     std::string_view rest = word.substr(name.size());
-    if (const std::size_t close = word.find(']'); word.starts_with('[') && close != none) {
+    if (const std::size_t close = word.find(']'); word.starts_with('[') && close != nowhere) {
         name = word.substr(1, close - 1);
         rest = word.substr(close + 1);
     }
-    if (!rest.empty() && !rest.starts_with(':')) return bad(word, "is not a host name");
+    if (!rest.empty() && !rest.starts_with(':')) return bad_host(word, "is not a host name");
     if (const auto checked = check_host_name(name); !checked) return checked.error();
     HostEntry entry{std::string(name)};
     if (!rest.empty())
-        if (const auto read = read_count(rest.substr(1, rest.find(':', 1) - 1), entry.slots); !read)
+        if (const auto read = read_slots(rest.substr(1, rest.find(':', 1) - 1), entry.slots); !read)
             return read.error();
     return entry;
 }
@@ -72,21 +72,21 @@ Result<HostEntry> read_line(std::string_view line) {
     bool counted = false;
     for (std::size_t i = 1; entry && i < words.size(); ++i) {
         const std::size_t equals = words[i].find('=');
-        const std::string key = equals == none ? "" : lower_case(words[i].substr(0, equals));
+        const std::string key = equals == nowhere ? "" : lower_case(words[i].substr(0, equals));
         const std::string_view value = words[i].substr(equals + 1);
         // Grid Engine follows the count with a queue and a range of processors.
-        if (i == 2 && parse_integer(words[1]) && equals == none && words[i].find('@') != none) break;
+        if (i == 2 && parse_integer(words[1]) && equals == nowhere && words[i].find('@') != nowhere) break;
         Result<> read;
         if (key == "slots" || key == "cpu" || key == "count" || (i == 1 && parse_integer(words[i]))) {
-            read = read_count(value, entry->slots);
+            read = read_slots(value, entry->slots);
             counted = true;
         } else if (key == "max_slots" || key == "max-slots") {
-            read = read_count(value, entry->most_slots);
+            read = read_slots(value, entry->most_slots);
             if (!counted) entry->slots = entry->most_slots;
         } else if (key == "user" || key == "username") {
             read = check_host_name(entry->name = fmt::format("{}@{}", value, entry->name));
         } else if (key != "ifhn" && key != "binding") {
-            read = bad(words[i], "is not understood; a line is HOST, HOST:COUNT or HOST slots=COUNT");
+            read = bad_host(words[i], "is not understood; a line is HOST, HOST:COUNT or HOST slots=COUNT");
         }
         if (!read) return read.error();
     }
@@ -97,14 +97,14 @@ Result<HostEntry> read_line(std::string_view line) {
 
 // The name becomes an argument of ssh, so it must not look like an option or hold shell syntax.
 Result<> check_host_name(std::string_view name) {
-    if (name.starts_with('-') || name.find("@-") != none)
-        return bad(name, "is not a host name: it starts with a dash");
+    if (name.starts_with('-') || name.find("@-") != nowhere)
+        return bad_host(name, "is not a host name: it starts with a dash");
     const auto fits = [](unsigned char letter) {
         return std::isalnum(letter) != 0 ||
-               std::string_view("._-@:%").find(static_cast<char>(letter)) != none;
+               std::string_view("._-@:%").find(static_cast<char>(letter)) != nowhere;
     };
-    if (name.empty() || name.size() > longest_name || !std::all_of(name.begin(), name.end(), fits))
-        return bad(name, "is not a host name");
+    if (name.empty() || name.size() > longest_host_name || !std::all_of(name.begin(), name.end(), fits))
+        return bad_host(name, "is not a host name");
     return {};
 }
 
@@ -115,7 +115,7 @@ Result<HostList> parse_hosts(std::string_view text) {
         if (!entry) return entry.error();
         hosts.push_back(std::move(*entry));
     }
-    if (hosts.empty()) return bad(text, "names no host");
+    if (hosts.empty()) return bad_host(text, "names no host");
     return hosts;
 }
 

@@ -8,7 +8,7 @@ namespace hawser::launcher {
 namespace {
 
 constexpr auto prompt_delay = std::chrono::milliseconds(50);
-constexpr auto patience = std::chrono::seconds(2);
+constexpr auto wait_for_line_end = std::chrono::seconds(2);
 constexpr std::size_t longest_held_line = 1 << 20;
 constexpr std::size_t most_waiting_bytes = 64 << 20;
 
@@ -65,7 +65,7 @@ std::optional<Duration> LineMerger::release(std::string& output) {
             continue;
         }
         emit(source, waiting, waiting.bytes.size(), output);
-        reserved_until_ = now_ + patience;
+        reserved_until_ = now_ + wait_for_line_end;
     }
     std::erase_if(waiting_, [](const auto& entry) { return entry.second.bytes.empty(); });
     return next;

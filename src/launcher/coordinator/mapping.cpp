@@ -94,11 +94,11 @@ Result<HostList> listed_hosts(const CommandLine& command_line) {
     return allocated_hosts();
 }
 
-Result<Mapping> map_ranks(const CommandLine& command_line) {
+Result<RankMap> map_ranks(const CommandLine& command_line) {
     const auto common_list = listed_hosts(command_line);
     if (!common_list) return common_list.error();
     Dealer common(common_list->empty() ? HostList{{job::own_host_name()}} : *common_list, command_line);
-    Mapping mapping{{job::own_host_name()}, {}, common.hosts()};
+    RankMap mapping{{job::own_host_name()}, {}, common.hosts()};
     if (common_list->empty() && command_line.ranks_per_host == 0)
         mapping.hosts.front().slots = job::usable_cores();
     std::map<std::string, int> nodes;

@@ -5,7 +5,7 @@
 
 namespace hawser::launcher {
 
-struct Mapping {
+struct RankMap {
     std::vector<std::string> names;  // By node: this host, then only those that have ranks.
     std::vector<Assignment> ranks;
     HostList hosts;  // All that were offered, whether or not they have ranks.
@@ -14,6 +14,6 @@ struct Mapping {
 // For the programs that have no --host of their own. Empty if the user has named none.
 Result<HostList> listed_hosts(const CommandLine& command_line);
 
-Result<Mapping> map_ranks(const CommandLine& command_line);
+Result<RankMap> map_ranks(const CommandLine& command_line);
 
 }  // namespace hawser::launcher

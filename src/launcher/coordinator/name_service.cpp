@@ -13,7 +13,7 @@
 namespace hawser::launcher {
 namespace {
 
-constexpr auto answer_time = std::chrono::seconds(10);
+constexpr auto lookup_time = std::chrono::seconds(10);
 constexpr std::size_t longest_port = 1024;
 constexpr const char* not_published = "no process has published it";
 
@@ -76,7 +76,7 @@ void NameService::look_up(int process, std::uint64_t ticket, const std::string& 
     else if (!leads_to_same_user(socket))
         refusal = "another user holds its socket";
     if (!refusal.empty()) return answer_(process, {ticket, refusal, {}, {}});
-    inquiries_.push_back({process, ticket, std::move(socket), SteadyClock::now() + answer_time});
+    inquiries_.push_back({process, ticket, std::move(socket), SteadyClock::now() + lookup_time});
 }
 
 void NameService::watch(Poller& poller) {

@@ -7,10 +7,10 @@
 
 namespace hawser::launcher {
 
-constexpr std::size_t largest_file = 16 << 20;
+constexpr std::size_t largest_program_file = 16 << 20;
 
 Result<std::vector<std::string>> words_of_program_file(const std::string& path) {
-    auto text = read_text_file("program file", path, largest_file);
+    auto text = read_text_file("program file", path, largest_program_file);
     if (!text) return text.error();
     std::replace(text->begin(), text->end(), '\t', ' ');
     std::vector<std::string> words;

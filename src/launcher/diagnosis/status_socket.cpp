@@ -13,7 +13,7 @@ namespace hawser::launcher {
 namespace {
 
 constexpr std::size_t most_callers = 8;
-constexpr auto patience = std::chrono::seconds(5);
+constexpr auto wait_for_status = std::chrono::seconds(5);
 
 std::string name_prefix() { return fmt::format("hawser-status-{}-", geteuid()); }
 
@@ -55,7 +55,7 @@ void StatusServer::watch(Poller& poller) {
     for (Caller& caller : callers_) {
         if (!caller.give_up_at) continue;
         poller.watch(caller.channel.descriptor(), POLLOUT, [&caller] { caller.channel.flush(); });
-        poller.wake_after(patience);
+        poller.wake_after(wait_for_status);
     }
     if (listener_ && callers_.size() < most_callers)
         poller.watch(listener_.get(), POLLIN, [this] { accept_caller(); });
@@ -68,7 +68,7 @@ void StatusServer::accept_caller() {
     Caller& caller = callers_.emplace_back(Caller{{std::move(socket), 0}, std::nullopt});
     surveyor_.ask(true, [&caller](const JobView& view) {
         caller.channel.send(view);
-        caller.give_up_at = SteadyClock::now() + patience;
+        caller.give_up_at = SteadyClock::now() + wait_for_status;
     });
 }
 
@@ -89,7 +89,7 @@ Result<std::vector<RunningJob>> look_at_jobs(pid_t only) {
         if (peer.uid == geteuid() && (only == 0 || only == peer.pid))
             visits.push_back({{std::move(socket), largest_frame}, {peer.pid, std::nullopt}});
     }
-    const auto deadline = SteadyClock::now() + patience;
+    const auto deadline = SteadyClock::now() + wait_for_status;
     const auto pending = [](const Visit& visit) { return !visit.job.view && !visit.channel.ended(); };
     while (SteadyClock::now() < deadline && std::any_of(visits.begin(), visits.end(), pending)) {
         Poller poller;

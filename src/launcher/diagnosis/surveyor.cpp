@@ -6,7 +6,7 @@ namespace hawser::launcher {
 namespace {
 
 // An agent may first have to read the symbols of a large program.
-constexpr auto patience = std::chrono::seconds(3);
+constexpr auto wait_for_survey = std::chrono::seconds(3);
 
 }  // namespace
 
@@ -20,7 +20,7 @@ void Surveyor::watch(Poller& poller) {
 void Surveyor::begin() {
     served_ = std::exchange(requests_, {});
     ranks_.clear();
-    due_ = SteadyClock::now() + patience;
+    due_ = SteadyClock::now() + wait_for_survey;
     const bool in_detail =
         std::any_of(served_.begin(), served_.end(), [](auto& each) { return each.in_detail; });
     hosts_.send(Survey{{++serial_, in_detail}});

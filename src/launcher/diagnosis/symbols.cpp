@@ -17,7 +17,7 @@
 namespace hawser::launcher {
 namespace {
 
-constexpr std::size_t longest_name = 200;
+constexpr std::size_t longest_symbol = 200;
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
@@ -27,13 +27,13 @@ std::string readable(const char* symbol) {
         name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr,
         std::free);
     const std::string_view whole = plain ? plain.get() : std::string_view(name);
-    return whole.size() > longest_name ? fmt::format("{}...", whole.substr(0, longest_name))
-                                       : std::string(whole);
+    return whole.size() > longest_symbol ? fmt::format("{}...", whole.substr(0, longest_symbol))
+                                         : std::string(whole);
 }
 
 }  // namespace
 
-class Symbols::Reader {
+class Symbols::DebugInfo {
 public:
     struct Entry {
         std::string function;
@@ -93,7 +93,7 @@ const Symbols::Found& Symbols::look_up(const job::CodeAddress& address) {
     const auto [known, is_new] = found_.try_emplace(address);
     Found& found = known->second;
     if (!is_new) return found;
-    if (!reader_) reader_ = std::make_unique<Reader>();
+    if (!reader_) reader_ = std::make_unique<DebugInfo>();
     const auto [function, line] = reader_->read(address);
     const std::string raw =
         fmt::format("{}{}{:#x}", base_name(address.file), address.file.empty() ? "" : "+", address.offset);

@@ -24,7 +24,7 @@ public:
     std::string place_of(std::span<const job::CodeAddress> trail);
 
 private:
-    class Reader;
+    class DebugInfo;
     struct Found {
         std::string text;
         bool has_line = false;
@@ -33,7 +33,7 @@ private:
 
     const Found& look_up(const job::CodeAddress& address);
 
-    std::unique_ptr<Reader> reader_;
+    std::unique_ptr<DebugInfo> reader_;
     std::map<job::CodeAddress, Found> found_;
 };
 

@@ -16,7 +16,7 @@ namespace {
 
 using Json::Value;
 
-constexpr int format_version = 1;
+constexpr int report_version = 1;
 // Each rank's time is given for the costliest calls, as many as keep to this many figures.
 constexpr std::size_t most_figures_by_rank = 8192;
 constexpr std::size_t fewest_calls_by_rank = 5;
@@ -48,7 +48,7 @@ Value rows(const Matrix& matrix, Convert convert) {
 
 void describe_job(const Records& records, Value& document) {
     document["format"] = "hawser-report";
-    document["version"] = format_version;
+    document["version"] = report_version;
     document["hawser"] = HAWSER_VERSION;
     document["date"] = static_cast<std::int64_t>(records.date);
     document["seconds"] = seconds(records.end - records.start);

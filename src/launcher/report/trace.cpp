@@ -16,7 +16,7 @@ namespace {
 
 using job::profile::Event;
 
-constexpr int format_version = 1;
+constexpr int trace_version = 1;
 
 struct SpoolHeader {
     int process;
@@ -228,7 +228,7 @@ Result<std::vector<std::string>> Trace::write(const Records& records, const Host
     const std::vector<std::string> missing = omissions(records, clocks);
     Json::Value about;
     about["format"] = "hawser-trace";
-    about["version"] = format_version;
+    about["version"] = trace_version;
     about["command"] = records.jobs.at(0).command;
     about["missing"] = Json::arrayValue;
     for (const std::string& line : missing) about["missing"].append(line);

@@ -12,7 +12,7 @@
 namespace hawser::launcher {
 namespace {
 
-constexpr std::size_t largest_backlog = 1 << 20;
+constexpr std::size_t largest_relay_backlog = 1 << 20;
 
 std::optional<std::string> read_exactly(std::size_t count) {
     std::string bytes(count, '\0');
@@ -60,7 +60,7 @@ public:
 private:
     void turn() {
         const bool behind =
-            held_by_parent_ || branches_.links().backlog(invitation_.parent) > largest_backlog;
+            held_by_parent_ || branches_.links().backlog(invitation_.parent) > largest_relay_backlog;
         if (launched_ && behind != paused_) branches_.send(PauseOutput{paused_ = behind});
         if (branches_.done() && !std::exchange(said_done_, true)) tell(Done{});
         Poller poller;

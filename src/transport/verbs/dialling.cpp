@@ -10,18 +10,17 @@ namespace hawser::transport::verbs {
 namespace {
 
 using job::Side;
-using Kind = Datagram::Kind;
 
 constexpr std::ptrdiff_t most_unproved_per_peer = 4;
 
 // The three proofs differ, so that none can be passed off as another.
-job::Handshake handshake_for(Kind kind, const job::Handshake& whole) {
-    if (kind == Kind::hello) return {whole.secret, whole.dialer_nonce, {}};
-    if (kind == Kind::answer) return whole;
+job::Handshake handshake_for(Datagram::Kind kind, const job::Handshake& whole) {
+    if (kind == Datagram::Kind::hello) return {whole.secret, whole.dialer_nonce, {}};
+    if (kind == Datagram::Kind::answer) return whole;
     return {whole.secret, whole.listener_nonce, whole.dialer_nonce};
 }
 
-Side prover_of(Kind kind) { return kind == Kind::answer ? Side::listener : Side::dialer; }
+Side prover_of(Datagram::Kind kind) { return kind == Datagram::Kind::answer ? Side::listener : Side::dialer; }
 
 }  // namespace
 
@@ -72,7 +71,7 @@ Dialling Module::dial(PeerId peer) {
     }
     std::string reason;
     for (const PortCard& port : candidates(peer)) {
-        const bool routed = send(Kind::hello, port, attempt->acquaintance(), attempt->number());
+        const bool routed = send(Datagram::Kind::hello, port, attempt->acquaintance(), attempt->number());
         reason += fmt::format("{}{}: {}", reason.empty() ? "" : ", ", port.text(),
                               routed ? "no answer" : "no route");
         if (fresh && routed) break;  // The likeliest has a head start, which usually spares the others.
@@ -84,7 +83,8 @@ void Module::hang_up(PeerId peer) {
     if (Connection* attempt = attempt_to(peer)) attempt->abandon();
 }
 
-bool Module::send(Kind kind, const PortCard& to, const Acquaintance& known, std::uint32_t from_pair) {
+bool Module::send(Datagram::Kind kind, const PortCard& to, const Acquaintance& known,
+                  std::uint32_t from_pair) {
     const job::Token proof = handshake_for(kind, known.handshake).prove(prover_of(kind));
     return mailbox_.send(
         to, {magic, known.call, known.handshake.listener_nonce, proof, kind, from_pair, index_, card()});
@@ -93,7 +93,9 @@ bool Module::send(Kind kind, const PortCard& to, const Acquaintance& known, std:
 void Module::hear(const Datagram& datagram) {
     const Call& call = datagram.call;
     const bool dialled_here = call.dialler == directory_.self();
-    if (!up_ || datagram.kind > Kind::goodbye || dialled_here == (call.listener == directory_.self())) return;
+    if (!up_ || datagram.kind > Datagram::Kind::goodbye ||
+        dialled_here == (call.listener == directory_.self()))
+        return;
     const auto handshake = call.handshake(directory_, magic, datagram.listener_nonce);
     if (!handshake ||
         !handshake_for(datagram.kind, *handshake).verify(prover_of(datagram.kind), datagram.proof))
@@ -105,11 +107,11 @@ void Module::hear(const Datagram& datagram) {
         call, *handshake, *peer, datagram.from, datagram.from_pair, datagram.from_module, dialled_here};
     Connection* connection =
         find(*peer, [&](const Connection& each) { return each.acquaintance().call.nonce == call.nonce; });
-    if (datagram.kind == Kind::hello && !dialled_here) {
+    if (datagram.kind == Datagram::Kind::hello && !dialled_here) {
         hear_hello(known, connection);
-    } else if (datagram.kind == Kind::answer && dialled_here) {
+    } else if (datagram.kind == Datagram::Kind::answer && dialled_here) {
         hear_answer(known, connection);
-    } else if (datagram.kind == Kind::goodbye && connection &&
+    } else if (datagram.kind == Datagram::Kind::goodbye && connection &&
                connection->acquaintance().handshake.listener_nonce == datagram.listener_nonce) {
         connection->hear_goodbye();
     }
@@ -138,7 +140,7 @@ void Module::hear_hello(Acquaintance known, Connection* connection) {
         if (!connection->connect(known)) return connection->abandon();
     }
     if (connection->pending())
-        send(Kind::answer, known.far_port, connection->acquaintance(), connection->number());
+        send(Datagram::Kind::answer, known.far_port, connection->acquaintance(), connection->number());
 }
 
 void Module::hear_answer(const Acquaintance& known, Connection* connection) {
@@ -146,7 +148,7 @@ void Module::hear_answer(const Acquaintance& known, Connection* connection) {
         // Unless it is the winner's answer again, its sender has lost the race or come too late.
         if (!connection ||
             connection->acquaintance().handshake.listener_nonce != known.handshake.listener_nonce)
-            send(Kind::goodbye, known.far_port, known, 0);
+            send(Datagram::Kind::goodbye, known.far_port, known, 0);
         return;
     }
     if (connection->connect(known))

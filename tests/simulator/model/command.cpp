@@ -35,7 +35,7 @@ constexpr auto names =
     std::to_array<std::string_view>({"barrier", "bcast", "allgather", "alltoall", "allreduce", "gather",
                                      "scatter", "reduce", "reduce_scatter", "scan", "exscan"});
 
-constexpr std::int64_t most_ranks = 1 << 14;
+constexpr std::int64_t most_modelled_ranks = 1 << 14;
 constexpr std::int64_t most_bytes = 1 << 30;
 
 struct Question {
@@ -153,9 +153,9 @@ Result<> print_timing(std::span<char*> words) {
     if (name == known) return Error{Fault::invalid, fmt::format("{} cannot time '{}'", words[1], words[2])};
     const std::int64_t ranks = parse_integer(words[3]).value_or(0);
     const std::int64_t bytes = parse_integer(words[4]).value_or(0);
-    if (ranks < 2 || ranks > most_ranks || bytes < 1 || bytes > most_bytes)
+    if (ranks < 2 || ranks > most_modelled_ranks || bytes < 1 || bytes > most_bytes)
         return Error{Fault::invalid,
-                     fmt::format("give 2 to {} ranks, and 1 to {} bytes", most_ranks, most_bytes)};
+                     fmt::format("give 2 to {} ranks, and 1 to {} bytes", most_modelled_ranks, most_bytes)};
 
     Question question{static_cast<Operation>(name - names.begin()),
                       static_cast<int>(ranks),

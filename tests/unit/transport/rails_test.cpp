@@ -15,8 +15,8 @@ using namespace std::chrono_literals;
 using testing::Wiring;
 using Bytes = std::vector<std::byte>;
 
-struct Recorded {
-    friend bool operator==(const Recorded&, const Recorded&) = default;
+struct RecordedPacket {
+    friend bool operator==(const RecordedPacket&, const RecordedPacket&) = default;
     Bytes head, body;
 };
 
@@ -46,8 +46,8 @@ struct End final : RailListener {
 
     // Its sender learns that it is idle again only as route/ does: by being told.
     bool may_send() const { return rail && told_idle && rail->idle(); }
-    void send(Recorded packet) {
-        const Recorded& kept = sent.emplace_back(std::move(packet));
+    void send(RecordedPacket packet) {
+        const RecordedPacket& kept = sent.emplace_back(std::move(packet));
         Bytes head = kept.head;  // It is not lent.
         const std::span<const std::byte> body = kept.body;
         rail->send({head, body, head.size() == largest_packet_head ? body : body.first(0)});
@@ -62,17 +62,17 @@ struct End final : RailListener {
     Rail* rail;
     RailIdentity identity;
     bool told_idle = true;
-    std::deque<Recorded> sent, received;
+    std::deque<RecordedPacket> sent, received;
     Bytes placed;
     std::string error;
 };
 
-struct Node final : testing::WiredRank, NetworkListener {
-    Node(const Wiring& wiring, int rank, std::vector<std::string>& all_cards)
+struct RailNode final : testing::WiredRank, NetworkListener {
+    RailNode(const Wiring& wiring, int rank, std::vector<std::string>& all_cards)
         : WiredRank(wiring, rank, 2, all_cards), other(static_cast<PeerId>(1 - rank)) {
         for (Network* module : family->modules()) module->open(*this);
     }
-    ~Node() override { close_all(); }
+    ~RailNode() override { close_all(); }
 
     Network& network() const { return *family->modules().front(); }
     void close_all() {
@@ -112,7 +112,7 @@ protected:
     }
 
     // As route/ does: again and again, but not in every poll.
-    void keep_dialling(Node& node) {
+    void keep_dialling(RailNode& node) {
         Duration& due = next_dial[index_of(node.peers.self())];
         if (node.clock.now() < due) return;
         due = node.clock.now() + 20ms;
@@ -132,8 +132,8 @@ protected:
     End& near() { return nodes[0].ends.back(); }
     End& far() { return nodes[1].ends.back(); }
 
-    Recorded packet(std::size_t head_bytes, std::size_t body_bytes) {
-        Recorded made{Bytes(head_bytes), Bytes(body_bytes)};
+    RecordedPacket packet(std::size_t head_bytes, std::size_t body_bytes) {
+        RecordedPacket made{Bytes(head_bytes), Bytes(body_bytes)};
         for (Bytes* part : {&made.head, &made.body})
             for (std::size_t index = 0; index < part->size(); index += 1 + index / 64)
                 (*part)[index] = static_cast<std::byte>(random());
@@ -169,12 +169,12 @@ protected:
         });
     }
 
-    static bool is_prefix(const std::deque<Recorded>& part, const std::deque<Recorded>& whole) {
+    static bool is_prefix(const std::deque<RecordedPacket>& part, const std::deque<RecordedPacket>& whole) {
         return part.size() <= whole.size() && std::equal(part.begin(), part.end(), whole.begin());
     }
 
     std::vector<std::string> cards;
-    std::deque<Node> nodes;
+    std::deque<RailNode> nodes;
     std::array<Duration, 2> next_dial{};
     std::mt19937 random{5};
 };
@@ -198,7 +198,7 @@ TEST_P(Rails, both_sides_may_dial_at_once) {
                             [&](const End& other) { return other.identity.id == end.identity.id; });
     };
     ASSERT_TRUE(until([&] {
-        for (Node& node : nodes)
+        for (RailNode& node : nodes)
             if (node.ends.empty()) keep_dialling(node);
         return !nodes[0].ends.empty() && twin_of(nodes[0].ends.front()) != nodes[1].ends.end();
     }));
@@ -240,9 +240,9 @@ TEST_P(Rails, what_precedes_a_gentle_close_arrives_and_then_the_close_does) {
 TEST_P(Rails, an_abrupt_close_lets_go_of_memory_and_a_new_rail_works) {
     ASSERT_TRUE(connect());
     for (End* end : {&near(), &far()}) end->send(packet(largest_packet_head, largest_packet_body));
-    for (Node& node : nodes) node.services.progress.poll();
+    for (RailNode& node : nodes) node.services.progress.poll();
     near().close(Parting::abrupt);
-    const std::deque<Recorded> sent = near().sent;
+    const std::deque<RecordedPacket> sent = near().sent;
     for (Bytes* lent : {&near().sent.back().body, &near().placed})
         std::fill(lent->begin(), lent->end(), std::byte{7});
     ASSERT_TRUE(sending_fails(far()));

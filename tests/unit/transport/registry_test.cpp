@@ -28,7 +28,7 @@ std::byte* map(std::size_t bytes, void* where = nullptr, int kind = MAP_PRIVATE)
         mmap(where, bytes, PROT_READ | PROT_WRITE, kind | MAP_ANONYMOUS | (where ? MAP_FIXED : 0), -1, 0));
 }
 
-class RegistrationCache : public testing::Test {
+class RegistrationCache : public ::testing::Test {
 protected:
     void SetUp() override {
         if (!MemoryWatch::start()) GTEST_SKIP() << "userfaultfd is not allowed here";
