@@ -35,6 +35,9 @@ struct Allgather {
         return exchange.start_allgather(mine, all);
     }
     Terms terms() const { return {.bytes = common_length<Blocks>(mine)}; }
+    bool empty() const requires(Blocks::lengths == coll::Lengths::equal) {
+        return mine.bytes == 0 && all(0).bytes == 0;
+    }
 
     Blocks all;
     datatype::Buffer mine;
@@ -63,6 +66,9 @@ struct Alltoall {
     }
     Terms terms() const requires(Blocks::lengths == coll::Lengths::equal) {
         return {.bytes = common_length<Blocks>(incoming(0))};
+    }
+    bool empty() const requires(Blocks::lengths == coll::Lengths::equal) {
+        return incoming(0).bytes == 0 && (replacing || outgoing(0).bytes == 0);
     }
 
     Blocks outgoing;

@@ -44,6 +44,20 @@ private:
     coll::Collective collective_;
 };
 
+class EmptyCollective final : public Operation {
+public:
+    explicit EmptyCollective(Comm& on) : Operation(request_, &on, Persistence::once) {}
+
+    void start() override {}
+    void report(Status* status) override {
+        profile::note_collective();
+        report_outcome({}, status);
+    }
+
+private:
+    p2p::Request request_;
+};
+
 }  // namespace
 
 namespace detail {
@@ -63,6 +77,10 @@ void launch_collective(Comm& comm, coll::Collective collective, coll::Form form,
     const Persistence persistence =
         form == coll::Form::persistent ? Persistence::persistent : Persistence::once;
     launch(make_ref<CollectiveOperation>(comm, std::move(collective), persistence), request);
+}
+
+void launch_empty_collective(Comm& comm, RequestHandle* request) {
+    launch(make_ref<EmptyCollective>(comm), request);
 }
 
 void check_persistent(Comm& comm, InfoHandle info) {

@@ -3,7 +3,7 @@
 // A `Checked` is one collective's arguments. Its constructor takes the communicator and the program's
 // arguments, and checks those that matter at this rank; its plan() hands them to a Planner, and
 // its meet() and write(), if it has them, to a Meeting and an Exchange. Its terms(), if it has any,
-// are what all members must give alike.
+// are what all members must give alike. If its empty() is true, then no member has any data.
 #pragma once
 
 #include "api/comm/comm.hpp"
@@ -21,6 +21,7 @@ namespace detail {
 // False if the members have left the call to the plain algorithm.
 [[gnu::noinline]] bool finish_writing(coll::rdma::Exchange& exchange);
 void launch_collective(Comm& comm, coll::Collective collective, coll::Form form, RequestHandle* request);
+void launch_empty_collective(Comm& comm, RequestHandle* request);
 void check_persistent(Comm& comm, InfoHandle info);
 
 template <typename Checked>
@@ -29,6 +30,17 @@ template <typename Checked>
         return checked.terms();
     else
         return {};
+}
+
+// True if the call is over. It keeps its place in the common order.
+template <typename Checked>
+[[gnu::always_inline]] inline bool pass_over(const Checked& checked, Comm& comm, coll::Form form) {
+    if constexpr (requires { checked.empty(); }) {
+        if (comm.inter() || !checked.empty() || comm.refusal(Lane::collective)) return false;
+        comm.collectives().next_tag(form, coll::Scope::whole);
+        return true;
+    }
+    return false;
 }
 
 // Out of line, so that the three forms share it and the way to it stays short.
@@ -59,6 +71,7 @@ template <typename Checked, typename... Arguments>
             coll::rdma::Exchange* exchange = comm.collectives().exchange();
             if (exchange && checked.write(*exchange) && detail::finish_writing(*exchange)) return;
         }
+        if (detail::pass_over(checked, comm, coll::Form::blocking)) return;
         detail::run_collective(detail::plan(checked, comm, coll::Form::blocking));
     });
 }
@@ -72,6 +85,7 @@ int nonblocking(const char* procedure, CommHandle handle, RequestHandle* request
         Checked checked(comm, arguments...);
         comm.ledger.note(procedure, detail::terms_of(checked));
         Call::out(request, "request");
+        if (detail::pass_over(checked, comm, form)) return detail::launch_empty_collective(comm, request);
         detail::launch_collective(comm, detail::plan(checked, comm, form), form, request);
     });
 }

@@ -33,6 +33,7 @@ struct Reducing {
             detail::fail_on_aliasing();
     }
     Terms terms() const { return {.bytes = operands.count == 0 ? 0 : operands.count * how.type().size()}; }
+    bool empty() const { return operands.count == 0; }
 
     datatype::Reduction how;
     coll::Operands operands{};
@@ -159,8 +160,8 @@ int allreduce_init(const void* sendbuf, void* recvbuf, Count count, DatatypeHand
                                  op);
 }
 
-int reduce_scatter_block(const void* sendbuf, void* recvbuf, Count recvcount, DatatypeHandle datatype,
-                         OpHandle op, CommHandle comm) noexcept {
+[[gnu::flatten]] int reduce_scatter_block(const void* sendbuf, void* recvbuf, Count recvcount,
+                                          DatatypeHandle datatype, OpHandle op, CommHandle comm) noexcept {
     return blocking<ReduceScatterBlock>("MPI_Reduce_scatter_block", comm, sendbuf, recvbuf, recvcount,
                                         datatype, op);
 }

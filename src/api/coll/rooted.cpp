@@ -15,6 +15,7 @@ struct Bcast {
     coll::Collective plan(coll::Planner planner) const { return planner.bcast(data, root.rank); }
     bool meet(coll::direct::Meeting& meeting) const { return meeting.bcast(data, root.rank); }
     Terms terms() const { return {root.rank, static_cast<std::int64_t>(data.bytes)}; }
+    bool empty() const { return data.bytes == 0; }
 
     Root root;
     datatype::Buffer data;
@@ -36,6 +37,9 @@ struct RootedBlocks {
         if (root.is_me) refuse_aliasing(mine, all(root.rank));
     }
     Terms terms() const { return {root.rank, common_length<Blocks>(mine)}; }
+    bool empty() const requires(Blocks::lengths == coll::Lengths::equal) {
+        return mine.bytes == 0 && (!root.is_me || all(0).bytes == 0);
+    }
 
     Root root;
     Blocks all;
@@ -79,8 +83,8 @@ int bcast_init(void* buffer, Count count, DatatypeHandle datatype, int root, Com
     return persistent<Bcast>("MPI_Bcast_init", comm, info, request, buffer, count, datatype, root);
 }
 
-int gather(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf, Count recvcount,
-           DatatypeHandle recvtype, int root, CommHandle comm) noexcept {
+[[gnu::flatten]] int gather(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf,
+                            Count recvcount, DatatypeHandle recvtype, int root, CommHandle comm) noexcept {
     return blocking<Gather<EqualBlocks>>("MPI_Gather", comm, EqualBlocks::Given{sendbuf, sendcount, sendtype},
                                          EqualBlocks::Given{recvbuf, recvcount, recvtype}, root);
 }
@@ -123,8 +127,8 @@ int gatherv_init(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, 
         VariedBlocks::Given{recvbuf, recvcounts, displs, recvtype, "displs"}, root);
 }
 
-int scatter(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf, Count recvcount,
-            DatatypeHandle recvtype, int root, CommHandle comm) noexcept {
+[[gnu::flatten]] int scatter(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, void* recvbuf,
+                             Count recvcount, DatatypeHandle recvtype, int root, CommHandle comm) noexcept {
     return blocking<Scatter<EqualBlocks>>("MPI_Scatter", comm,
                                           EqualBlocks::Given{sendbuf, sendcount, sendtype},
                                           EqualBlocks::Given{recvbuf, recvcount, recvtype}, root);
