@@ -4,6 +4,10 @@ target_compile_definitions(hawser_options INTERFACE HAWSER_VERSION="${PROJECT_VE
 target_compile_options(hawser_options INTERFACE -fvisibility=hidden -fno-semantic-interposition -fno-plt)
 # Merging neighbouring fields into vector loads stalls on the narrower stores that just wrote them.
 target_compile_options(hawser_options INTERFACE -fno-tree-slp-vectorize)
+# Several generations of Intel's cores decode a jump anew each time if it crosses a 32-byte boundary.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_compile_options(hawser_options INTERFACE -Wa,-mbranches-within-32B-boundaries)
+endif()
 target_link_libraries(hawser_options INTERFACE fmt::fmt Threads::Threads)
 
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ${HAWSER_LTO})

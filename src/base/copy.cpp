@@ -54,6 +54,14 @@ void copy_from_peer(std::byte* to, const std::byte* from, std::size_t bytes) {
     copy_lines(to, from, bytes);
 }
 
+void copy_to_peer(std::byte* to, const std::byte* from, std::size_t bytes) {
+#if defined(__x86_64__)
+    if (__builtin_cpu_is("intel") && __builtin_cpu_supports("avx2"))
+        return copy_lines_by_avx2(to, from, bytes);
+#endif
+    copy_bytes(to, from, bytes);
+}
+
 void copy_uncached(std::byte* to, const std::byte* from, std::size_t bytes) {
 #if defined(__SSE2__)
     // Only whole lines gain from streaming, and memory is the limit, so wider vectors would not help.

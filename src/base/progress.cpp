@@ -228,7 +228,9 @@ void Progress::sleep(Condition done) {
                 wait_set_.sleep(nap);
             }
             poller_asleep_ = false;
-            woken = wait_set_.dispatch();
+            // After a long sleep every system call is slow. What is left unread ends the next sleep at once.
+            woken = advanced(done);
+            if (!done()) woken |= wait_set_.dispatch();
         }
         for (Source* source : sources_) source->disarm();
     }

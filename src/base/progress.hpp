@@ -118,8 +118,8 @@ public:
     bool spin_until(Predicate&& done) {
         if (done()) return true;
         if (!crowded_ && !lock_.shared()) {
-            for (int spin = 0; spin < eager_spins; ++spin) {
-                poll();
+            for (int spins_left = eager_spins * idle_spin_cost; spins_left > 0;) {
+                spins_left -= poll() ? 1 : idle_spin_cost;
                 if (done()) return true;
             }
         }
@@ -177,6 +177,8 @@ private:
     };
 
     static constexpr int eager_spins = 256;
+    static constexpr int idle_spin_cost =
+        64;  // So that a wait stays in its quick loop while frames keep coming.
 
     [[gnu::noinline]] bool run_tasks();
     void poll_until(Condition done);

@@ -32,7 +32,7 @@ constexpr std::array table{
                "How long `MPI_Comm_connect` waits to be accepted, or 0 for ever"},
     SettingRow{"universe_size", &Settings::universe_size, "0",
                "The value of `MPI_UNIVERSE_SIZE`, or 0 for the hosts' slots"},
-    SettingRow{"eager_limit", &Settings::eager_limit, "32K",
+    SettingRow{"eager_limit", &Settings::eager_limit, "64K",
                "Largest message that is sent before its receive is posted"},
     SettingRow{"network_eager_limit", &Settings::network_eager_limit, "128K",
                "The same over a network, where waiting for the receive costs a round trip"},

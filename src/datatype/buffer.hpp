@@ -16,6 +16,8 @@ class Datatype;
 
 // Memory that a message is read from or written to, seen as its packed bytes. It owns nothing.
 struct Buffer {
+    static constexpr std::size_t shortest_by_lines = 1 << 10;
+
     static Buffer raw(const void* start, std::size_t bytes) {
         return {static_cast<std::byte*>(const_cast<void*>(start)), bytes, nullptr};
     }
@@ -34,9 +36,14 @@ struct Buffer {
             copy_bytes(base + offset, from, length);
     }
 
-    // The same, for bytes that another core may have just written.
+    // The same two, for memory that another core has just used.
+    void give(std::size_t offset, std::byte* to, std::size_t length) const {
+        if (layout || length < shortest_by_lines)
+            read(offset, to, length);
+        else
+            copy_to_peer(to, base + offset, length);
+    }
     void receive(std::size_t offset, const std::byte* from, std::size_t length) const {
-        constexpr std::size_t shortest_by_lines = 1 << 10;
         if (layout || length < shortest_by_lines)
             write(offset, from, length);
         else

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 namespace hawser::datatype {
 namespace {
@@ -28,10 +29,11 @@ void Reduction::apply(const void* in, void* inout, std::int64_t count) const {
     if (!kernel_) return;
     const Buffer left = type_->buffer(in, count);
     const Buffer right = type_->buffer(inout, count);
-    if (left.layout)
-        reduce_with_gaps(kernel_, element_bytes(), left, right);
-    else
-        kernel_(left.base, right.base, right.base, left.bytes / element_bytes());
+    const std::size_t unit = element_bytes();
+    if (left.layout) return reduce_with_gaps(kernel_, unit, left, right);
+    // On some processors a division takes longer than a short reduction.
+    kernel_(left.base, right.base, right.base,
+            std::has_single_bit(unit) ? left.bytes >> std::countr_zero(unit) : left.bytes / unit);
 }
 
 }  // namespace hawser::datatype

@@ -13,7 +13,7 @@ constexpr int uncached_weight = 2;
 
 void EagerStaging::write(const Clock& clock, std::byte* to, const std::byte* from, std::size_t bytes) {
     const auto copy = [&](bool uncached) {
-        uncached ? copy_uncached(to, from, bytes) : copy_bytes(to, from, bytes);
+        uncached ? copy_uncached(to, from, bytes) : copy_to_peer(to, from, bytes);
     };
     if (++pieces_ % pieces_per_sample != 0) return copy(uncached_);
 

@@ -8,6 +8,8 @@ namespace {
 
 // Below this, a system call costs more than any copy that it saves.
 constexpr std::size_t smallest_measured = 16 << 10;
+// Below this, half of a plain copy takes less time than asking the sender to make it.
+constexpr std::size_t smallest_halved = 64 << 10;
 
 }  // namespace
 
@@ -55,15 +57,15 @@ void Receiver::grant(ReceiveRequest& request, PeerId peer, const wire::Offer& of
 BulkMethod Receiver::choose_method(ReceiveRequest& request, route::Channel& channel,
                                    const wire::Offer& offer) {
     request.measured_.reset();
-    if (channel.remote() || offer.address == 0 || request.buffer_.layout ||
-        request.outcome.bytes < smallest_measured)
-        return BulkMethod::cached;
+    if (channel.remote() || offer.address == 0 || request.buffer_.layout) return BulkMethod::cached;
     transport::Endpoint& rail = channel.bulk_rail();
     const std::size_t bytes = request.outcome.bytes;
-    rail.expect_copy({request.buffer_.base, bytes});
     // One plain copy beats any two, and the kernel's.
-    if (rail.maps(offer.address, bytes))
-        return rail.copies_directly() ? BulkMethod::direct : BulkMethod::fetched;
+    const bool mapped = rail.maps(offer.address, bytes);
+    if (mapped && (bytes < smallest_halved || !rail.copies_directly())) return BulkMethod::fetched;
+    if (bytes < smallest_measured) return BulkMethod::cached;
+    rail.expect_copy({request.buffer_.base, bytes});
+    if (mapped) return BulkMethod::direct;
     const BulkMethod method =
         inflow(channel.peer())
             .chooser.choose(bytes, rail.copies_directly() ? bulk_method_count : staging_method_count);

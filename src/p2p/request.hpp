@@ -129,6 +129,8 @@ class ReceiveRequest final : public Request, public Link<> {
 public:
     ReceiveRequest() {}  // Not `= default`, which would zero it: starting it sets what it needs.
 
+    const Pattern& pattern() const { return pattern_; }
+
 private:
     friend class Awaited;
     friend class Receiver;

@@ -35,8 +35,7 @@ Sender::Sender(Services& services, route::Router& router, const Contexts& contex
 void Sender::start(SendRequest& request, const Address& address, const datatype::Buffer& buffer,
                    SendMode mode) {
     Channel& channel = router_.channel(address.peer);
-    const bool eager = mode == SendMode::standard &&
-                       buffer.bytes <= (channel.remote() ? network_eager_limit_ : eager_limit_);
+    const bool eager = mode == SendMode::standard && goes_unasked(channel, buffer);
     if (eager && allowance_.with(address.peer) < cost_of(buffer.bytes)) [[unlikely]]
         look_for_credit();
     request.begin();
@@ -54,6 +53,14 @@ void Sender::start(SendRequest& request, const Address& address, const datatype:
     if (buffer.bytes > eager_limit_ && !buffer.layout && !channel.failed())
         channel.bulk_rail().expect_copy({buffer.base, buffer.bytes});
     router_.post(channel, request);
+}
+
+// From memory that the receiver maps, one copy soon makes up for the wait for a grant.
+bool Sender::goes_unasked(Channel& channel, const datatype::Buffer& buffer) const {
+    if (channel.remote()) return buffer.bytes <= network_eager_limit_;
+    if (buffer.bytes <= eager_limit_ / 8) return true;
+    return buffer.bytes <= eager_limit_ &&
+           (buffer.layout || channel.failed() || !channel.bulk_rail().shares({buffer.base, buffer.bytes}));
 }
 
 // A rank that only sends has no other cause to read what has come for it. Collectives that this
@@ -103,9 +110,9 @@ void SendRequest::abandon() {
 Posting Sender::issue_eager(SendRequest& request, Channel& channel) {
     const datatype::Buffer& buffer = request.buffer_;
     const auto fill = [&](std::byte* to, std::size_t bytes) {
-        if (bytes < EagerStaging::smallest_piece || buffer.layout || channel.remote() ||
-            channel.slot_is_cached())
-            return buffer.read(request.next_, to, bytes);
+        if (channel.remote()) return buffer.read(request.next_, to, bytes);
+        if (bytes < EagerStaging::smallest_piece || buffer.layout || channel.slot_is_cached())
+            return buffer.give(request.next_, to, bytes);
         stagings_[channel.peer()].write(clock_, to, buffer.base + request.next_, bytes);
     };
     const wire::Eager first{wire::Envelope::of(request.address_), static_cast<std::uint32_t>(buffer.bytes)};

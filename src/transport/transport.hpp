@@ -92,6 +92,8 @@ public:
     virtual bool copies_directly() { return false; }
     // Whether that memory of the peer's is mapped here, so that copying it needs no help from the kernel.
     virtual bool maps(RemoteAddress /*start*/, std::size_t /*bytes*/) { return false; }
+    // The same for memory of this process's, and the peer.
+    virtual bool shares(std::span<const std::byte> /*memory*/) const { return false; }
     // A hint: the peer may soon copy from or to this.
     virtual void expect_copy(std::span<const std::byte> /*memory*/) {}
     [[nodiscard]] virtual bool get(std::span<std::byte> /*to*/, RemoteAddress /*from*/) { return false; }

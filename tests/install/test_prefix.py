@@ -52,7 +52,7 @@ def test_installing_again_keeps_the_settings(place, folder, tmp_path):
     options = {"env": {"DESTDIR": str(tmp_path)}} if place.startswith("/") else {"cwd": tmp_path}
     run(*install, **options)
     settings = tmp_path / folder / "hawser.conf"
-    assert "\n#eager_limit = 32K\n" in settings.read_text()
+    assert "\n#eager_limit = 64K\n" in settings.read_text()
     settings.write_text("stats = 1\n")
     run(*install, **options)
     assert settings.read_text() == "stats = 1\n"

@@ -51,18 +51,26 @@ private:
     const p2p::Request& request_;
 };
 
-// Gives the operation its handle and, unless it is persistent, starts it.
-template <typename Concrete>
-void launch(const Ref<Concrete>& operation, RequestHandle* request) {
+// Gives the operation its handle, and then to `start`.
+template <typename Concrete, typename Start>
+void launch(const Ref<Concrete>& operation, RequestHandle* request, Start&& start) {
     RequestHandle& result = Call::out(request, "request");
     const RequestHandle handle = runtime.handles.add<Kind::request>(operation);
     try {
-        if (!operation->persistent) operation->start();
+        start(*operation);
     } catch (...) {
         runtime.handles.remove(handle);
         throw;
     }
     result = handle;
+}
+
+// The same, and starts it unless it is persistent.
+template <typename Concrete>
+void launch(const Ref<Concrete>& operation, RequestHandle* request) {
+    launch(operation, request, [](Concrete& launched) {
+        if (!launched.persistent) launched.start();
+    });
 }
 
 // Runs `action` on a request, whose communicator gets any error.

@@ -105,8 +105,8 @@ int op_commutative(OpHandle op, int* commute) noexcept {
                  [&](Call& call) { call.out(commute, "commute") = call.object(op, "op").commutative; });
 }
 
-int reduce_local(const void* inbuf, void* inoutbuf, Count count, DatatypeHandle datatype,
-                 OpHandle op) noexcept {
+[[gnu::flatten]] int reduce_local(const void* inbuf, void* inoutbuf, Count count, DatatypeHandle datatype,
+                                  OpHandle op) noexcept {
     return enter("MPI_Reduce_local", [&](Call& call) {
         const auto operation = reduction(op, datatype);
         const auto in = message_buffer(inbuf, count, datatype, {.buffer = "inbuf"});

@@ -7,26 +7,35 @@
 namespace hawser::api {
 namespace {
 
-class ReceiveOperation final : public Operation {
+class ReceiveOperation : public Operation {
 public:
-    ReceiveOperation(Comm& on, const Pattern& pattern, const datatype::Buffer& buffer,
-                     Persistence persistence)
-        : Operation(request_, &on, persistence),
-          pattern_{pattern.peer, pattern.context, pattern.lane, pattern.source, pattern.tag},
-          buffer_(buffer) {}
+    ReceiveOperation(Comm& on, const datatype::Datatype* layout, Persistence persistence)
+        : Operation(request_, &on, persistence), held_(layout) {}
 
-    void start() override {
-        start_receive(*comm, request_, pattern_, buffer_);
-        advance_in_background(buffer_.bytes);
+    void post(const Pattern& pattern, const datatype::Buffer& buffer) {
+        start_receive(*comm, request_, pattern, buffer);
+        advance_in_background(buffer.bytes);
     }
+    void start() override {}  // Only a persistent one keeps its arguments.
     void describe(p2p::Awaited& awaited) const override { awaited.add(request_, &comm->peers().group()); }
-    bool interrupted() const override { return request_.linked() && obstacle_to(*comm, pattern_); }
+    bool interrupted() const override { return request_.linked() && obstacle_to(*comm, request_.pattern()); }
     void cancel() override { comm->messenger().cancel(request_); }
 
 private:
-    Pattern pattern_;
-    HeldBuffer buffer_;
+    datatype::TypeRef held_;
     p2p::ReceiveRequest request_;
+};
+
+class PersistentReceive final : public ReceiveOperation {
+public:
+    PersistentReceive(Comm& on, const Pattern& pattern, const datatype::Buffer& buffer)
+        : ReceiveOperation(on, buffer.layout, Persistence::persistent), pattern_(pattern), buffer_(buffer) {}
+
+    void start() override { post(pattern_, buffer_); }
+
+private:
+    Pattern pattern_;
+    datatype::Buffer buffer_;
 };
 
 template <Persistence persistence>
@@ -35,9 +44,12 @@ int receive_with_request(const char* name, void* buf, Count count, DatatypeHandl
     return enter(name, [&](Call& call) {
         Comm& communicator = call.comm(comm);
         const datatype::Buffer buffer = message_buffer(buf, count, datatype);
-        launch(
-            make_ref<ReceiveOperation>(communicator, origin(communicator, source, tag), buffer, persistence),
-            request);
+        const Pattern pattern = origin(communicator, source, tag);
+        if constexpr (persistence == Persistence::persistent)
+            launch(make_ref<PersistentReceive>(communicator, pattern, buffer), request);
+        else
+            launch(make_ref<ReceiveOperation>(communicator, buffer.layout, persistence), request,
+                   [&](ReceiveOperation& operation) { operation.post(pattern, buffer); });
         profile::note_posted(source, tag);
     });
 }

@@ -82,7 +82,10 @@ public:
     Requests(int count, const RequestHandle* handles)
         : handles_(const_cast<RequestHandle*>(handles)), count_(count) {
         if (Call::non_negative(count, "count") > 0) Call::out(handles, "array_of_requests");
-        for (int index = 0; index < count; ++index) any_active_ |= (*this)[index] != nullptr;
+        // Every handle is checked, but an operation that need not be looked at stays out of the cache.
+        for (int index = 0; index < count; ++index)
+            if (!any_active_ || !runtime.handles.find(handles[index]))
+                any_active_ |= (*this)[index] != nullptr;
     }
 
     int count() const { return count_; }

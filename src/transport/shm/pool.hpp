@@ -34,18 +34,25 @@ public:
 private:
     static constexpr std::size_t block_lines = pool_block_bytes / cache_line;
 
+    // A block's first use costs page faults, so each lap takes in only one more, unless all are lent.
     bool open_block() {
-        for (std::size_t step = 1; step <= pool_blocks; ++step) {
-            if (loans_[(block_ + step) % pool_blocks] != 0) continue;
-            block_ = (block_ + step) % pool_blocks;
-            used_ = 0;
-            return true;
+        for (std::size_t step = 1; step <= in_rotation_; ++step) {
+            const std::size_t block = (block_ + step) % in_rotation_;
+            if (loans_[block] != 0) continue;
+            if (block <= block_ && in_rotation_ < pool_blocks) ++in_rotation_;
+            return open(block);
         }
-        return false;
+        return in_rotation_ < pool_blocks && open(in_rotation_++);
+    }
+    bool open(std::size_t block) {
+        block_ = block;
+        used_ = 0;
+        return true;
     }
 
     std::byte* start_;
     std::size_t block_ = 0;
+    std::size_t in_rotation_ = 2;
     std::size_t used_ = 0;
     std::array<std::uint16_t, pool_blocks> loans_{};
 };

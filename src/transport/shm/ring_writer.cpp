@@ -7,7 +7,7 @@ namespace hawser::transport::shm {
 namespace {
 
 constexpr std::uint32_t lines_fetched_ahead = 8;
-constexpr std::size_t smallest_piece = 4 << 10;
+constexpr std::size_t smallest_piece = 8 << 10;
 constexpr std::size_t largest_debt = pool_bytes / 2;  // So that one slow reader cannot hold the pool.
 
 constexpr std::uint32_t lines_for(std::size_t bytes) {
@@ -206,10 +206,12 @@ bool RingWriter::send_short(FrameType type, ShortHeader header, const std::byte*
     waker_.wake_if(reader_, Mailbox::asleep);
 }
 
+bool RingWriter::shares(std::span<const std::byte> memory) const {
+    return stretch_with(own_heap_, reinterpret_cast<RemoteAddress>(memory.data()), memory.size()).has_value();
+}
+
 void RingWriter::expect_copy(std::span<const std::byte> memory) {
-    const auto start = reinterpret_cast<RemoteAddress>(memory.data());
-    if (cross_memory_.works() && !stretch_with(own_heap_, start, memory.size()))
-        outbound_.hot_pages.note_use(memory);
+    if (cross_memory_.works() && !shares(memory)) outbound_.hot_pages.note_use(memory);
 }
 
 bool RingWriter::get(std::span<std::byte> to, RemoteAddress from) {

@@ -39,6 +39,7 @@ public:
     bool slot_is_cached() const override { return Bays::names_unit(reserved_.place); }
     bool copies_directly() override { return cross_memory_.works(); }
     bool maps(RemoteAddress start, std::size_t bytes) override { return heap_.find(start, bytes) != nullptr; }
+    bool shares(std::span<const std::byte> memory) const override;
     void expect_copy(std::span<const std::byte> memory) override;
     bool get(std::span<std::byte> to, RemoteAddress from) override;
     bool put(RemoteAddress to, std::span<const std::byte> from) override;
