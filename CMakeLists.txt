@@ -4,7 +4,6 @@ project(Hawser VERSION 0.1.0 LANGUAGES C CXX)
 option(HAWSER_TESTS "Build the test programs" OFF)
 option(HAWSER_WERROR "Treat warnings as errors" OFF)
 option(HAWSER_LTO "Optimise the library across files" ON)
-option(HAWSER_JOIN "Compile the files of each part as one, which is several times quicker" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -29,9 +28,10 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${HAWSER_WERROR}>:-Werror>)
 
+# Compiling the files of a part as one is several times quicker.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 function(join_sources target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${HAWSER_JOIN})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
   # GCC takes every included file for a header.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
