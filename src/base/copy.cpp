@@ -15,7 +15,8 @@ namespace hawser {
 namespace {
 
 [[gnu::always_inline]] inline void copy_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
-    using Half = char __attribute__((vector_size(cache_line / 2), aligned(1), may_alias));
+    // Clang ignores the alignment in a `using`.
+    typedef char Half __attribute__((vector_size(cache_line / 2), aligned(1), may_alias));
     std::size_t done = 0;
     for (; bytes - done >= cache_line; done += cache_line) {
         asm("" : "+r"(done));  // Or the compiler would make this a memcpy.
