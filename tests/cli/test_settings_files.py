@@ -51,7 +51,7 @@ def test_site_is_below_user_is_below_environment_is_below_flag(tmp_path, teller)
 
     def check(value, **source):
         setting = info(env, prefix / "bin/hawser")[0]["eager_limit"]
-        assert setting == setting | source | {"value": value, "default": 32768}
+        assert setting == setting | source | {"value": value, "default": 65536}
         job = run(prefix / "bin/mpirun", "--no-redirect", "-n", 3, teller, env=env)
         assert job.stdout == f"{value}\n" * 3
         assert run(teller, env=env | {"LD_LIBRARY_PATH": str(prefix / "lib")}).stdout == f"{value}\n"
@@ -102,7 +102,7 @@ def test_every_host_takes_the_files_of_mpiruns_host(teller):
         net.on("h1", "sh", "-c", "printf 'eager_limit = 1K\noops\n' >/dev/shm/hawser.conf")
         assert net.on("h1", teller, env=env).stdout == "1024\n"
         done = net.mpirun("-H", "h0,h1", teller, env=env)
-        assert (done.stdout, done.stderr) == ("32768\n" * 2, "")
+        assert (done.stdout, done.stderr) == ("65536\n" * 2, "")
         net.run("sh", "-c", "echo 'eager_limit = 2K' >/dev/shm/hawser.conf")
         assert net.mpirun("-H", "h0,h1", teller, env=env).stdout == "2048\n" * 2
 
