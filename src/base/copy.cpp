@@ -15,15 +15,16 @@ namespace hawser {
 namespace {
 
 [[gnu::always_inline]] inline void copy_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
-    // Clang ignores the alignment in a `using`.
-    typedef char Half __attribute__((vector_size(cache_line / 2), aligned(1), may_alias));
+    struct [[gnu::packed, gnu::may_alias]] Half {
+        char __attribute__((vector_size(cache_line / 2))) bytes;
+    };
     std::size_t done = 0;
     for (; bytes - done >= cache_line; done += cache_line) {
         asm("" : "+r"(done));  // Or the compiler would make this a memcpy.
         const auto* source = reinterpret_cast<const Half*>(from + done);
         auto* target = reinterpret_cast<Half*>(to + done);
-        target[0] = source[0];
-        target[1] = source[1];
+        target[0].bytes = source[0].bytes;
+        target[1].bytes = source[1].bytes;
     }
     copy_bytes(to + done, from + done, bytes - done);
 }
