@@ -43,7 +43,7 @@ def test_abort_gives_its_status_and_ends_ranks_that_are_outside_mpi(site, actor,
     done = site.launch(launcher, 3, actor, "barrier", "1:print=last\n", "1:abort=7", "sleep=600000",
                        status=137 if launcher == "pmi2_hosts" else 7)
     assert done.stdout.startswith("last\n")
-    assert ours(done.stderr) == ["hawser: rank 1 called MPI_Abort with code 7"]
+    assert ours(done.stderr) == ["hawser: rank 1 called MPI_Abort with code 7"], done.stderr
 
 
 @launchers()

@@ -27,6 +27,8 @@ void await_output_taken() {
     };
     for (int looks = 0; looks < 1000 && (holds_output(STDOUT_FILENO) || holds_output(STDERR_FILENO)); ++looks)
         usleep(1000);
+    // srun can lose what is on its way from the node, and gives no word of its arrival.
+    std::this_thread::sleep_for(std::chrono::milliseconds(250));
 }
 
 }  // namespace
