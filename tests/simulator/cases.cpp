@@ -269,7 +269,6 @@ void pause_after_a_fault_is_short(Timeline& timeline) {
                   "cause {} with rank {} sending gave a pause of {} ms", static_cast<int>(cause), victim,
                   pause / 1ms);
             scene.messages.verify();
-            timeline.clear();
         }
     }
 }

@@ -20,6 +20,12 @@ Cluster::Cluster(Timeline& timeline, Random& random, const ClusterPlan& plan)
     }
 }
 
+// What is due refers to the ranks, and they ask for more events as they go.
+Cluster::~Cluster() {
+    ranks_.clear();
+    timeline().clear();
+}
+
 bool Cluster::finalise(Duration longest) {
     for (Rank& rank : ranks_) rank.finalise();
     const auto all_exited = [this] {

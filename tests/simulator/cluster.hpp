@@ -18,6 +18,7 @@ struct ClusterPlan {
 class Cluster {
 public:
     Cluster(Timeline& timeline, Random& random, const ClusterPlan& plan);
+    ~Cluster();
 
     int size() const { return static_cast<int>(ranks_.size()); }
     Rank& operator[](int rank) { return ranks_[rank]; }

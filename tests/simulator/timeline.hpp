@@ -29,7 +29,6 @@ public:
     // False if `longest` passes first.
     [[nodiscard]] bool run_until(FunctionRef<bool()> done, Duration longest);
     void run_for(Duration time);
-    // Drops what is due, before the cluster that it refers to goes.
     void clear() { due_.clear(); }
 
     // Adds a line to the trace. Its values are integers, so that hashing it needs no formatting.

@@ -111,7 +111,6 @@ double modelled_time(const Question& question) {
         network.add_rank(
             plan(question, {std::move(collective), steps}, buffers.get(), buffers.get() + room).schedule());
     }
-    timeline.clear();
     return network.run();
 }
 
@@ -133,7 +132,6 @@ double engines_time(const Question& question) {
     const std::chrono::duration<double, std::micro> taken = timeline.now() - start;
     collectives.verify();
     check(cluster.finalise(60s), "the engines did not exit");
-    timeline.clear();
     return taken.count();
 }
 

@@ -32,7 +32,6 @@ public:
           random(plan.seed),
           hardware(time, random, plan.adapters),
           cluster(time, random, cluster_plan(plan)) {}
-    ~Scene() { timeline.clear(); }
 
     void finish() {
         const bool finished = timeline.run_until([&] { return messages.finished(); }, 50s);
