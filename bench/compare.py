@@ -20,6 +20,7 @@ import time
 from pathlib import Path
 
 from peers import Command, installed, isolate, launcher
+from plot import plot_ratios
 
 Environment = dict[str, str]
 Timings = dict[str, float]
@@ -72,7 +73,7 @@ def run(label: str, command: Command, environment: Environment, groups: list[str
     return {row[0]: float(row[1]) for row in rows if len(row) == 2 and row[0][-1].isdigit()}
 
 
-def report(samples: dict[str, list[Timings]]) -> None:
+def report(samples: dict[str, list[Timings]]) -> dict[str, float]:
     if failed := [label for label, runs in samples.items() if not runs]:
         sys.exit(f"no ratio without {', '.join(failed)}")
     table = {label: {case: statistics.median(run[case] for run in runs) for case in runs[0]}
@@ -90,6 +91,7 @@ def report(samples: dict[str, list[Timings]]) -> None:
     if ratios:
         worst = min(ratios, key=ratios.__getitem__)
         print(f"geomean {statistics.geometric_mean(ratios.values()):.2f} worst {ratios[worst]:.2f} {worst}")
+    return ratios
 
 
 def main() -> None:
@@ -123,7 +125,9 @@ def main() -> None:
                     samples[label].append(result)
                 elif label == "hawser":
                     sys.exit("hawser did not finish the yardstick")
-        report(samples)
+    if len(ratios := report(samples)) > 1:
+        plot_ratios(args.prefix / f"bench/{args.suite}.svg", f"{args.suite}: best peer's time / Hawser's",
+                    {case: [ratio] for case, ratio in ratios.items()})
 
 
 if __name__ == "__main__":

@@ -10,8 +10,10 @@ import subprocess
 from pathlib import Path
 
 from peers import Command, installed, isolate, launcher
+from plot import plot_ratios
 
 Case = tuple[str, int]
+Rows = dict[str, list[float]]
 
 TIME_COLUMNS = ("t[usec]", "t_max[usec]", "t_pure[usec]")
 RESOLUTION = 0.01  # IMB prints no finer.
@@ -40,17 +42,20 @@ def measure(command: Command) -> dict[Case, float]:
                                 stdin=subprocess.DEVNULL, env=os.environ | {"I_MPI_FABRICS": "shm"}).stdout)
 
 
-def report(program: str, theirs: list[dict[Case, float]], ours: list[dict[Case, float]]) -> None:
+def report(program: str, theirs: list[dict[Case, float]], ours: list[dict[Case, float]]) -> Rows:
     ratios = {case: statistics.median(run[case] for run in theirs)
               / statistics.median(run[case] for run in ours) for case in ours[0]}
+    rows = {}
     for name in dict.fromkeys(name for name, _ in ratios):
         by_size = {size: ratio for (each, size), ratio in ratios.items() if each == name}
+        rows[name] = list(by_size.values())
         low = " ".join(f"{size}:{ratio:.2f}" for size, ratio in by_size.items() if ratio < LEAST_RATIO)
         print(f"{name:32} geomean {statistics.geometric_mean(by_size.values()):6.2f}  {low}".rstrip())
     worst = min(ratios, key=ratios.__getitem__)
     print(f"{program}: geomean {statistics.geometric_mean(ratios.values()):.2f} of {len(ratios)} cases, "
           f"{sum(ratio < LEAST_RATIO for ratio in ratios.values())} under {LEAST_RATIO}, "
           f"worst {ratios[worst]:.2f} ({worst[0]}, {worst[1]} bytes)\n", flush=True)
+    return rows
 
 
 def main() -> None:
@@ -62,10 +67,12 @@ def main() -> None:
     folder = installed("impi") / "bin"
     isolate()
     launchers = [launcher("impi", 2), [arguments.prefix.resolve() / "bin/mpirun", "-n", "2"]]
+    rows: Rows = {}
     for program in arguments.programs:
         rounds = [[measure([*start, folder / program]) for start in launchers]
                   for _ in range(arguments.rounds)]
-        report(program, [both[0] for both in rounds], [both[1] for both in rounds])
+        rows |= report(program, [both[0] for both in rounds], [both[1] for both in rounds])
+    plot_ratios(arguments.prefix / "bench/imb.svg", "Intel MPI's time / Hawser's, a dot for each size", rows)
 
 
 if __name__ == "__main__":
