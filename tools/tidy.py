@@ -13,7 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-GCC_ONLY = ("-flto", "-fno-fat-lto", "-ffat-lto", "-fno-tree-", "-Werror", "-Winvalid-pch", "-Wno-subobj", "-Wa,")
+GCC_ONLY = ("-flto", "-fno-fat-lto", "-ffat-lto", "-fno-tree-", "-Werror", "-Winvalid-pch",
+            "-Wno-subobj", "-Wa,")
 
 
 @dataclass
