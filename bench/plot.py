@@ -33,6 +33,6 @@ def plot_ratios(file: Path, title: str, rows: dict[str, list[float]]) -> None:
         opacity = 1 if len(ratios) == 1 else 0.45
         dots = "".join(dot(ratio, y) for ratio in ratios)
         parts += [text(LEFT - 10, y + 4, "end", name), f'<g fill-opacity="{opacity}">{dots}</g>']
-    frame = f'width="{LEFT + WIDTH + 20}" height="{bottom + 8}" font-family="sans-serif" font-size="12"'
+    frame = f'width="{LEFT + WIDTH + 20}" height="{bottom + 8}" font-family="sans-serif" font-size="11"'
     file.write_text("\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>', *parts, "</svg>\n"]))
     print(f"plotted in {file}")
