@@ -1,4 +1,4 @@
-// Precompiled, which halves the build. Each file still includes what it uses, as clang-tidy checks.
+// Precompiled for api/, whose many folders would each parse these anew.
 #include <fmt/core.h>
 
 #include <algorithm>
