@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { HALO_BYTES = 64 << 10, HALO_TURNS = 40, POLLS = 20000 };
+enum { HALO_BYTES = 64 << 10, HALO_TURNS = 40, SHIFTS = 1200, POLLS = 20000 };
 
 static int rank, size;
 
@@ -75,6 +75,10 @@ static void exchange_halos(void) {
                 MPI_Sendrecv(sent, lengths[kind], MPI_CHAR, to, 0, received, lengths[kind], MPI_CHAR, from, 0,
                              MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         }
+    /* What goes both ways stays in the bays, and the pool grows by only a block for each lap. */
+    for (int shift = 0; shift < SHIFTS; shift++)
+        MPI_Sendrecv(sent, HALO_BYTES, MPI_CHAR, (rank + 1) % size, 0, received, HALO_BYTES, MPI_CHAR,
+                     (rank + size - 1) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
 /* The `v` form sends every block straight to its owner, so each rank hears from all the others. */
