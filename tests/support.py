@@ -20,6 +20,9 @@ MPICXX = BUILD / "bin/mpicxx"
 GIB = 1 << 30
 # Sanitizers map terabytes that they never touch, so they must apply the memory cap themselves.
 SANITIZED = bool(os.environ.get("TEST_SANITIZED"))
+# A prefix that takes from root the rights by which it passes users' limits.
+RIGHTS = "-ipc_lock,-sys_ptrace,-sys_resource"
+AS_A_USER = ["setpriv", "--bounding-set", RIGHTS, "--inh-caps", RIGHTS] if os.geteuid() == 0 else []
 
 
 def missing(what):

@@ -27,7 +27,7 @@ def compiled_units(build: Path) -> list[Unit]:
     units = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        if "-include" in words:  # The precompiled header would hide a missing #include.
+        if "-include" in words:  # clang cannot read GCC's precompiled header.
             del words[words.index("-include"):words.index("-include") + 2]
         file = Path(entry["file"])
         names = re.findall(r'#include "(.+)"', file.read_text()) if file.parent.name == "Unity" else [file]

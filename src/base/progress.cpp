@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <ctime>
 
 #include "base/cpu.hpp"
 
@@ -19,6 +20,11 @@ constexpr Duration longest_sleep = 100ms;
 constexpr int longest_step = 256;
 constexpr unsigned polls_per_clock_reading = 32;
 constexpr unsigned idle_steps_per_system_call = 1024;
+constexpr unsigned idle_steps_per_nap = 64;
+constexpr timespec shortest_nap{0, 1000};
+constexpr int usual_wariness = 10;
+// Among crowded ranks, a slow yield is usually to one of the job's, which will soon be waiting too.
+constexpr int crowded_wariness = 2;
 
 // Marks the end of the tasks that one poll runs, so that a task that defers itself runs once.
 struct Bookmark final : Task {
@@ -54,7 +60,7 @@ bool Progress::run_tasks() {
         Task& task = *tasks_.pop_front();
         if (standing_in_ && task.runs_user_code()) {
             tasks_.push_back(task);
-        } else if (task.run()) {
+        } else if (whole_or_fatal([&] { return task.run(); })) {
             happened = true;
             ++events_;
         }
@@ -112,14 +118,18 @@ void Progress::step() {
     const bool now_and_then = ++idle_steps_ % idle_steps_per_system_call == 0;
     if (now_and_then && !poller_asleep_) wait_set_.dispatch();
     if (now_and_then) timers_.run_due();
-    if (now_and_then || crowded_) {
-        const Unlocked pause(lock_);
-        sched_yield();
-    }
+    if (now_and_then || crowded_) give_way();
+}
+
+// For a caller that may not sleep until its event comes.
+void Progress::give_way() {
+    if (yielded(usual_wariness) || !crowded_ || idle_steps_ % idle_steps_per_nap != 0) return;
+    const Unlocked pause(lock_);
+    nanosleep(&shortest_nap, nullptr);
 }
 
 void Progress::wait_patiently(Condition done) {
-    // Handlers can run out of memory, and the role must not be lost with them.
+    // The role must not be lost with an exception.
     struct Role {
         explicit Role(Progress& of) : progress(of) { progress.has_poller_ = true; }
         ~Role() {
@@ -184,7 +194,7 @@ void Progress::poll_until(Condition done) {
         }
         if (!courteous)
             relax();
-        else if (!yielded())
+        else if (!yielded(crowded_ ? crowded_wariness : usual_wariness))
             sleep(done);
         if (++idle_polls % polls_per_clock_reading != 0) continue;
         if (idle_polls == polls_per_clock_reading) idle_since = clock_.now();
@@ -196,8 +206,8 @@ void Progress::poll_until(Condition done) {
 }
 
 // A yield to a process that computes loses the core for a whole time slice, whereas a sleeper gets it
-// back as soon as it is woken. So after a slow yield, this declines for a while.
-bool Progress::yielded() {
+// back as soon as it is woken. So after a slow yield, this declines for `wariness` times as long.
+bool Progress::yielded(int wariness) {
     const Duration before = clock_.now();
     if (before < no_yields_until_) return false;
     {
@@ -205,8 +215,7 @@ bool Progress::yielded() {
         sched_yield();
     }
     const Duration lost = clock_.now() - before;
-    // Among crowded ranks that process is usually one of the job's, and will soon be waiting too.
-    if (lost >= slow_yield) no_yields_until_ = before + std::min((crowded_ ? 2 : 10) * lost, longest_sleep);
+    if (lost >= slow_yield) no_yields_until_ = before + std::min(wariness * lost, longest_sleep);
     return true;
 }
 

@@ -12,6 +12,7 @@
 #include "base/function_ref.hpp"
 #include "base/list.hpp"
 #include "base/lock.hpp"
+#include "base/shortage.hpp"
 #include "base/timers.hpp"
 #include "base/wait_set.hpp"
 
@@ -92,7 +93,7 @@ public:
     // One pass over sources and tasks. True if anything happened.
     bool poll() {
         bool happened = false;
-        for (Source* source : sources_) happened |= source->poll();
+        for (Source* source : sources_) happened |= whole_or_fatal([&] { return source->poll(); });
         events_ += happened ? 1 : 0;
         if (!tasks_.empty()) happened |= run_tasks();
         return happened;
@@ -183,7 +184,8 @@ private:
     [[gnu::noinline]] bool run_tasks();
     void poll_until(Condition done);
     bool advanced(Condition done);
-    bool yielded();
+    bool yielded(int wariness);
+    void give_way();
     void sleep(Condition done);
     void release_waiters();
     void wake_poller();

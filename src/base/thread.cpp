@@ -34,6 +34,12 @@ std::size_t count_program_threads() {
     return count;
 }
 
+bool on_own_thread() {
+    std::array<char, 16> name{};
+    pthread_getname_np(pthread_self(), name.data(), name.size());
+    return gettid() != getpid() && std::string_view(name.data()).starts_with("hawser-");
+}
+
 Result<pthread_t> start_thread(const char* name, void* (*main)(void*), void* argument) {
     sigset_t all;
     sigset_t before;
@@ -43,7 +49,8 @@ Result<pthread_t> start_thread(const char* name, void* (*main)(void*), void* arg
     const int error = pthread_create(&thread, nullptr, main, argument);
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     errno = error;
-    if (error != 0) return system_error(std::string("cannot start the thread ") + name);
+    const char* hint = error == EAGAIN ? " (memory is short, or `ulimit -u` is reached)" : "";
+    if (error != 0) return system_error(std::string("cannot start the thread ") + name + hint);
     pthread_setname_np(thread, name);
     return thread;
 }

@@ -23,4 +23,7 @@ Result<pthread_t> start_thread(const char* name, Owner& owner) {
     return start_thread(name, main, &owner);
 }
 
+// Whether the caller is one of the threads that start_thread() made.
+bool on_own_thread();
+
 }  // namespace hawser

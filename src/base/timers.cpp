@@ -1,5 +1,7 @@
 #include "base/timers.hpp"
 
+#include "base/shortage.hpp"
+
 namespace hawser {
 
 bool Timers::run_due() {
@@ -10,7 +12,7 @@ bool Timers::run_due() {
     for (std::size_t most = queue_.size(); most != 0 && !empty() && queue_.begin()->first <= now; --most) {
         Timer& timer = *queue_.begin()->second;
         timer.cancel();
-        timer.action_();
+        whole_or_fatal(timer.action_);
         ran = true;
     }
     return ran;

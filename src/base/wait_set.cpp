@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "base/shortage.hpp"
+
 namespace hawser {
 namespace {
 
@@ -47,7 +49,7 @@ bool WaitSet::dispatch() {
         if (descriptor == interruption_.get())
             eventfd_read(descriptor, &interruptions);
         else if (const auto found = handlers_.find(descriptor); found != handlers_.end())
-            FunctionRef<void()>(found->second)();  // A copy, since a handler may forget itself.
+            whole_or_fatal(FunctionRef<void()>(found->second));  // A copy, since a handler may forget itself.
     }
     return ready > 0;
 }

@@ -65,7 +65,7 @@ comm::Acquaintances& Engine::acquaintances() { return networks(); }
 Result<> Engine::start_helper() {
     if (helper_) return {};
     progress().keep_time();  // Its count of polls tells the helper whether the program is in MPI.
-    auto helper = Helper::start(services_, FunctionRef<void(const Error&)>::to<&Engine::give_up>(*this));
+    auto helper = Helper::start(services_);
     if (!helper) return helper.error();
     helper_ = std::move(*helper);
     return {};

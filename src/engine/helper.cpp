@@ -26,10 +26,10 @@ constexpr unsigned polls_of_a_busy_program = 64;
 
 }  // namespace
 
-Result<std::unique_ptr<Helper>> Helper::start(Services& services, FunctionRef<void(const Error&)> on_fatal) {
+Result<std::unique_ptr<Helper>> Helper::start(Services& services) {
     Descriptor alarm(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
     if (!alarm) return system_error("timerfd_create");
-    auto helper = std::make_unique<Helper>(services, on_fatal, std::move(alarm));
+    auto helper = std::make_unique<Helper>(services, std::move(alarm));
 
     const Result<pthread_t> thread = start_thread<&Helper::work>("hawser-helper", *helper);
     if (!thread) return thread.error();
@@ -74,12 +74,7 @@ void Helper::work() {
         services_.lock.lock_as_guest();
         const std::lock_guard held(services_.lock, std::adopt_lock);
         const bool alone = progress.polls() == polls_seen;
-        bool happened = false;
-        try {
-            happened = !stopping_ && progress.stand_in();
-        } catch (const std::bad_alloc&) {
-            on_fatal_({Fault::no_memory, "out of memory"});
-        }
+        const bool happened = !stopping_ && progress.stand_in();
         polls_seen = progress.polls();
         return happened && alone;
     };

@@ -14,12 +14,10 @@ namespace hawser {
 class Helper {
 public:
     // Both with the engine's lock held.
-    static Result<std::unique_ptr<Helper>> start(Services& services,
-                                                 FunctionRef<void(const Error&)> on_fatal);
+    static Result<std::unique_ptr<Helper>> start(Services& services);
     ~Helper();
 
-    Helper(Services& services, FunctionRef<void(const Error&)> on_fatal, Descriptor alarm)
-        : services_(services), on_fatal_(on_fatal), alarm_(std::move(alarm)) {}
+    Helper(Services& services, Descriptor alarm) : services_(services), alarm_(std::move(alarm)) {}
 
 private:
     void hurry();
@@ -28,7 +26,6 @@ private:
     void work();
 
     Services& services_;
-    FunctionRef<void(const Error&)> on_fatal_;
     Descriptor alarm_;
     std::atomic<bool> alarm_set_{false};
     std::atomic<bool> stopping_{false};

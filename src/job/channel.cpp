@@ -9,6 +9,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "base/shortage.hpp"
+
 namespace hawser::job {
 namespace {
 
@@ -57,12 +59,14 @@ void sleep_until(int descriptor, short events) {
 
 short FrameChannel::events() const { return outgoing_.empty() ? POLLIN : POLLIN | POLLOUT; }
 
-void FrameChannel::attach(int descriptor) {
+bool FrameChannel::attach(int descriptor) {
     attachment_to_send_ = Descriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+    return static_cast<bool>(attachment_to_send_);
 }
 
 void FrameChannel::send_frame(std::string_view frame) {
     const bool was_idle = outgoing_.empty();
+    outgoing_.reserve(outgoing_.size() + sizeof(FrameLength) + frame.size());  // All of it, or none.
     WireWriter(outgoing_).put(static_cast<FrameLength>(frame.size()));
     outgoing_ += frame;
     if (was_idle) flush();
@@ -72,7 +76,8 @@ void FrameChannel::flush() {
     if (outgoing_.empty()) return;
     Transfer transfer(outgoing_.data(), outgoing_.size());
     if (attachment_to_send_) transfer.put_descriptor(attachment_to_send_.get());
-    const ssize_t sent = sendmsg(socket_.get(), &transfer.header, MSG_DONTWAIT | MSG_NOSIGNAL);
+    const ssize_t sent = despite_shortage(
+        [&] { return sendmsg(socket_.get(), &transfer.header, MSG_DONTWAIT | MSG_NOSIGNAL); });
     if (sent < 0 && (errno == EAGAIN || errno == EINTR)) return;
     attachment_to_send_ = {};
     if (sent >= 0) {
@@ -113,7 +118,7 @@ bool FrameChannel::read_up_to(std::size_t total) {
     Transfer transfer(incoming_.data() + had, total - had);
     transfer.expect_descriptor();
     const ssize_t got = recvmsg(socket_.get(), &transfer.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-    ended_ = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
+    ended_ = got == 0 || (got < 0 && !worth_retrying());
     incoming_.resize(had + std::max<ssize_t>(got, 0));
     if (got > 0)
         if (Descriptor attachment = transfer.take_descriptor()) received_attachment_ = std::move(attachment);

@@ -32,8 +32,8 @@ public:
     // Sleeps until there may be something to receive.
     void wait();
 
-    // A copy of this descriptor travels with the next message, over a Unix socket.
-    void attach(int descriptor);
+    // A copy of this descriptor travels with the next message, over a Unix socket. False if none is free.
+    bool attach(int descriptor);
     Descriptor take_attachment() { return std::move(received_attachment_); }
 
 protected:

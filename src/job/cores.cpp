@@ -1,13 +1,11 @@
 #include "job/cores.hpp"
 
-#include <fcntl.h>
 #include <sched.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 
-#include "base/descriptor.hpp"
+#include "base/kernel_files.hpp"
 #include "base/text.hpp"
 
 namespace hawser::job {
@@ -27,15 +25,6 @@ std::optional<double> quota_of_group(const std::string& folder, bool unified) {
 }
 
 }  // namespace
-
-std::string read_kernel_file(const std::string& path) {
-    std::string text;
-    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    std::array<char, 4096> block;
-    for (ssize_t got = 0; file && (got = read(file.get(), block.data(), block.size())) > 0;)
-        text.append(block.data(), got);
-    return text;
-}
 
 std::vector<int> allowed_cpus() {
     // The kernel refuses a mask that is shorter than its own.

@@ -7,9 +7,6 @@
 
 namespace hawser::job {
 
-// Of /proc or /sys. Empty if it cannot be read.
-std::string read_kernel_file(const std::string& path);
-
 // The kernel's numbers of the CPUs in this thread's affinity mask, ascending.
 std::vector<int> allowed_cpus();
 

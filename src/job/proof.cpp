@@ -1,9 +1,14 @@
 #include "job/proof.hpp"
 
+#include <fcntl.h>
 #include <sodium.h>
+#include <sys/random.h>
 
 #include <algorithm>
 #include <cstring>
+
+#include "base/descriptor.hpp"
+#include "base/shortage.hpp"
 
 namespace hawser::job {
 
@@ -14,11 +19,15 @@ static_assert(sizeof(Token) == crypto_box_BEFORENMBYTES);
 
 constexpr std::string_view private_key_purpose = "meeting other jobs";
 
+// libsodium aborts when the kernel refuses it random bytes, in sodium_init() too. Its functions that are used
+// here have no state, and need no such start.
 Result<Token> random_token() {
-    if (sodium_init() < 0) return Error{Fault::system, "cannot start libsodium"};
     Token token;
-    randombytes_buf(token.data(), token.size());
-    return token;
+    const auto size = std::ssize(token);
+    if (despite_shortage([&] { return getrandom(token.data(), size, 0); }) == size) return token;
+    const Descriptor device(open("/dev/urandom", O_RDONLY | O_CLOEXEC));
+    if (device && read(device.get(), token.data(), size) == size) return token;
+    return system_error("cannot get random bytes");
 }
 
 Result<std::uint64_t> random_job_id() {

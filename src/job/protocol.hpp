@@ -26,6 +26,7 @@ inline constexpr const char* patron_option = "--serve-this-process";
 
 inline constexpr std::uint32_t protocol_version = 4;
 inline constexpr int most_ranks = 1 << 20;
+inline constexpr int most_ranks_on_host = 4096;
 // A notice or an abort's reason is cut to this length.
 inline constexpr std::size_t longest_text = 8 << 10;
 inline constexpr std::size_t largest_frame_from_caller = 1 << 10;

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "base/shortage.hpp"
 #include "job/report.hpp"
 #include "launcher/coordinator/command_line.hpp"
 #include "launcher/coordinator/coordinator.hpp"
@@ -23,10 +24,16 @@ int refuse(const Error& error) {
     return error.fault == Fault::invalid ? usage_status : 1;
 }
 
+// The agent then ends the ranks.
+void exit_for_memory() {
+    std::fputs("hawser: mpirun ran out of memory\n", stderr);
+    _exit(1);
+}
+
 // Otherwise the next descriptor to be opened would be taken for a standard stream.
 void fill_closed_standard_streams() {
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-        if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+        if (fcntl(stream, F_GETFD) < 0 && errno == EBADF) open("/dev/null", O_RDWR);
 }
 
 int run_job(const CommandLine& command_line, Result<Plan> plan) {
@@ -46,6 +53,7 @@ int run_job(const CommandLine& command_line, Result<Plan> plan) {
 
 int main(int count, char** words) {
     using namespace hawser::launcher;
+    hawser::when_memory_runs_out(exit_for_memory);
     fill_closed_standard_streams();
     if (count == 2 && std::string_view(words[1]) == relay_option) {
         const auto served = run_relay();

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <string_view>
 
+#include "base/shortage.hpp"
 #include "job/wire.hpp"
 
 namespace hawser::spawn {
@@ -16,8 +17,7 @@ constexpr std::size_t longest_description = 64 << 10;
 
 // After a call that moved nothing. The program may have made its socket nonblocking.
 Result<> await(int socket, short events) {
-    if (errno != EAGAIN && errno != EINTR)
-        return Error{Fault::invalid, system_error("cannot use fd").message};
+    if (!worth_retrying()) return Error{Fault::invalid, system_error("cannot use fd").message};
     pollfd entry{socket, events, 0};
     poll(&entry, 1, -1);
     return {};

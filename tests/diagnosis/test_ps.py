@@ -84,7 +84,7 @@ def test_another_user_gets_no_answer(mixed):
 def test_a_stopped_rank_and_a_program_without_mpi(scenes):
     with running("-n", 1, "sleep", 600) as job:
         [rank] = eventually(lambda: json.loads(ps(job, "--json"))["jobs"][0]["ranks"], bool)
-        assert "has not called MPI_Init" in ps(job)
+        assert "is not yet past MPI_Init" in ps(job)
         os.kill(rank["pid"], signal.SIGSTOP)
         eventually(lambda: ps(job), lambda text: "is stopped by a signal or a debugger" in text)
 

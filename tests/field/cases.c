@@ -50,6 +50,41 @@ static void open_requests(void) {
     REQUIRE(memcmp(in, out, sizeof in) == 0);
 }
 
+/* Were each pass to cost a time slice, this would take many minutes. */
+static void rally(void) {
+    for (int pass = 0; pass < 100000; pass++) {
+        int ball = pass, arrived = pass % 4 < 2;
+        if (rank == pass % 2) MPI_Send(&ball, 1, MPI_INT, !rank, 0, WORLD);
+        if (rank != !(pass % 2)) continue;
+        while (!arrived) MPI_Iprobe(!rank, 0, WORLD, &arrived, MPI_STATUS_IGNORE);
+        ball = -1;
+        MPI_Recv(&ball, 1, MPI_INT, !rank, 0, WORLD, MPI_STATUS_IGNORE);
+        REQUIRE(ball == pass);
+    }
+}
+
+static void three_gibibytes(void) {
+    enum { WORDS = 3 << 28 };
+    int *words = malloc(WORDS * sizeof *words), count = 0;
+    MPI_Status status;
+    MPI_File file;
+    for (int i = 0; i < WORDS && rank == 0; i++) words[i] = i;
+    if (rank == 0) MPI_Send(words, WORDS, MPI_INT, 1, 0, WORLD);
+    if (rank == 1) {
+        MPI_Recv(words, WORDS, MPI_INT, 0, 0, WORLD, &status);
+        REQUIRE(MPI_Get_count(&status, MPI_INT, &count) == MPI_SUCCESS && count == WORDS);
+        MPI_File_open(MPI_COMM_SELF, "large", MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE,
+                      MPI_INFO_NULL, &file);
+        REQUIRE(MPI_File_write(file, words, WORDS, MPI_INT, &status) == MPI_SUCCESS);
+        REQUIRE(MPI_Get_count(&status, MPI_INT, &count) == MPI_SUCCESS && count == WORDS);
+        memset(words, 0, WORDS * sizeof *words);
+        MPI_File_read_at(file, 0, words, WORDS, MPI_INT, &status);
+        MPI_File_close(&file);
+        for (int i = 0; i < WORDS; i++) REQUIRE(words[i] == i);
+    }
+    free(words);
+}
+
 /* Prints the CPUs on which the rank's OpenMP threads may run. */
 static void openmp(void) {
     cpu_set_t all;
@@ -98,7 +133,9 @@ int main(int argc, char** argv) {
     if (strcmp(name, "exchange") == 0) exchange();
     if (strcmp(name, "open_requests") == 0) open_requests();
     if (strcmp(name, "openmp") == 0) openmp();
+    if (strcmp(name, "rally") == 0) rally();
     if (strcmp(name, "threads") == 0) threads();
+    if (strcmp(name, "three_gibibytes") == 0) three_gibibytes();
     const int late = strcmp(name, "late") == 0;
     if (late && rank == 1) sleep(60);
 

@@ -39,7 +39,7 @@ def test_help_and_version():
     ("-n 0 echo", "not '0'"),
     ("-n 2x echo", "not '2x'"),
     ("-n 99999999999999999999 echo", "from 1 to"),
-    ("-n 1000000 echo : -n 1000000 echo", "at most"),
+    ("-n 4000 echo : -n 1048576 echo", "at most"),
     ("--frobnicate echo", "unknown option '--frobnicate'"),
     ("--tag-ouptut echo", "did you mean '--tag-output'"),
     ("--tag-output=1 echo", "takes no value"),
@@ -55,6 +55,8 @@ def test_help_and_version():
     ("--set stat=1 echo", "did you mean 'stats'"),
     ("--set eager_limit=lots echo", "is 'lots'"),
     ("echo : -env HAWSER_STATS maybe echo", "is 'maybe'"),
+    ("echo : -env HAWSER_COLLECTIVES bcast:binomial echo", "collectives must be the same"),
+    ("-n 4097 echo", "4096"),
 ])
 def test_bad_command_line_gets_one_line(words, complaint):
     result = run(MPIRUN, *words.split(), status=2)

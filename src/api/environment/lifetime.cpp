@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
@@ -18,9 +19,12 @@
 #include "api/spawn/connections.hpp"
 #include "api/tools/hooks.hpp"
 #include "base/settings_sources.hpp"
+#include "base/shortage.hpp"
+#include "base/thread.hpp"
 #include "comm/parting.hpp"
 #include "engine/engine.hpp"
 #include "engine/transports.hpp"
+#include "job/last_words.hpp"
 
 namespace hawser::api {
 namespace {
@@ -45,8 +49,19 @@ struct Users {
 
 // Never destroyed: other threads, and exit handlers, may still be in MPI when the process exits.
 Process& process() {
-    static Process& the_process = *std::make_unique<Process>().release();
+    alignas(Process) static std::array<std::byte, sizeof(Process)> room;  // end_job() may have no other.
+    static Process& the_process = *new (room.data()) Process;
     return the_process;
+}
+
+// What the program's own code runs out of is the program's to deal with.
+void end_job_if_in_mpi() {
+    const Pulse& pulse = *runtime.pulse;
+    if (on_own_thread()) end_job(MPI_ERR_NO_MEM, "ran out of memory");
+    if (pulse.entered == pulse.left) return;
+    std::array<char, 128> reason;
+    std::snprintf(reason.data(), reason.size(), "ran out of memory in %s", pulse.procedure.load());
+    end_job(MPI_ERR_NO_MEM, reason.data());
 }
 
 template <typename T>
@@ -61,6 +76,7 @@ void announce(job::Job& job, const Notice& notice) {
 }
 
 void start_engine() {
+    when_memory_runs_out(end_job_if_in_mpi);
     auto& [clock, job, engine] = process();
     job = or_end_job(job ? job->join_again() : job::join());
     std::vector<Notice> notices;
@@ -87,7 +103,7 @@ void need_engine() {
         const Unlocked pause(runtime.lock);
         usleep(1000);
     }
-    if (!runtime.engine) start_engine();
+    if (!runtime.engine) whole_or_fatal(start_engine);
 }
 
 // Two users may call from two threads at once, whatever their own thread levels. A session alone gets
@@ -202,12 +218,14 @@ int answer(const char* procedure, int* result, const char* argument, bool needs_
 
 }  // namespace
 
-void end_job(int status, const std::string& reason) {
+void end_job(int status, std::string_view reason) {
     profile::salvage();
-    if (process().job) process().job->abort(status, reason);
-    fmt::print(stderr, "hawser: this process {}\n", reason);
-    std::fflush(nullptr);
-    _exit(status % 256 != 0 ? status : 1);
+    try {
+        if (process().job) process().job->abort(status, reason);
+    } catch (const std::bad_alloc&) {
+        job::exit_saying(status, reason);
+    }
+    job::exit_saying(status, reason);
 }
 
 void begin_session(int level) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <cerrno>
 
+#include "base/shortage.hpp"
 #include "base/text.hpp"
 
 namespace hawser::cli::doctor {
@@ -36,7 +37,7 @@ std::string line_of(std::string_view message) {
 bool LineReader::read(int descriptor) {
     std::array<char, 64 << 10> block;
     const ssize_t got = ::read(descriptor, block.data(), block.size());
-    if (got < 0) return errno == EAGAIN || errno == EINTR;
+    if (got < 0) return worth_retrying();
     unread_.append(block.data(), got);
     return got != 0 && unread_.size() <= longest_line;
 }

@@ -11,8 +11,8 @@
 #include <span>
 #include <string>
 
+#include "base/kernel_files.hpp"
 #include "base/text.hpp"
-#include "job/cores.hpp"
 #include "job/variables.hpp"
 
 namespace hawser::job::foreign {

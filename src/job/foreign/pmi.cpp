@@ -13,6 +13,7 @@
 #include <tuple>
 
 #include "base/descriptor.hpp"
+#include "base/shortage.hpp"
 #include "base/text.hpp"
 #include "job/protocol.hpp"
 #include "job/variables.hpp"
@@ -164,8 +165,7 @@ private:
             pollfd entry{socket_.get(), POLLOUT, 0};
             poll(&entry, 1, -1);
             const ssize_t sent = send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
-            if (sent < 0 && errno != EINTR && errno != EAGAIN)
-                return system_error("the launcher has hung up");
+            if (sent < 0 && !worth_retrying()) return system_error("the launcher has hung up");
             rest.remove_prefix(std::max<ssize_t>(sent, 0));
         }
         return {};
@@ -180,7 +180,7 @@ private:
                 return Error{Fault::system, fmt::format("no answer came in {} s", greeting_seconds)};
             std::array<char, 4096> block;
             const ssize_t got = recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT);
-            if (got == 0 || (got < 0 && errno != EINTR && errno != EAGAIN))
+            if (got == 0 || (got < 0 && !worth_retrying()))
                 return Error{Fault::system, "the launcher has hung up"};
             unread_.append(block.data(), std::max<ssize_t>(got, 0));
         }

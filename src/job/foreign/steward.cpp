@@ -9,6 +9,7 @@
 #include <chrono>
 #include <csignal>
 
+#include "base/shortage.hpp"
 #include "base/thread.hpp"
 #include "job/report.hpp"
 
@@ -78,7 +79,7 @@ void Steward::turn() {
 
 void Steward::accept_caller() {
     Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (!socket && errno != EAGAIN && errno != ECONNABORTED)
+    if (!socket && !worth_retrying() && errno != ECONNABORTED)
         end_job(system_error("cannot accept the connection of a rank (see `ulimit -n`)").message);
     if (!socket || !is_same_user(socket.get())) return;
     const auto nonce = random_token();

@@ -7,6 +7,7 @@
 #include <list>
 #include <map>
 
+#include "base/shortage.hpp"
 #include "launcher/agent/binding.hpp"
 #include "launcher/agent/familiar_variables.hpp"
 #include "launcher/agent/map_host.hpp"
@@ -255,19 +256,35 @@ private:
     bool out_of_time_ = false;
 };
 
+ChannelToCoordinator* way_to_coordinator = nullptr;
+
+// Whoever forked the agent then ends the ranks, and reports its death if this report does not get out.
+void report_lack_of_memory() {
+    try {
+        way_to_coordinator->send(Failure{1, "mpirun's agent ran out of memory"});
+        way_to_coordinator->finish_sending();
+    } catch (const std::bad_alloc&) {
+        _exit(1);
+    }
+    _exit(1);
+}
+
 }  // namespace
 
 void run_agent(ChannelToCoordinator coordinator) {
+    way_to_coordinator = &coordinator;
+    when_memory_runs_out(report_lack_of_memory);
     // A scheduler may signal every process of a job. What follows is the coordinator's to decide.
     block_signals({SIGPIPE, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
     adopt_orphans();
     auto child_signals = SignalQueue::open({SIGCHLD});
     if (child_signals)
-        Agent(coordinator, std::move(*child_signals)).run();
+        whole_or_fatal([&] { Agent(coordinator, std::move(*child_signals)).run(); });
     else
         coordinator.send(Failure{1, child_signals.error().message});
     coordinator.send(Done{});
     coordinator.finish_sending();
+    way_to_coordinator = nullptr;
 }
 
 }  // namespace hawser::launcher

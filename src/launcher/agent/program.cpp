@@ -66,7 +66,7 @@ std::optional<Failure> find_program(const Application& application, Program& pro
         const std::string path = within(program.directory, candidate);
         struct stat file {};
         if (name.empty() || stat(path.c_str(), &file) != 0) continue;
-        if (!S_ISREG(file.st_mode) || access(path.c_str(), X_OK) != 0) {
+        if (!S_ISREG(file.st_mode) || (access(path.c_str(), X_OK) != 0 && errno == EACCES)) {
             failure = {cannot_run_status,
                        fmt::format("cannot run '{}': it is {}", candidate,
                                    S_ISDIR(file.st_mode) ? "a directory" : "not executable")};

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/shortage.hpp"
 #include "job/abstract_address.hpp"
 #include "job/cores.hpp"
 #include "job/foreign/detection.hpp"
@@ -69,27 +70,29 @@ void RankServer::advertise(std::vector<std::string>& environment) const {
 void RankServer::watch(Poller& poller) {
     callers_.remove_if([](const Caller& caller) { return !caller.channel; });
     for (Caller& caller : callers_)
-        poller.watch(caller.channel->descriptor(), POLLIN, [this, &caller] { hear_caller(caller); });
+        if (!given_up_)
+            poller.watch(caller.channel->descriptor(), POLLIN, [this, &caller] { hear_caller(caller); });
     for (const auto& [rank, seat] : seats_)
         if (seat.channel)
             poller.watch(seat.channel->descriptor(), seat.channel->events(),
                          [this, rank = rank] { hear_out(rank); });
-    if (listener_) poller.watch(listener_.get(), POLLIN, [this] { accept_caller(); });
+    if (listener_ && !given_up_) poller.watch(listener_.get(), POLLIN, [this] { accept_caller(); });
 }
 
 void RankServer::accept_caller() {
-    if (!listener_) return;
+    if (given_up_) return;
     if (callers_.size() >= seats_.size() + spare_connections) drop_oldest_caller();
     Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!socket) {
-        if (errno == EAGAIN || errno == ECONNABORTED) return;
+        if (worth_retrying() || errno == ECONNABORTED) return;
         const Error error = system_error("cannot accept a rank's connection");
         if (!drop_oldest_caller()) give_up(error);
         return;
     }
     const auto nonce = job::random_token();
+    callers_.push_back(
+        {ChannelToRank(std::move(socket), job::largest_frame_from_caller), nonce ? *nonce : job::Token{}});
     if (!nonce) return give_up(nonce.error());
-    callers_.push_back({ChannelToRank(std::move(socket), job::largest_frame_from_caller), *nonce});
     callers_.back().channel->send(job::Challenge{job::protocol_version, *nonce});
 }
 
@@ -101,6 +104,7 @@ bool RankServer::drop_oldest_caller() {
 
 // A caller has one message in which to prove itself.
 void RankServer::hear_caller(Caller& caller) {
+    if (given_up_) return;
     const auto message = caller.channel->receive();
     if (!message && !caller.channel->ended()) return;
     if (const auto* hello = message ? std::get_if<job::Hello>(&*message) : nullptr) {
@@ -108,7 +112,7 @@ void RankServer::hear_caller(Caller& caller) {
         if (handshake.verify(job::Side::dialer, hello->proof) && seats_.contains(hello->rank))
             admit(*caller.channel, hello->rank, handshake.prove(job::Side::listener));
     }
-    caller.channel.reset();
+    if (!given_up_) caller.channel.reset();
 }
 
 void RankServer::admit(ChannelToRank& channel, int rank, const job::Token& proof) {
@@ -134,7 +138,8 @@ void RankServer::admit(ChannelToRank& channel, int rank, const job::Token& proof
     welcome.placement.application = seat.application;
     if (seat.rounds == 0) welcome.placement.parent_port = launch_.parent_port;
     channel.allow_frames_of(job::largest_frame_from_rank);
-    channel.attach(round.memory.get());
+    if (!channel.attach(round.memory.get()))
+        return give_up(system_error("cannot pass on the job's shared memory"));
     channel.send(welcome);
     for (const job::Death& death : deaths_) channel.send(death);
     if (++round.joined == seats_.size()) round.memory = {};
@@ -148,6 +153,10 @@ void RankServer::hear_out(int rank) {
     seat.channel->flush();
     while (auto message = seat.channel->receive()) {
         if (std::holds_alternative<job::Finish>(*message)) seat.unfinished = false;
+        if (std::holds_alternative<job::Card>(*message)) seat.gave_card = true;
+        // It has started without a network. Ranks with other settings may be waiting for its card.
+        if (std::holds_alternative<job::PageOffer>(*message) && !std::exchange(seat.gave_card, true))
+            coordinator_.send(RankEvent{launch_.first + rank, job::Card{}});
         std::visit(
             [&]<typename Message>(const Message& said) {
                 if constexpr (std::is_constructible_v<decltype(RankEvent::what), Message>)
@@ -192,9 +201,10 @@ void RankServer::pass_on(int rank, const job::ToRank& message) {
         seat->second.channel->send(message);
 }
 
+// Callers are left waiting for the job's end. If they were turned away, each would guess at a reason.
 void RankServer::give_up(const Error& error) {
     coordinator_.send(Failure{1, error.message});
-    listener_ = {};
+    given_up_ = true;
 }
 
 }  // namespace hawser::launcher

@@ -48,6 +48,7 @@ private:
         pid_t holder = 0;
         std::size_t rounds = 0;
         bool unfinished = false;
+        bool gave_card = false;
     };
 
     struct Round {
@@ -72,6 +73,7 @@ private:
     std::map<int, Seat> seats_;
     std::vector<Round> rounds_;
     std::vector<job::Death> deaths_;  // For ranks that have yet to join.
+    bool given_up_ = false;
 };
 
 }  // namespace hawser::launcher

@@ -37,14 +37,16 @@ int become_program(void* argument) {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != child.parent) return 1;
-    for (int stream = 0; stream < 3; ++stream) dup2(child.streams[stream].get(), stream);
+    bool ready = true;
+    for (int stream = 0; stream < 3; ++stream)
+        ready = ready && dup2(child.streams[stream].get(), stream) >= 0;
     // Where a container forbids binding, the rank runs unbound.
     if (!child.affinity.empty())
         sched_setaffinity(0, child.affinity.size() * sizeof(cpu_set_t), child.affinity.data());
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, nullptr);
-    if (child.program.directory.empty() || chdir(child.program.directory.c_str()) == 0)
+    if (ready && (child.program.directory.empty() || chdir(child.program.directory.c_str()) == 0))
         execve(child.program.file.c_str(), child.arguments.data(), child.environment.data());
     child.error = errno;
     return 1;

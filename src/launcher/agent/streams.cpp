@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/shortage.hpp"
+
 namespace hawser::launcher {
 namespace {
 
@@ -98,7 +100,7 @@ void Streams::watch(Poller& poller) {
 std::size_t Streams::forward(Source& source) {
     std::array<char, 64 << 10> block;
     const ssize_t got = read(source.descriptor.get(), block.data(), block.size());
-    if (got < 0 && errno == EAGAIN) return 0;
+    if (got < 0 && worth_retrying()) return 0;
     const std::size_t count = std::max<ssize_t>(got, 0);  // A terminal's end of file is EIO.
     if (count == 0) source.descriptor = {};
     coordinator_.send(RankEvent{source.rank, Output{source.stream, {block.data(), count}}});
@@ -133,7 +135,7 @@ void Streams::write_input() {
         return;
     }
     pollfd state{input_.get(), 0, 0};
-    if (errno == EAGAIN && poll(&state, 1, 0) == 0) return;
+    if (worth_retrying() && poll(&state, 1, 0) == 0) return;
     // Rank 0 has closed its input. Without an InputTaken, mpirun reads no more.
     input_ = {};
     unwritten_input_.clear();

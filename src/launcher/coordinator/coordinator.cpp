@@ -72,7 +72,7 @@ public:
         write_profile();
         finish_output();
         const Failure failure = first_failure();
-        if (!failure.text.empty() && !refusals_.explain(failure.status))
+        if (!failure.text.empty() && !refusals_.explain(failure))
             print(fmt::format("hawser: {}\n", failure.text));
         finish_output();
         return {failure.status, keyboard_interrupts_ > 0 && failure.status == 128 + SIGINT};
@@ -305,7 +305,9 @@ private:
         JobCards all{job.launch.first, {}};
         for (auto& [owner, bytes] : std::exchange(job.cards, {}))
             all.cards.by_rank.push_back(std::move(bytes));
-        hosts_.send(all);
+        const auto& cards = all.cards.by_rank;
+        if (std::any_of(cards.begin(), cards.end(), [](const std::string& each) { return !each.empty(); }))
+            hosts_.send(all);
     }
 
     void hear(Job& job, int rank, const job::Errand& errand) {
@@ -332,13 +334,19 @@ private:
         for (std::size_t i = 0; i < finish.counters.size(); ++i) totals_->values[i] += finish.counters[i];
     }
 
+    std::string name_of(int process) {
+        const Job* job = jobs_.of(process);
+        return job ? job->verdict.name(process - job->launch.first) : "a spawned rank";
+    }
+
     void show(int process, const Output& output) {
         LineMerger& lines = (output.stream == Stream::output ? outlets_.front() : outlets_.back()).lines();
         if (output.bytes.empty())
             lines.close(process);
         else if (output.stream == Stream::output && !launch_.console.merged)
             lines.add(process, output.bytes);
-        else if (const std::string kept = refusals_.without_repeats(process, output.bytes); !kept.empty())
+        else if (const std::string kept = refusals_.without_repeats(process, name_of(process), output.bytes);
+                 !kept.empty())
             lines.add(process, kept);
     }
 

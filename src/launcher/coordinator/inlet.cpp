@@ -6,6 +6,8 @@
 #include <array>
 #include <cerrno>
 
+#include "base/shortage.hpp"
+
 namespace hawser::launcher {
 namespace {
 
@@ -33,7 +35,7 @@ void Inlet::read_block() {
     if (in_background() || poll(&state, 1, 0) <= 0) return;
     std::array<char, 64 << 10> block;
     const ssize_t got = read(STDIN_FILENO, block.data(), block.size());
-    if (got < 0 && (errno == EAGAIN || errno == EINTR || in_background())) return;
+    if (got < 0 && (worth_retrying() || in_background())) return;
     // A terminal can be read again after Ctrl-D.
     ended_ = got < 0 || (got == 0 && (!terminal_ || (state.revents & POLLHUP) != 0));
     awaiting_rank_ = true;

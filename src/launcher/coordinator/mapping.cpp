@@ -102,6 +102,7 @@ Result<RankMap> map_ranks(const CommandLine& command_line) {
     if (common_list->empty() && command_line.ranks_per_host == 0)
         mapping.hosts.front().slots = job::usable_cores();
     std::map<std::string, int> nodes;
+    std::map<int, int> ranks_on;
     for (std::uint32_t index = 0; index < command_line.segments.size(); ++index) {
         const Segment& segment = command_line.segments[index];
         std::optional<Dealer> own;
@@ -124,6 +125,10 @@ Result<RankMap> map_ranks(const CommandLine& command_line) {
             if (!dealer.is_own(host))
                 node = nodes.try_emplace(lower_case(host->name), mapping.names.size()).first->second;
             if (node == std::ssize(mapping.names)) mapping.names.push_back(host->name);
+            if (++ranks_on[node] > job::most_ranks_on_host)
+                return Error{Fault::invalid,
+                             fmt::format("{} would get more ranks than the {} that a host may have",
+                                         mapping.names[node], job::most_ranks_on_host)};
             mapping.ranks.push_back({node, index});
         }
     }

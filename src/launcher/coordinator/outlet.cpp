@@ -6,6 +6,8 @@
 #include <cerrno>
 #include <climits>
 
+#include "base/shortage.hpp"
+
 namespace hawser::launcher {
 namespace {
 
@@ -42,7 +44,7 @@ void Outlet::write_some() {
         const ssize_t written = write(descriptor_, piece.data(), piece.size());
         if (written >= 0)
             rest.remove_prefix(written);
-        else if (errno == EAGAIN || errno == EINTR)
+        else if (worth_retrying())
             break;
         else
             error_ = errno;

@@ -1,6 +1,7 @@
 #include "launcher/coordinator/plan.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
@@ -35,6 +36,14 @@ std::vector<std::string> environment_of(const Segment& segment, const CommandLin
     for (const auto& [name, value] : command_line.variables) set_variable(environment, name, value);
     for (const auto& [name, value] : segment.variables) set_variable(environment, name, value);
     return environment;
+}
+
+// Of the settings by which ranks predict what others will do.
+const char* disagreement(const Settings& one, const Settings& other) {
+    if (one.fault_tolerance != other.fault_tolerance) return "fault_tolerance";
+    if (one.collectives != other.collectives) return "collectives";
+    if (one.reproducible != other.reproducible) return "reproducible";
+    return one.eager_budget != other.eager_budget ? "eager_budget" : nullptr;
 }
 
 }  // namespace
@@ -78,15 +87,17 @@ Result<Plan> plan_launch(const CommandLine& command_line) {
     launch.console = describe_console();
     launch.ranks = std::move(mapping->ranks);
     launch.names = plan.root.names = mapping->names;
+    std::optional<Settings> first;
     for (const Segment& segment : command_line.segments) {
         Application application{segment.command, environment_of(segment, command_line), segment.directory};
         const auto settings = settings_in(application.environment);
         if (!settings) return settings.error();
         const auto wanted = static_cast<int>(settings->universe_size);
         launch.universe_size = std::max(launch.size(), wanted != 0 ? wanted : plan.universe.slots());
-        if (!launch.applications.empty() && launch.fault_tolerant != settings->fault_tolerance)
+        if (!first) first = *settings;
+        if (const char* name = disagreement(*first, *settings))
             return Error{Fault::invalid,
-                         "setting fault_tolerance must be the same for every program of a job"};
+                         fmt::format("setting {} must be the same for every program of a job", name)};
         launch.fault_tolerant = settings->fault_tolerance;
         launch.applications.push_back(std::move(application));
     }

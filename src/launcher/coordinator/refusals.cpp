@@ -1,9 +1,12 @@
 #include "launcher/coordinator/refusals.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
 
+#include "job/last_words.hpp"
 #include "launcher/redirect/refusal.h"
 
 namespace hawser::launcher {
@@ -12,9 +15,10 @@ namespace {
 constexpr std::size_t most_remembered = 64;
 
 bool has_refusal(std::string_view text) {
-    // The auditor's, and the loader's.
-    constexpr std::array<std::string_view, 3> signs{
-        HAWSER_REFUSAL, ": symbol lookup error: ", ": error while loading shared libraries: "};
+    // The library's, the auditor's, and the loader's.
+    constexpr std::array<std::string_view, 4> signs{
+        job::last_words_sign, HAWSER_REFUSAL,
+        ": symbol lookup error: ", ": error while loading shared libraries: "};
     return std::any_of(signs.begin(), signs.end(), [&](std::string_view sign) {
         return memmem(text.data(), text.size(), sign.data(), sign.size()) != nullptr;
     });
@@ -23,12 +27,16 @@ bool has_refusal(std::string_view text) {
 }  // namespace
 
 // Each is written by one system call, so it arrives whole.
-std::string Refusals::without_repeats(int process, std::string_view output) {
+std::string Refusals::without_repeats(int process, const std::string& name, std::string_view output) {
     if (!has_refusal(output)) return std::string(output);
     std::string kept;
     while (!output.empty()) {
         const std::string_view line = output.substr(0, std::min(output.find('\n'), output.size() - 1) + 1);
-        if (!is_repeat(process, line)) kept += line;
+        const bool last_words = line.starts_with(job::last_words_sign);
+        if (last_words) with_last_words_.insert(name);
+        if (!is_repeat(process, line))
+            kept += last_words ? fmt::format("hawser: {} {}", name, line.substr(job::last_words_sign.size()))
+                               : line;
         output.remove_prefix(line.size());
     }
     return kept;
@@ -41,8 +49,10 @@ bool Refusals::is_repeat(int process, std::string_view line) {
     return false;
 }
 
-bool Refusals::explain(int status) const {
-    return status == refusal_status &&
+bool Refusals::explain(const Failure& failure) const {
+    if (with_last_words_.contains(failure.text.substr(0, failure.text.find(" exited with status "))))
+        return true;
+    return failure.status == refusal_status &&
            std::any_of(first_from_.begin(), first_from_.end(),
                        [](const auto& seen) { return seen.first.find(HAWSER_REFUSAL) != std::string::npos; });
 }

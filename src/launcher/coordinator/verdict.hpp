@@ -34,6 +34,9 @@ public:
         return first_ || any_finished_ ? first_ : first_death_;
     }
 
+    // "rank 3", or "rank 3 on node07" in a job that has other hosts.
+    std::string name(int rank) const;
+
 private:
     struct Rank {
         int rounds = 0;  // How often it has joined.
@@ -41,8 +44,6 @@ private:
         std::string backtrace;
     };
 
-    // "rank 3", or "rank 3 on node07" in a job that has other hosts.
-    std::string name(int rank) const;
     Failure unfinished_exit(int rank) const;
     std::optional<Failure> failure_in(int rank, const Exited& how) const;
     void record(Failure failure);

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <set>
 
+#include "base/shortage.hpp"
 #include "job/abstract_address.hpp"
 
 namespace hawser::launcher {
@@ -63,7 +64,7 @@ void StatusServer::watch(Poller& poller) {
 
 void StatusServer::accept_caller() {
     Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (!socket && errno != EAGAIN && errno != ECONNABORTED) listener_ = {};  // It would stay readable.
+    if (!socket && !worth_retrying() && errno != ECONNABORTED) listener_ = {};  // It would stay readable.
     if (!socket || peer_of(socket.get()).uid != geteuid()) return;
     Caller& caller = callers_.emplace_back(Caller{{std::move(socket), 0}, std::nullopt});
     surveyor_.ask(true, [&caller](const JobView& view) {

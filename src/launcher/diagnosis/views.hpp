@@ -12,7 +12,7 @@
 namespace hawser::launcher {
 
 enum class Activity : std::uint8_t {
-    starting,   // It has not called MPI_Init, and may never.
+    starting,   // It has not come out of MPI_Init, and may never call it.
     computing,  // Outside MPI for a while.
     calling,    // In and out of MPI.
     waiting,    // In one call for a while.

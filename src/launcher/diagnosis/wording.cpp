@@ -133,7 +133,7 @@ std::string Wording::doing(const Alike& ranks, bool with_peers) {
     const std::string procedure = first.procedure.empty() ? "an MPI call" : printable(first.procedure);
     std::vector<std::string> parts;
     switch (first.activity) {
-        case Activity::starting: return "has not called MPI_Init";
+        case Activity::starting: return "is not yet past MPI_Init";
         case Activity::finalized: return "is past MPI_Finalize";
         case Activity::stopped: return "is stopped by a signal or a debugger";
         case Activity::computing: return "is outside MPI, after " + procedure;

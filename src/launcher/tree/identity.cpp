@@ -1,16 +1,14 @@
 #include "launcher/tree/identity.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <ifaddrs.h>
 #include <netdb.h>
 #include <netinet/in.h>
-#include <sys/stat.h>
 
 #include <array>
 #include <set>
 
-#include "base/descriptor.hpp"
+#include "base/kernel_files.hpp"
 #include "base/text.hpp"
 #include "job/report.hpp"
 
@@ -40,12 +38,7 @@ std::set<std::string> own_addresses() {
 }  // namespace
 
 std::string host_identity() {
-    std::array<char, 64> boot{};
-    const Descriptor file(open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC));
-    std::string identity;
-    if (read(file.get(), boot.data(), boot.size() - 1) > 0) identity = boot.data();
-    for (const char* space : {"/proc/self/ns/net", "/proc/self/ns/pid"})
-        if (struct stat entry{}; stat(space, &entry) == 0) identity += fmt::format(" {}", entry.st_ino);
+    std::string identity = fmt::format("{} {} {}", boot_id(), own_namespace("net"), own_namespace("pid"));
     // Machines restored from one snapshot share all of the above.
     for (const std::string& address : own_addresses()) identity += " " + address;
     return identity + " " + job::own_host_name();

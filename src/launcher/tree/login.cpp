@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/shortage.hpp"
 #include "base/text.hpp"
 #include "launcher/agent/spawn.hpp"
 #include "launcher/environment.hpp"
@@ -109,7 +110,7 @@ void Login::write_input() {
     const ssize_t written = write(input_.get(), unwritten_.data(), unwritten_.size());
     if (written >= 0)
         unwritten_.erase(0, written);
-    else if (errno != EAGAIN)
+    else if (!worth_retrying())
         unwritten_.clear();
 }
 

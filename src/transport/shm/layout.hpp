@@ -8,10 +8,11 @@
 #include <cstdint>
 
 #include "base/cpu.hpp"
+#include "job/protocol.hpp"
 
 namespace hawser::transport::shm {
 
-inline constexpr int most_members = 64 * 64;
+inline constexpr int most_members = job::most_ranks_on_host;
 
 // Where the stretches of a member's heap are, in its address space and in the file. It only grows.
 struct HeapTable {

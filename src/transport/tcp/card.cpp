@@ -1,10 +1,10 @@
 #include "transport/tcp/card.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cstring>
+
+#include "base/kernel_files.hpp"
+#include "job/report.hpp"
 
 namespace hawser::transport::tcp {
 namespace {
@@ -14,13 +14,8 @@ constexpr std::size_t fixed_bytes = sizeof Card::network_stack + sizeof Card::po
 
 // Without /proc, the host's name has to stand for the boot and the namespace.
 std::uint64_t identify_network_stack() {
-    std::array<char, 256> text{};
-    const Descriptor boot(open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC));
-    if (!boot || read(boot.get(), text.data(), text.size() - 1) <= 0)
-        gethostname(text.data(), text.size() - 1);
-    struct stat space {};
-    stat("/proc/self/ns/net", &space);
-    return std::hash<std::string_view>{}(text.data()) ^ space.st_ino;
+    const std::string boot = boot_id();
+    return std::hash<std::string>{}(boot.empty() ? job::own_host_name() : boot) ^ own_namespace("net");
 }
 
 }  // namespace

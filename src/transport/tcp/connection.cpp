@@ -10,6 +10,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "base/shortage.hpp"
+
 namespace hawser::transport::tcp {
 namespace {
 
@@ -42,8 +44,6 @@ long transfer_pair(long call, int socket, std::span<const std::byte> first, std:
     message.msg_iovlen = parts.size();
     return syscall(call, socket, &message, flags);
 }
-
-bool would_block() { return errno == EAGAIN || errno == EINTR; }
 
 }  // namespace
 
@@ -94,7 +94,7 @@ bool Connection::write_without_copy() {
 
 void Connection::count_written(long result) {
     if (result < 0) {
-        if (!would_block()) write_error_ = errno;
+        if (!worth_retrying()) write_error_ = errno;
         return;
     }
     const auto written = static_cast<std::size_t>(result);
@@ -127,7 +127,7 @@ bool Connection::read() {
         body_.empty()
             ? receive_bytes(descriptor(), scratch + kept_bytes_, space_.scratch.size() - kept_bytes_)
             : transfer_pair(SYS_recvmsg, descriptor(), missing, {scratch, read_ahead}, 0);
-    if (result < 0 && would_block()) return false;
+    if (result < 0 && worth_retrying()) return false;
     if (result <= 0) {
         const int error = result < 0 ? errno : write_error_;
         fail(error != 0 ? describe(error) : "closed by the other end");

@@ -6,6 +6,8 @@
 
 #include <cerrno>
 
+#include "base/shortage.hpp"
+
 namespace hawser::transport::tcp {
 namespace {
 
@@ -107,7 +109,7 @@ bool Greeting::hear(Message& message) {
     const ssize_t got = recv(descriptor(), reinterpret_cast<char*>(&message) + heard_bytes_,
                              sizeof message - heard_bytes_, 0);
     if (got <= 0) {
-        if (got == 0 || (errno != EAGAIN && errno != EINTR))
+        if (got == 0 || !worth_retrying())
             give_up(got == 0 ? "it hung up during the handshake" : describe(errno));
         return false;
     }

@@ -1,6 +1,5 @@
 #include "transport/tcp/interfaces.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -14,6 +13,7 @@
 #include <cstring>
 #include <memory>
 
+#include "base/kernel_files.hpp"
 #include "base/text.hpp"
 #include "transport/selection.hpp"
 
@@ -31,11 +31,8 @@ int prefix_bits(const sockaddr* netmask) {
 }
 
 int claimed_megabits(const std::string& name) {
-    const Descriptor file(open(fmt::format("/sys/class/net/{}/speed", name).c_str(), O_RDONLY | O_CLOEXEC));
-    std::array<char, 16> text{};
-    if (!file || ::read(file.get(), text.data(), text.size() - 1) <= 0) return 0;
-    return static_cast<int>(
-        std::clamp<std::int64_t>(parse_integer(trimmed(text.data())).value_or(0), 0, 1 << 30));
+    const std::string text = read_kernel_file(fmt::format("/sys/class/net/{}/speed", name));
+    return static_cast<int>(std::clamp<std::int64_t>(parse_integer(trimmed(text)).value_or(0), 0, 1 << 30));
 }
 
 }  // namespace

@@ -11,6 +11,14 @@ namespace hawser::transport::tcp {
 
 // What the modules of one process share.
 struct Commons {
+    // As an aggregate, GCC 12 frees parts of it twice when a later member cannot be made.
+    Commons(Services& shared, Directory& names, std::vector<Interface> found, Descriptor epoll,
+            bool secondary)
+        : services(shared),
+          directory(names),
+          interfaces(std::move(found)),
+          sockets(shared, std::move(epoll), secondary) {}
+
     Services& services;
     Directory& directory;
     std::vector<Interface> interfaces;

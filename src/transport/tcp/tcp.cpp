@@ -107,8 +107,7 @@ Result<std::unique_ptr<Tcp>> Tcp::create(Services& services, Directory& director
 
 Tcp::Tcp(Services& services, Directory& directory, const Options& options, std::vector<Interface> interfaces,
          Descriptor epoll)
-    : commons_{services, directory, std::move(interfaces),
-               {},       {},        {services, std::move(epoll), options.secondary}},
+    : commons_(services, directory, std::move(interfaces), std::move(epoll), options.secondary),
       tidy_timer_(services.progress.timers(), FunctionRef<void()>::to<&Tcp::tidy>(*this)) {
     for (std::uint32_t index = 0; index < commons_.interfaces.size(); ++index)
         modules_.push_back(std::make_unique<Module>(commons_, index));

@@ -1,0 +1,30 @@
+#include "base/kernel_files.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+
+#include "base/descriptor.hpp"
+#include "base/shortage.hpp"
+
+namespace hawser {
+
+std::string read_kernel_file(const std::string& path) {
+    std::string text;
+    const Descriptor file(despite_shortage([&] { return open(path.c_str(), O_RDONLY | O_CLOEXEC); }));
+    std::array<char, 4096> block;
+    const auto read_block = [&] { return read(file.get(), block.data(), block.size()); };
+    for (ssize_t got = 0; file && (got = despite_shortage(read_block)) > 0;) text.append(block.data(), got);
+    return text;
+}
+
+std::string boot_id() { return read_kernel_file("/proc/sys/kernel/random/boot_id"); }
+
+std::uint64_t own_namespace(const std::string& kind) {
+    const std::string path = "/proc/self/ns/" + kind;
+    struct stat entry {};
+    return despite_shortage([&] { return stat(path.c_str(), &entry); }) == 0 ? entry.st_ino : 0;
+}
+
+}  // namespace hawser

@@ -1,0 +1,360 @@
+#include "launcher/coordinator/options.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/settings.hpp"
+#include "base/text.hpp"
+#include "launcher/coordinator/lacking_options.hpp"
+#include "launcher/coordinator/program_file.hpp"
+
+namespace hawser::launcher {
+namespace {
+
+Result<> read_count(Parser& parser, std::string_view text, int& field) {
+    const auto count = parse_integer(text);
+    if (!count || *count < 1 || *count > job::most_ranks)
+        return parser.expected(fmt::format("a number from 1 to {}", job::most_ranks));
+    field = static_cast<int>(*count);
+    return {};
+}
+
+Result<> read_ranks(Parser& parser) { return read_count(parser, parser.value, parser.segment().ranks); }
+
+template <std::string CommandLine::*file>
+Result<> read_file_name(Parser& parser) {
+    if (parser.value.empty()) return parser.expected("a file");
+    parser.line.*file = parser.value;
+    return {};
+}
+
+Result<> read_mapping(Parser& parser) {
+    constexpr std::array<std::string_view, 10> within_host{
+        "slot", "core", "hwthread", "socket", "package", "numa", "l1cache", "l2cache", "l3cache", "board"};
+    const std::string policy = lower_case(parser.value);
+    const auto words = split(policy, ':');
+    std::size_t used = 1;
+    if (words.size() >= 3 && words[0] == "ppr" && words[2] == "node") {
+        if (auto read = read_count(parser, words[1], parser.line.ranks_per_host); !read) return read;
+        used = 3;
+    } else if (words.empty() ||
+               (words[0] != "node" && std::count(within_host.begin(), within_host.end(), words[0]) == 0)) {
+        return parser.expected("slot, core, socket, node or ppr:COUNT:node");
+    }
+    parser.line.by_host = words[0] == "node";
+    for (; used < words.size(); ++used)
+        if (words[used] != "oversubscribe")
+            parser.line.ignored.push_back(fmt::format("{} :{}", parser.option, words[used]));
+    return {};
+}
+
+Result<> read_parameter(Parser& parser) {
+    const std::string_view name = parser.value;
+    if (!parser.next_value()) return parser.expected("a parameter's name and its value");
+    parser.line.parameters.emplace_back(name, parser.value);
+    return {};
+}
+
+Result<> read_launch_agent(Parser& parser) {
+    if (trimmed(parser.value).empty()) return parser.expected("a program");
+    parser.line.reach.launch_agent = launch_agent_from(parser.value);
+    return {};
+}
+
+Result<> read_interfaces(Parser& parser) {
+    parser.line.variables.emplace_back(setting_variable("interfaces"), parser.value);
+    return {};
+}
+
+Result<> read_universe_size(Parser& parser) {
+    parser.line.variables.emplace_back(setting_variable("universe_size"), parser.value);
+    int count = 0;
+    return read_count(parser, parser.value, count);
+}
+
+// For an option that is spelt as its setting is.
+Result<> read_named_setting(Parser& parser) {
+    std::string name(parser.option.substr(parser.option.find_first_not_of('-')));
+    std::replace(name.begin(), name.end(), '-', '_');
+    parser.line.variables.emplace_back(setting_variable(name), parser.value);
+    return {};
+}
+
+Result<> read_ignored(Parser& parser) {
+    parser.line.ignored.emplace_back(parser.option);
+    return {};
+}
+
+Result<> read_directory(Parser& parser) {
+    if (parser.value.empty()) return parser.expected("a directory");
+    parser.segment().directory = parser.value;
+    return {};
+}
+
+Result<> read_export(Parser& parser) {
+    if (parser.value.empty() || parser.value.find('=') != std::string_view::npos)
+        return read_variable(parser, parser.line.variables);
+    parser.line.exported.emplace_back(parser.value);
+    return {};
+}
+
+Result<> read_setting(Parser& parser) {
+    const std::size_t equals = parser.value.find('=');
+    if (equals == std::string_view::npos) return parser.expected("name=value");
+    const std::string name = lower_case(parser.value.substr(0, equals));
+    const std::string_view value = parser.value.substr(equals + 1);
+    parser.line.variables.emplace_back(setting_variable(name), value);
+    return Settings().assign(name, value);
+}
+
+Result<> read_binding(Parser& parser) {
+    // Open MPI's qualifiers, such as :overload-allowed, ask for what Hawser does anyway.
+    const std::string unit = lower_case(parser.value.substr(0, parser.value.find(':')));
+    if (unit == "none")
+        parser.line.binding = Binding::none;
+    else if (unit == "hwthread")
+        parser.line.binding = Binding::hwthread;
+    else if (unit == "core")
+        parser.line.binding = Binding::core;
+    else if (unit == "socket" || unit == "package")
+        parser.line.binding = Binding::socket;
+    else if (unit == "numa" || unit == "board" || unit.ends_with("cache"))
+        parser.line.ignored.push_back(fmt::format("{} {}", parser.option, unit));
+    else
+        return parser.expected("core, hwthread, socket or none");
+    return {};
+}
+
+Result<> read_launch_timeout(Parser& parser) {
+    Duration timeout{};
+    if (!read_seconds(parser, timeout) || timeout == Duration{})
+        return parser.expected("a number of seconds above 0");
+    parser.line.reach.timeout_milliseconds = std::chrono::ceil<std::chrono::milliseconds>(timeout).count();
+    parser.line.reach.timeout_is_given = true;
+    return {};
+}
+
+template <bool CommandLine::*flag, bool value>
+Result<> read_flag(Parser& parser) {
+    parser.line.*flag = value;
+    return {};
+}
+
+// Open MPI's option takes a word, with or without an equals sign. Here it may be left out.
+Result<> read_fault_tolerance(Parser& parser) {
+    constexpr std::array<std::string_view, 5> on{"ulfm", "mpi", "yes", "true", "1"};
+    constexpr std::array<std::string_view, 3> off{"no", "false", "0"};
+    const auto among = [](const auto& words, std::string_view word) {
+        return std::find(words.begin(), words.end(), word) != words.end();
+    };
+    // `yes` and `true` are programs too.
+    const std::string_view next = parser.rest.size() > 1 ? parser.rest.front() : "";
+    if (parser.value.empty() && (among(on, next) || among(off, next))) parser.next_value();
+    if (!parser.value.empty() && !among(on, parser.value) && !among(off, parser.value))
+        return parser.expected("ulfm, mpi or no");
+    parser.line.variables.emplace_back(setting_variable("fault_tolerance"),
+                                       among(off, parser.value) ? "0" : "1");
+    return {};
+}
+
+Result<> read_program_file(Parser& parser) {
+    if (!parser.rest.empty() || !parser.file_words.empty())
+        return bad(fmt::format("{} FILE must come last, and only once", parser.option));
+    auto words = words_of_program_file(std::string(parser.value));
+    if (!words) return words.error();
+    parser.file_words = std::move(*words);
+    parser.file_views.assign(parser.file_words.begin(), parser.file_words.end());
+    parser.rest = parser.file_views;
+    return {};
+}
+
+Result<> read_input_rank(Parser& parser) {
+    if (parser.value == "0") return {};
+    return bad(fmt::format("{} {}: only rank 0 can have standard input; for none, add </dev/null",
+                           parser.option, parser.value));
+}
+
+Result<> read_output_form(Parser& parser) {
+    const std::string forms = lower_case(parser.value);
+    for (const std::string_view form : split(forms, ',')) {
+        if (form.starts_with("file") || form.starts_with("dir") || form.starts_with("merge"))
+            return bad(fmt::format(
+                "Hawser has no {} {}; {}", parser.option, form,
+                *advice_on_option(form[0] == 'm' ? "merge-stderr-to-stdout" : "output-filename")));
+        if (form.starts_with("tag") || form == "rank")
+            parser.line.tag_output = true;
+        else
+            parser.line.ignored.push_back(fmt::format("{} {}", parser.option, form));
+    }
+    return {};
+}
+
+Result<> read_version(Parser& parser) {
+    parser.line.reply = "mpirun (Hawser) " HAWSER_VERSION "\n";
+    return {};
+}
+
+Result<> read_nothing(Parser&) { return {}; }
+Result<> read_help(Parser& parser);
+
+struct Option {
+    std::string_view names;  // Each may be typed with one dash or two.
+    std::string_view value;  // Empty if it takes none, and in brackets if it may be left out.
+    std::string_view help;   // Empty for another MPI's option, which --help leaves out.
+    Result<> (*read)(Parser&);
+};
+
+constexpr std::array options{
+    Option{"-n, -np", "COUNT", "Ranks of this program (default: the hosts' slots, or 1)", read_ranks},
+    Option{"-H, --host, -hosts", "HOST[:SLOTS],...", "Where this program's ranks run", read_hosts},
+    Option{"-f, --hostfile, -machinefile", "FILE", "A host on each line (default: the batch job's)",
+           read_file_name<&CommandLine::host_file>},
+    Option{"-ppn, -N, -npernode", "COUNT", "Ranks on each host",
+           [](Parser& parser) { return read_count(parser, parser.value, parser.line.ranks_per_host); }},
+    Option{"--map-by", "POLICY", "slot (fill each host), node (take hosts in turn) or ppr:COUNT:node",
+           read_mapping},
+    Option{"--universe-size, -usize", "COUNT", "The value of MPI_UNIVERSE_SIZE (default: the hosts' slots)",
+           read_universe_size},
+    Option{"--launch-agent", "COMMAND", "What starts a command on another host (default ssh)",
+           read_launch_agent},
+    Option{"--launch-timeout", "SECONDS", "Time that a host has to answer (default 9)", read_launch_timeout},
+    Option{"--fan-out", "COUNT", "Hosts that one host logs in to (default 16)",
+           [](Parser& parser) { return read_count(parser, parser.value, parser.line.reach.fan_out); }},
+    Option{"--mca, -gmca, -omca, -prtemca, -pmixmca", "NAME VALUE", "An Open MPI parameter, translated",
+           read_parameter},
+    Option{"--app, -configfile", "FILE", "Take the programs and their options from a file, one on each line",
+           read_program_file},
+    Option{"-wdir, -wd", "DIRECTORY", "Where this program runs", read_directory},
+    Option{"-env", "NAME VALUE", "Set a variable for this program",
+           [](Parser& parser) { return read_variable(parser, parser.segment().variables); }},
+    Option{"-genv", "NAME VALUE", "Set a variable for every program",
+           [](Parser& parser) { return read_variable(parser, parser.line.variables); }},
+    Option{"-x", "NAME[=VALUE]", "The same; ranks inherit the whole environment anyway", read_export},
+    Option{"--set", "NAME=VALUE", "Change one of Hawser's settings", read_setting},
+    Option{"-initial-errhandler", "NAME", "mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return",
+           read_named_setting},
+    Option{"-memory-alloc-kinds", "LIST", "Kinds of memory that the program uses", read_named_setting},
+    Option{"--bind-to", "UNIT", "core, hwthread, socket or none (default: a share of the cores)",
+           read_binding},
+    Option{"--show-map", "", "Print each rank's host and CPUs, and the transports between ranks",
+           read_flag<&CommandLine::show_map, true>},
+    Option{"--tag-output", "", "Start each line of output with its rank",
+           read_flag<&CommandLine::tag_output, true>},
+    Option{"--report", "FILE", "Write a web page that shows where the job's time went",
+           read_file_name<&CommandLine::report_file>},
+    Option{"--trace", "FILE", "Write a timeline of every MPI call, for Perfetto",
+           read_file_name<&CommandLine::trace_file>},
+    Option{"--timeout", "SECONDS", "End the job after this long, with status 124 (default 0: never)",
+           [](Parser& parser) { return read_seconds(parser, parser.line.timeout); }},
+    Option{"--grace", "SECONDS", "Time that ranks have to exit after Ctrl-C or SIGTERM (default 3)",
+           [](Parser& parser) { return read_seconds(parser, parser.line.grace); }},
+    Option{"--with-ft, -disable-auto-cleanup", "[ulfm]",
+           "Go on when a rank dies, and give the survivors errors", read_fault_tolerance},
+    Option{"--no-redirect", "", "Do not put Hawser in place of the MPI a program was built for",
+           read_flag<&CommandLine::redirect, false>},
+    Option{"--oversubscribe", "", "Accepted, and never needed", read_nothing},
+    Option{"--allow-run-as-root", "", "Accepted, and never needed", read_nothing},
+    Option{"-l, -prepend-rank", "", "", read_flag<&CommandLine::tag_output, true>},
+    Option{"-prepend-pattern", "PATTERN", "", read_flag<&CommandLine::tag_output, true>},
+    Option{"-output", "FORM", "", read_output_form},
+    Option{"-stdin", "RANK", "", read_input_rank},
+    Option{"-c", "COUNT", "", read_ranks},
+    Option{"-q, -quiet, -noprefix, -silent-abort", "", "", read_nothing},
+    Option{"-v, -verbose, -timestamp-output, -prepend-timestamp, -bind-to-socket, -enable-x, "
+           "-disable-hostname-propagation, -get-stack-traces, -report-state-on-timeout",
+           "", "", read_ignored},
+    Option{"-demux, -localhost, -runtime-options, -soft, -arch", "VALUE", "", read_ignored},
+    Option{"-info", "", "", read_version},
+    Option{"-bynode, -rr", "", "", read_flag<&CommandLine::by_host, true>},
+    Option{"-pernode", "", "",
+           [](Parser& parser) { return read_count(parser, "1", parser.line.ranks_per_host); }},
+    Option{"-perhost", "COUNT", "",
+           [](Parser& parser) { return read_count(parser, parser.value, parser.line.ranks_per_host); }},
+    Option{"-launcher-exec, -bootstrap-exec", "COMMAND", "", read_launch_agent},
+    Option{"-iface", "INTERFACE", "", read_interfaces},
+    Option{"-ssh, -export, -export-all, -genvall, -envall, -byslot", "", "", read_nothing},
+    Option{"-genvlist, -envlist, -prefix", "VALUE", "", read_nothing},
+    Option{"-report-bindings, -display-map, -print-rank-map", "", "",
+           read_flag<&CommandLine::show_map, true>},
+    Option{"-display-allocation, -use-hwthread-cpus, -bind-to-core, -bycore, "
+           "-bysocket, -nooversubscribe, -print-all-exitcodes, -disable-x, -rsh",
+           "", "", read_ignored},
+    Option{"-rank-by, -cpus-per-proc, -cpus-per-rank, -tune, -am, -display, -launcher, -bootstrap, -rmk, "
+           "-membind, -topolib, -binding",
+           "VALUE", "", read_ignored},
+    Option{"-h, --help", "", "Print this", read_help},
+    Option{"-V, --version", "", "Print the version", read_version},
+};
+
+Result<> read_help(Parser& parser) {
+    std::string& text = parser.line.reply;
+    text = "Usage: mpirun [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...\n\n";
+    for (const Option& option : options)
+        if (!option.help.empty())
+            text += fmt::format("  {}\n      {}\n", trimmed(fmt::format("{} {}", option.names, option.value)),
+                                option.help);
+    return {};
+}
+
+std::string_view without_dashes(std::string_view name) { return name.substr(name.starts_with("--") ? 2 : 1); }
+
+Result<const Option*> find_option(std::string_view typed) {
+    std::vector<std::string_view> long_names;
+    for (const Option& option : options)
+        for (const std::string_view name : split(option.names, ',')) {
+            if (without_dashes(name) == without_dashes(typed)) return &option;
+            if (without_dashes(name).size() > 2) long_names.push_back(name);
+        }
+    if (const auto advice = advice_on_option(without_dashes(typed)))
+        return bad(fmt::format("Hawser has no {}; {}", typed, *advice));
+    const auto meant = nearest(typed, long_names);
+    return bad(fmt::format("unknown option '{}'; {}", typed,
+                           meant ? fmt::format("did you mean '{}'?", *meant) : "see mpirun --help"));
+}
+
+}  // namespace
+
+Result<> read_option(Parser& parser, std::string_view word) {
+    const std::size_t equals = word.find('=');
+    parser.option = word.substr(0, equals);
+    const auto found = find_option(parser.option);
+    if (!found) return found.error();
+    const Option& option = **found;
+    if (equals != std::string_view::npos) {
+        if (option.value.empty()) return bad(fmt::format("{} takes no value", parser.option));
+        parser.value = word.substr(equals + 1);
+    } else if (option.value.starts_with('[')) {
+        parser.value = {};
+    } else if (!option.value.empty() && !parser.next_value()) {
+        return bad(fmt::format("{} needs {}", parser.option, option.value));
+    }
+    return option.read(parser);
+}
+
+Result<> read_hosts(Parser& parser) {
+    const auto hosts = parse_hosts(parser.value);
+    if (!hosts) return hosts.error();
+    parser.segment().hosts.insert(parser.segment().hosts.end(), hosts->begin(), hosts->end());
+    return {};
+}
+
+Result<> read_seconds(Parser& parser, Duration& duration) {
+    double seconds = -1;
+    const auto [end, problem] = std::from_chars(parser.value.begin(), parser.value.end(), seconds);
+    if (problem != std::errc{} || end != parser.value.end() || !(seconds >= 0 && seconds <= 1e9))
+        return parser.expected("a number of seconds");
+    duration = std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
+    return {};
+}
+
+Result<> read_variable(Parser& parser, Variables& variables) {
+    const std::string_view first = parser.value;
+    const std::size_t equals = first.find('=');
+    if (first.empty() || equals == 0 || (equals == std::string_view::npos && !parser.next_value()))
+        return parser.expected("a variable's name and its value");
+    variables.emplace_back(first.substr(0, equals),
+                           equals == std::string_view::npos ? parser.value : first.substr(equals + 1));
+    return {};
+}
+
+}  // namespace hawser::launcher

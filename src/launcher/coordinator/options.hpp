@@ -1,0 +1,46 @@
+// mpirun's options, its own and other MPIs', and what each does to a CommandLine.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <span>
+
+#include "launcher/coordinator/command_line.hpp"
+
+namespace hawser::launcher {
+
+inline Error bad(std::string message) { return {Fault::invalid, std::move(message)}; }
+
+// An option being read: the words after it, and where what it says goes.
+struct Parser {
+    Segment& segment() { return line.segments.back(); }
+
+    Error expected(std::string_view what) const {
+        return bad(fmt::format("{} needs {}, not '{}'", option, what, value));
+    }
+
+    bool next_value() {
+        if (rest.empty()) return false;
+        value = rest.front();
+        rest = rest.subspan(1);
+        return true;
+    }
+
+    std::span<const std::string_view> rest;
+    CommandLine line;
+    std::string_view option;  // As typed.
+    std::string_view value;
+    std::vector<std::string> file_words{};  // Those of --app, and the views of them that `rest` has.
+    std::vector<std::string_view> file_views{};
+};
+
+// `word` starts with a dash. Its value, if it takes one, is taken from `parser.rest`.
+Result<> read_option(Parser& parser, std::string_view word);
+
+// Each reads `parser.value`.
+Result<> read_hosts(Parser& parser);
+Result<> read_seconds(Parser& parser, Duration& duration);
+// NAME=VALUE, or NAME VALUE.
+Result<> read_variable(Parser& parser, Variables& variables);
+
+}  // namespace hawser::launcher
