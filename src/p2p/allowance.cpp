@@ -6,8 +6,7 @@ namespace hawser::p2p {
 
 // Whatever the job's size, these come to at most a quarter of the budget.
 Credit opening_credit(const Settings& settings, std::size_t job_size) {
-    constexpr std::size_t most = 512 << 10;
-    return static_cast<Credit>(std::min(most, settings.eager_budget / 4 / job_size));
+    return static_cast<Credit>(std::min(most_opening_credit, settings.eager_budget / 4 / job_size));
 }
 
 Allowance::Allowance(route::Router& router, Credit opening) : router_(router), opening_(opening) {

@@ -15,6 +15,7 @@ using Credit = std::int64_t;  // Bytes of a receiver's memory.
 constexpr Credit cost_of(std::size_t payload_bytes) { return static_cast<Credit>(payload_bytes) + 384; }
 
 // What every rank has with every other before they have exchanged a word.
+inline constexpr std::size_t most_opening_credit = 512 << 10;
 Credit opening_credit(const Settings& settings, std::size_t job_size);
 
 class Allowance {

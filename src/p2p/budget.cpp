@@ -30,6 +30,11 @@ Budget::Account& Budget::account(PeerId peer) {
     return accounts_.try_emplace(peer, peer, opening_).first->second;
 }
 
+bool Budget::could_have_lent(PeerId peer, std::size_t payload_bytes) {
+    const std::size_t usual = most_opening_credit + services_.settings.eager_budget;
+    return payload_bytes <= usual || static_cast<Credit>(payload_bytes - usual) <= account(peer).overdraft;
+}
+
 // Brings `owed` up to date, and starts the next batch.
 void Budget::tally(Account& account) {
     Credit& countdown = countdowns_[index_of(account.peer)];

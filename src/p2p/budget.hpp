@@ -26,6 +26,9 @@ public:
             on_batch(peer);
     }
 
+    // False if no honest peer could have had the credit for a message of this size.
+    bool could_have_lent(PeerId peer, std::size_t payload_bytes);
+
     // The peer lacked credit for this offer. `kept` is its record, unless a receive was waiting.
     void on_starved(PeerId peer, const wire::Offer& offer, Message* kept);
     // Whether any starved message waits for room.

@@ -22,6 +22,7 @@ void Receiver::on_eager(PeerId peer, const wire::Eager& eager, Payload payload) 
 void Receiver::begin_eager(ReceiveRequest& request, PeerId peer, Payload payload) {
     if (absorb(request, payload)) [[likely]]
         return request.finish();
+    if (inflow(peer).request) router_.reject(peer);  // Its last message has not ended.
     if (router_.failed(peer)) return request.fail(peer);
     inflow(peer).request = &request;
 }

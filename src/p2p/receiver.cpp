@@ -50,9 +50,12 @@ void Receiver::keep(Matcher& matcher, PeerId peer, const wire::Offer& offer, Pay
         if (const Refusal refusal = contexts_.refusal(offer.envelope.context(), offer.envelope.lane()))
             return turn_away(peer, offer, refusal);
     const bool eager = offer.send == 0;
+    const bool goes_on = eager && payload.size() < offer.bytes;
+    if (goes_on && (inflow(peer).message || !budget_.could_have_lent(peer, offer.bytes)))
+        return router_.reject(peer);
     auto message = std::make_unique<Message>(peer, offer, eager ? offer.bytes : payload.size());
     message->append(payload);
-    if (eager && payload.size() < offer.bytes) {
+    if (goes_on) {
         message->filled_through = &inflow(peer).message;
         *message->filled_through = message.get();
     }

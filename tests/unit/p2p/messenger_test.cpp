@@ -122,6 +122,23 @@ TEST_F(Messaging, a_chunk_for_no_transfer_fails_its_sender) {
     EXPECT_TRUE(ranks[0].router.failed(PeerId{1}));
 }
 
+TEST_F(Messaging, an_early_message_beyond_any_credit_fails_its_sender) {
+    const auto envelope = wire::Envelope::of(ranks[1].team.to(0, Lane::user, 0));
+    ranks[1].router.tell(ranks[1].router.channel(PeerId{0}), wire::Eager{envelope, UINT32_MAX});
+    settle();
+    EXPECT_TRUE(ranks[0].router.failed(PeerId{1}));
+}
+
+TEST_F(Messaging, a_message_that_begins_inside_another_fails_its_sender_and_both_receives) {
+    const std::initializer_list<const Request*> both{&receive(0, 1, 0, {}), &receive(0, 1, 0, {})};
+    const auto envelope = wire::Envelope::of(ranks[1].team.to(0, Lane::user, 0));
+    for (int turn = 0; turn < 2; ++turn)
+        ranks[1].router.tell(ranks[1].router.channel(PeerId{0}), wire::Eager{envelope, 1000});
+    settle();
+    for (const Request* request : both)
+        EXPECT_TRUE(request->done() && request->outcome.fault == Fault::peer_failed);
+}
+
 TEST(Contexts, a_closed_id_is_not_mistaken_for_a_later_one) {
     Contexts contexts;
     const ContextId closed = contexts.open().id();
