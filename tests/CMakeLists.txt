@@ -28,4 +28,5 @@ foreach(name ${folders})
   endif()
 endforeach()
 
+add_subdirectory(fuzz)
 add_subdirectory(simulator)
