@@ -76,9 +76,16 @@ static void exchange_halos(void) {
                              MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         }
     /* What goes both ways stays in the bays, and the pool grows by only a block for each lap. */
-    for (int shift = 0; shift < SHIFTS; shift++)
-        MPI_Sendrecv(sent, HALO_BYTES, MPI_CHAR, (rank + 1) % size, 0, received, HALO_BYTES, MPI_CHAR,
-                     (rank + size - 1) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    const int next = (rank + 1) % size, previous = (rank + size - 1) % size;
+    for (int shift = 0; shift < SHIFTS; shift++) {
+        MPI_Sendrecv(sent, HALO_BYTES, MPI_CHAR, next, 0, received, HALO_BYTES, MPI_CHAR, previous, 0,
+                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        /* Or a rank could run ahead, and the figure would count the early messages that the next one keeps.
+         */
+        if (shift % 3 == 0)
+            MPI_Sendrecv(NULL, 0, MPI_CHAR, previous, 1, NULL, 0, MPI_CHAR, next, 1, MPI_COMM_WORLD,
+                         MPI_STATUS_IGNORE);
+    }
 }
 
 /* The `v` form sends every block straight to its owner, so each rank hears from all the others. */

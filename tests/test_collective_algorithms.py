@@ -30,7 +30,9 @@ def counter(result, name):
     return int(re.search(rf"^{name} (\d+)$", result.stderr, re.MULTILINE)[1])
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 6, 7, 8, pytest.param(13, marks=pytest.mark.slow), 17])
+@pytest.mark.parametrize("ranks", [
+    pytest.param(ranks, marks=[] if ranks in (1, 2, 3, 6, 7, 8, 17) else pytest.mark.slow)
+    for ranks in range(1, 18)])
 @pytest.mark.parametrize("place", range(max(map(len, ALGORITHMS.values()))))
 def test_every_algorithm_gives_the_right_results(place, ranks):
     """One run forces an algorithm of each collective."""

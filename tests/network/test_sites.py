@@ -1,11 +1,12 @@
 """Networks as sites have them: a real sshd, firewalls, odd interfaces and names, few descriptors."""
 import os
+import re
 import subprocess
 
 import pytest
 from cluster import cluster
 from launching import assert_one_line, lines, read_until, reports
-from support import MPIRUN, ROOT, missing, program, run
+from support import AS_A_USER, MPIRUN, ROOT, missing, program, run
 
 FIREWALL = """table inet wall { chain in { type filter hook input priority 0;
     tcp flags & (syn | ack) == syn tcp dport != 40000-40019 drop; }; }"""
@@ -30,9 +31,20 @@ def test_port_range_gets_through_a_firewall(actor):
         assert_one_line(result.stderr, "h1 cannot reach h0", "10.77.0.1", "410")
 
 
+def test_port_that_a_firewall_drops_is_named(actor):
+    with cluster() as net:
+        for host in net.hosts:
+            net.on(host, "nft", FIREWALL)
+            net.on(host, "tee", "/proc/sys/net/ipv4/ip_local_port_range", input="52000 52999")
+        result = net.mpirun("--host", "h0,h1", actor, "report", status=1)
+        assert_one_line(result.stderr, "h1 cannot reach h0")
+        assert re.search(r"10\.77\.0\.1\D+52\d\d\d", result.stderr), result.stderr
+
+
 @pytest.mark.slow
 def test_soft_descriptor_limit_is_raised_and_a_hard_one_is_named(actor):
-    job = [MPIRUN, "--host", "h0,h1", "-ppn", 16, "--mca", "btl", "tcp", actor, "alltoall", "report"]
+    job = [*AS_A_USER, MPIRUN, "--host", "h0,h1", "-ppn", 16, "--mca", "btl", "tcp", actor, "alltoall",
+           "report"]
     with cluster() as net:
         assert lines(net.run("sh", "-c", 'ulimit -Sn 32; exec "$@"', "sh", *job)) == reports(32)
         assert_one_line(net.run("sh", "-c", 'ulimit -n 32; exec "$@"', "sh", *job, status=1).stderr, "ulimit")

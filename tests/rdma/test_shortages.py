@@ -16,7 +16,7 @@ def test_alltoall_and_large_send_under_a_limit_on_locked_memory(guest, scenes, k
     done = guest.mpirun(scenes, "shortage_", hosts=HOSTS, locked_kib=dict.fromkeys(LIMITED[who], kib),
                         timeout=400)
     assert len(done.passed) == 2
-    assert len(done.notices) <= 1, done.stderr
+    assert len(done.notices) == 1 if kib <= 64 else len(done.notices) <= 1, done.stderr
     assert done.stderr == "" or "ulimit -l" in done.stderr
     verbs, tcp = done.counters["bytes_sent_verbs"], done.counters["bytes_sent_tcp"]
     if kib != 0:

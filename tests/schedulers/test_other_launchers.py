@@ -29,7 +29,9 @@ def test_ranks_form_one_job_and_share_memory_on_a_host(site, actor, launcher):
     block = 4 << 12
     # Three hosts hold 2, 2 and 1 of the ranks, so 4 of the 20 ordered pairs share one.
     near = 20 if launcher in ON_ONE_HOST else 4
-    assert sent["bytes_sent_shm"] // block == near and sent["bytes_sent_tcp"] // block == 20 - near
+    assert sent["bytes_sent_shm"] // block == near
+    # When two ranks dial each other at once, what went on the connection that is dropped is sent again.
+    assert 20 - near <= sent["bytes_sent_tcp"] // block <= 2 * (20 - near)
 
 
 @launchers("pmi2_hosts", "mpich")
