@@ -49,7 +49,6 @@ public:
     Trouble resize(std::int64_t size);
     Trouble preallocate(std::int64_t size);
     Trouble sync();
-    bool dirty() const { return dirty_; }
 
     // Keeps other processes and threads, if they lock too, out of a range of the file while it lives.
     class RangeLock {

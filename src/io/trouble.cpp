@@ -22,6 +22,7 @@ Trouble trouble_among(std::span<const Verdict> verdicts) {
     for (std::size_t rank = 0; rank < verdicts.size(); ++rank) {
         const auto fault = static_cast<Fault>(verdicts[rank].fault);
         if (fault == Fault::none) continue;
+        if (fault == Fault::no_memory) return {fault, 0, fmt::format("rank {} ran out of memory", rank)};
         const std::string what = fmt::format("the call failed on rank {}", rank);
         return fault == Fault::system ? system_trouble(verdicts[rank].number, what) : Trouble{fault, 0, what};
     }

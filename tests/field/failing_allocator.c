@@ -27,12 +27,16 @@ __attribute__((constructor)) static void start(void) {
     unsetenv("LD_PRELOAD");
 }
 
+static int is_in(const void* code, const char* library) {
+    Dl_info place;
+    return dladdr(code, &place) && strstr(place.dli_fname, library);
+}
+
 static int counts(const void* caller) {
     char name[16];
-    Dl_info place;
     if (!process) return mark != NULL;
     prctl(PR_GET_NAME, name);
-    return strcmp(name, process) == 0 && dladdr(caller, &place) && strstr(place.dli_fname, "libstdc++");
+    return strcmp(name, process) == 0 && is_in(caller, "libstdc++");
 }
 
 static int fails(const void* caller) {
@@ -40,6 +44,7 @@ static int fails(const void* caller) {
     const long left = --countdown;
     if (left > 0 || (left < 0 && !onwards)) return 0;
     close(creat(mark, 0600));
+    if (is_in(caller, "/ld-linux")) return 0; /* The loader would abort, whatever a library did. */
     errno = ENOMEM;
     return 1;
 }

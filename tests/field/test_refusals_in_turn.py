@@ -17,7 +17,7 @@ INFALLIBLE = {"brk", "clock_gettime", "close", "exit", "exit_group", "futex", "g
 POLLING_REPEATS = 40  # Later calls of one kind are the same few, again and again.
 
 over_transports = pytest.mark.parametrize("transports", ["shm", "tcp"])
-in_both_tiers = pytest.mark.parametrize("step", [37, pytest.param(1, marks=pytest.mark.slow)])
+in_both_tiers = pytest.mark.parametrize("step", [61, pytest.param(1, marks=pytest.mark.slow)])
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 #include "api/error/raise.hpp"
 
-#include <exception>
 #include <utility>
 
 #include "api/comm/comm.hpp"
@@ -13,13 +12,6 @@ namespace hawser::api {
 namespace {
 
 thread_local int error_to_throw = MPI_SUCCESS;
-
-// The loader may allocate at a thread's first use of a library's thread-local data, ours or the C++
-// runtime's, and aborts if it cannot. That use must not be the report that memory has run out.
-[[gnu::constructor]] void claim_thread_local_data() {
-    [[maybe_unused]] const volatile int runtimes = std::uncaught_exceptions();
-    static_cast<volatile int&>(error_to_throw) = MPI_SUCCESS;
-}
 
 // The class where a shell can tell it from a signal's status, and never zero.
 int exit_status_of(int code) {

@@ -78,9 +78,11 @@ void check_together(Comm& comm, FunctionRef<void()> checks) {
     const Result<> gathered = comm::run(comm::plan_gathering(comm, mine.code, codes));
     if (mine.code != MPI_SUCCESS) Call::fail(mine.code, "{}", mine.detail);
     if (!gathered) Call::fail(gathered.error());
-    for (std::size_t rank = 0; rank < codes.local.size(); ++rank)
-        if (codes.local[rank] != MPI_SUCCESS)
-            Call::fail(codes.local[rank], "the arguments of rank {} were refused", rank);
+    for (std::size_t rank = 0; rank < codes.local.size(); ++rank) {
+        const int code = codes.local[rank];
+        if (code == MPI_ERR_NO_MEM) Call::fail(code, "rank {} ran out of memory", rank);
+        if (code != MPI_SUCCESS) Call::fail(code, "the arguments of rank {} were refused", rank);
+    }
 }
 
 Ref<ErrorHandler> default_file_handler() {
