@@ -28,8 +28,6 @@ public:
     // Non-null only for a predefined operation on a type with no gaps. The bytes of type().buffer()
     // can then be reduced in any pieces that are multiples of element_bytes().
     Kernel kernel() const { return type_->dense() ? kernel_ : nullptr; }
-    // The same for the packed form, which any predefined operation can reduce, gaps or not.
-    Kernel packed_kernel() const { return kernel_; }
     // The unit of a kernel's count. One element of type() may hold many.
     std::size_t element_bytes() const { return type_->element() ? type_->element()->bytes() : 1; }
 
