@@ -43,7 +43,7 @@ def test_port_that_a_firewall_drops_is_named(actor):
 
 @pytest.mark.slow
 def test_soft_descriptor_limit_is_raised_and_a_hard_one_is_named(actor):
-    job = [*AS_A_USER, MPIRUN, "--host", "h0,h1", "-ppn", 16, "--mca", "btl", "tcp", actor, "alltoall",
+    job = [MPIRUN, "--host", "h0,h1", "-ppn", 16, "--mca", "btl", "tcp", *AS_A_USER, actor, "alltoall",
            "report"]
     with cluster() as net:
         assert lines(net.run("sh", "-c", 'ulimit -Sn 32; exec "$@"', "sh", *job)) == reports(32)

@@ -1,7 +1,6 @@
-// Host files, --host lists and Slurm's lists.
+// Host files and --host lists.
 #include "fuzzing.hpp"
 #include "launcher/coordinator/host_list.hpp"
-#include "launcher/coordinator/slurm_lists.hpp"
 
 namespace hawser::fuzzing {
 namespace {
@@ -22,8 +21,6 @@ void fuzz(Input& input) {
     const std::string text = input.ConsumeRemainingBytesAsString();
     check(launcher::read_host_file(MemoryFile(text).path()));
     check(launcher::parse_hosts(text));
-    (void)launcher::expand_node_list(text);
-    (void)launcher::expand_counts(text);
 }
 
 }  // namespace hawser::fuzzing
