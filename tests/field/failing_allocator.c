@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 void* real_malloc(size_t) __asm__("__libc_malloc");
@@ -47,6 +48,13 @@ static int fails(const void* caller) {
     if (is_in(caller, "/ld-linux")) return 0; /* The loader would abort, whatever a library did. */
     errno = ENOMEM;
     return 1;
+}
+
+/* A rank with no memory left cannot tell mpirun. It goes slowly, so that the other may complain first. */
+void leave_slowly(int status) __asm__("_exit");
+void leave_slowly(int status) {
+    if (onwards && countdown <= 0) usleep(20000);
+    syscall(SYS_exit_group, status);
 }
 
 #define UNLESS_FAILING(call) (fails(__builtin_return_address(0)) ? NULL : (call))

@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::size_t most_remembered = 64;
 
+bool tells_of_no_memory(std::string_view text) { return text.find("ran out of memory") != std::string::npos; }
+
 bool has_refusal(std::string_view text) {
     // The library's, the auditor's, and the loader's.
     constexpr std::array<std::string_view, 4> signs{
@@ -34,6 +36,7 @@ std::string Refusals::without_repeats(int process, const std::string& name, std:
         const std::string_view line = output.substr(0, std::min(output.find('\n'), output.size() - 1) + 1);
         const bool last_words = line.starts_with(job::last_words_sign);
         if (last_words) with_last_words_.insert(name);
+        if (last_words && tells_of_no_memory(line)) told_of_no_memory_ = true;
         if (!is_repeat(process, line))
             kept += last_words ? fmt::format("hawser: {} {}", name, line.substr(job::last_words_sign.size()))
                                : line;
@@ -52,6 +55,8 @@ bool Refusals::is_repeat(int process, std::string_view line) {
 bool Refusals::explain(const Failure& failure) const {
     if (with_last_words_.contains(failure.text.substr(0, failure.text.find(" exited with status "))))
         return true;
+    // Its partners in a collective call learn of that too, and may report it before it has exited.
+    if (told_of_no_memory_ && tells_of_no_memory(failure.text)) return true;
     return failure.status == refusal_status &&
            std::any_of(first_from_.begin(), first_from_.end(),
                        [](const auto& seen) { return seen.first.find(HAWSER_REFUSAL) != std::string::npos; });

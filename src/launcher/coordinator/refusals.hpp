@@ -24,6 +24,7 @@ private:
 
     std::map<std::string, int, std::less<>> first_from_;
     std::set<std::string> with_last_words_;  // By name.
+    bool told_of_no_memory_ = false;
 };
 
 }  // namespace hawser::launcher
