@@ -102,4 +102,16 @@ std::size_t cache_filling_bytes() {
     return std::clamp(sysconf(_SC_LEVEL3_CACHE_SIZE), smallest_likely, largest_share) / 2;
 }
 
+// A buffer that another core has read must be won back before it is written again. That is free once it has
+// left that core's own caches, if the next level is common to both, as on Intel's. AMD's keep it near the
+// reader.
+std::size_t single_copy_bytes() {
+#if defined(__x86_64__)
+    // Source and target both pass through.
+    if (const long own_cache = sysconf(_SC_LEVEL2_CACHE_SIZE); __builtin_cpu_is("intel") && own_cache > 0)
+        return own_cache / 2;
+#endif
+    return SIZE_MAX;
+}
+
 }  // namespace hawser

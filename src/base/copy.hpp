@@ -42,4 +42,8 @@ void copy_uncached(std::byte* to, const std::byte* from, std::size_t bytes);
 // Copies at least this long would push everything else out of the last-level cache.
 std::size_t cache_filling_bytes();
 
+// From this length on, two cores that swap buffers do better to copy straight from each other's than through
+// a third. On some processors that is never so.
+std::size_t single_copy_bytes();
+
 }  // namespace hawser

@@ -27,12 +27,15 @@ std::string read_process_file(std::int64_t id, std::string_view name) {
     return read_kernel_file(fmt::format("/proc/{}/{}", id, name));
 }
 
-std::vector<int> numbered_entries(const std::string& folder) {
+std::vector<int> numbered_entries(const std::string& folder, std::string_view prefix) {
     const std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(folder.c_str()), closedir);
     std::vector<int> numbers;
-    while (const dirent* entry = entries ? readdir(entries.get()) : nullptr)
-        if (const auto number = parse_integer(std::data(entry->d_name)))
+    while (const dirent* entry = entries ? readdir(entries.get()) : nullptr) {
+        const std::string_view name = std::data(entry->d_name);
+        if (!name.starts_with(prefix)) continue;
+        if (const auto number = parse_integer(name.substr(prefix.size())))
             numbers.push_back(static_cast<int>(*number));
+    }
     return numbers;
 }
 

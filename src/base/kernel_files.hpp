@@ -13,8 +13,8 @@ std::string read_kernel_file(const std::string& path);
 // Reads /proc/ID/NAME, of a process or of a thread.
 std::string read_process_file(std::int64_t id, std::string_view name);
 
-// The entries of a folder whose names are numbers, such as /proc/self/task. Empty if it cannot be read.
-std::vector<int> numbered_entries(const std::string& folder);
+// The numbers of a folder's entries that are named by a prefix and a number. Empty if it cannot be read.
+std::vector<int> numbered_entries(const std::string& folder, std::string_view prefix = "");
 
 // Differs from one boot of a machine to any other. Empty without /proc.
 std::string boot_id();

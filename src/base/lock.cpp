@@ -2,11 +2,13 @@
 
 #include <sched.h>
 
+#include <utility>
+
 #include "base/remote_barrier.hpp"
 
 namespace hawser {
 
-void Lock::bias() { biased_ = remote_barrier_exists(BarrierScope::process); }
+void Lock::bias() { biased_ = remote_barrier_exists(); }
 
 void Lock::bias_to_this_thread() {
     bias();
@@ -34,6 +36,7 @@ void Lock::acquire_mutex() {
         contenders_.fetch_sub(1, std::memory_order_relaxed);
     }
     turns_.store(turns_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    if (on_next_entry_) std::exchange(on_next_entry_, {})();
 }
 
 void Lock::lock_mutex() {
@@ -47,7 +50,7 @@ void Lock::lock_as_non_owner() {
     if (biased_) {
         diverted_.store(true, std::memory_order_seq_cst);
         // Enrolment can take milliseconds, so it waits for the first non-owner.
-        while (!remote_barrier(BarrierScope::process)) enrol_for_remote_barrier(BarrierScope::process);
+        while (!remote_barrier()) enrol_for_remote_barrier();
         while (inside_.load(std::memory_order_acquire)) sched_yield();  // Pairs with unlock().
     }
     holds_mutex_ = held_by_non_owner_ = true;
@@ -55,7 +58,8 @@ void Lock::lock_as_non_owner() {
 
 void Lock::unlock_mutex() {
     holds_mutex_ = held_by_non_owner_ = false;
-    diverted_.store(!biased_, std::memory_order_release);  // Pairs with the acquire in lock().
+    // Pairs with the acquire in lock().
+    diverted_.store(!biased_ || on_next_entry_, std::memory_order_release);
     mutex_.unlock();
 }
 

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <mutex>
 
+#include "base/function_ref.hpp"
+
 namespace hawser {
 
 // It starts as an ordinary mutex. Once biased, the application (one thread at a time) enters with a
@@ -45,6 +47,9 @@ public:
     }
 
     void lock_as_non_owner();
+    // For a non-owner that holds the lock. Whichever thread takes it next first runs `listener`. Until then
+    // the application stays diverted, so this adds nothing to its common path.
+    void on_next_entry(FunctionRef<void()> listener) { on_next_entry_ = listener; }
 
     // Whether other threads may be using the engine, as opposed to the application holding its bias.
     bool shared() const { return holds_mutex_; }
@@ -70,6 +75,7 @@ private:
     bool biased_ = false;
     std::atomic<unsigned> contenders_{0};
     std::atomic<unsigned> turns_{0};
+    FunctionRef<void()> on_next_entry_;
     std::mutex mutex_;
 };
 

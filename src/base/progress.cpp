@@ -17,6 +17,8 @@ constexpr Duration courtesy_time = 50us;
 constexpr Duration slow_yield = 1ms;
 // Busy work has no event of its own on every transport, so it is issued again at least this often.
 constexpr Duration longest_sleep = 100ms;
+// After this, a store that a peer made just as the sources were armed has long arrived.
+constexpr Duration first_sleep = 1ms;
 constexpr int longest_step = 256;
 constexpr unsigned polls_per_clock_reading = 32;
 constexpr unsigned idle_steps_per_system_call = 1024;
@@ -105,6 +107,11 @@ bool Progress::async_progress() {
     const bool happened = attend();
     standing_in_ = false;
     return happened;
+}
+
+std::optional<Duration> Progress::arm_for_helper() {
+    for (Source* source : sources_) source->arm();
+    return async_progress() ? Duration{} : patience();
 }
 
 bool Progress::catch_up() {
@@ -232,30 +239,33 @@ bool Progress::yielded(int wariness) {
     return true;
 }
 
+// The sources stay armed from one nap to the next. host/waker.hpp says why the first is short.
 void Progress::sleep(Condition done) {
+    const Duration settled_at = clock_.now() + (crowded_ ? Duration{} : first_sleep);
     for (bool woken = false; !woken;) {
         timers_.run_due();
         const Duration next_look = on_idle_ ? on_idle_() : longest_sleep;
+        const Duration longest = clock_.now() < settled_at ? first_sleep : longest_sleep;
         for (Source* source : sources_) source->arm();
-        woken = advanced(done);
-        if (!woken) {
-            counters_.add(Counter::sleeps);
-            const Duration now = clock_.now();
-            const Duration nap = std::max(
-                Duration{},
-                std::min({timers_.next().value_or(Duration::max()) - now, next_look, longest_sleep}));
-            poller_asleep_ = true;
-            {
-                const Unlocked pause(lock_);
-                wait_set_.sleep(nap);
-            }
-            poller_asleep_ = false;
-            // After a long sleep every system call is slow. What is left unread ends the next sleep at once.
-            woken = advanced(done);
-            if (!done()) woken |= wait_set_.dispatch();
+        if (advanced(done)) break;
+        counters_.add(Counter::sleeps);
+        const Duration next_timer = timers_.next().value_or(Duration::max()) - clock_.now();
+        poller_asleep_ = true;
+        {
+            const Unlocked pause(lock_);
+            wait_set_.sleep(std::max(Duration{}, std::min({next_timer, next_look, longest})));
         }
-        for (Source* source : sources_) source->disarm();
+        poller_asleep_ = false;
+        // After a long sleep every system call is slow. What is left unread ends the next sleep at once.
+        woken = advanced(done);
+        if (!done()) woken |= wait_set_.dispatch();
     }
+    disarm();
+}
+
+void Progress::disarm() {
+    if (poller_asleep_) return;  // They are armed for that thread.
+    for (Source* source : sources_) source->disarm();
 }
 
 void Progress::wake_poller() {

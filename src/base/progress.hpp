@@ -25,7 +25,7 @@ public:
     // True if anything happened.
     virtual bool poll() = 0;
     // Between these two, every event must make a watched descriptor readable. One more poll follows
-    // arm(), for the events that came just before it.
+    // arm(), for the events that came just before it. It may be armed again with no disarm() between.
     virtual void arm() = 0;
     virtual void disarm() = 0;
     // Whether an event will come whatever other processes do.
@@ -161,9 +161,18 @@ public:
     bool holds_work() const { return holds_work_.load(std::memory_order_relaxed); }
     void set_reminder(FunctionRef<void()> reminder) { reminder_ = reminder; }
     bool async_progress();
+    // Whether a thread of the program's sleeps in a wait, and so hears of every event.
+    bool poller_asleep() const { return poller_asleep_; }
+    // Until disarm(), every event makes descriptor() readable. It returns patience(), or zero if anything
+    // has just happened.
+    std::optional<Duration> arm_for_helper();
+    void disarm();
     // Whether the program is thought to be computing, or about to be, with large transfers under way.
     bool unattended() const { return unattended_; }
     void set_unattended(bool unattended) { unattended_ = unattended; }
+    // The time that whole messages have taken to copy, which must not be taken for the program's computing.
+    Duration copying_time() const { return copying_time_; }
+    void add_copying_time(Duration time) { copying_time_ += time; }
 
 private:
     using Condition = FunctionRef<bool()>;
@@ -218,6 +227,7 @@ private:
     WaitSet wait_set_;
     Duration spin_time_;
     Duration no_yields_until_{};
+    Duration copying_time_{};
     FunctionRef<Duration()> on_idle_;
     std::uint64_t visits_ = 0;
     Timers timers_{clock_};

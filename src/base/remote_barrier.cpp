@@ -9,22 +9,15 @@ namespace {
 
 long membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0); }
 
-int barrier_command(BarrierScope scope) {
-    return scope == BarrierScope::host ? MEMBARRIER_CMD_GLOBAL_EXPEDITED : MEMBARRIER_CMD_PRIVATE_EXPEDITED;
-}
-
 }  // namespace
 
-bool remote_barrier_exists(BarrierScope scope) {
+bool remote_barrier_exists() {
     const long commands = membarrier(MEMBARRIER_CMD_QUERY);
-    return commands > 0 && (commands & barrier_command(scope)) != 0;
+    return commands > 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED) != 0;
 }
 
-bool enrol_for_remote_barrier(BarrierScope scope) {
-    return membarrier(scope == BarrierScope::host ? MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED
-                                                  : MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0;
-}
+bool enrol_for_remote_barrier() { return membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0; }
 
-bool remote_barrier(BarrierScope scope) { return membarrier(barrier_command(scope)) == 0; }
+bool remote_barrier() { return membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0; }
 
 }  // namespace hawser

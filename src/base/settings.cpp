@@ -50,6 +50,8 @@ constexpr std::array table{
                "How long a waiting rank polls before it sleeps"},
     SettingRow{"direct_collectives", &Settings::direct_collectives, "1",
                "Whether collectives within a host use shared slots"},
+    SettingRow{"reorder", &Settings::reorder, "1",
+               "Whether a new topology may reorder ranks, where the program allows it"},
     SettingRow{"rdma_barrier", &Settings::rdma_barrier, "1",
                "Whether a barrier across RDMA hosts writes straight into its peers' memory"},
     SettingRow{"rdma_allgather", &Settings::rdma_allgather, "1", "The same for allgather"},

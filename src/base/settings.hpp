@@ -47,6 +47,7 @@ struct Settings {
     bool rdma_allgather{};
     bool rdma_alltoall{};
     bool direct_collectives{};
+    bool reorder{};
     bool reproducible{};
     bool fault_tolerance{};
     bool cross_memory{};

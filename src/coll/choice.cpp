@@ -8,6 +8,7 @@
 
 #include "base/settings_sources.hpp"
 #include "base/text.hpp"
+#include "coll/slots/layout.hpp"
 
 namespace hawser::coll {
 namespace {
@@ -132,7 +133,8 @@ struct PlanRule {
     std::size_t most_members_for_rdma = 0;
     ByLevel by_level = ByLevel::never;
     std::size_t most_slot_bytes_for_two = 0;
-    std::size_t most_members_for_any_slot_bytes = 0;  // Beyond that, all their bytes must fit `slot_total_bytes`.
+    std::size_t most_members_for_slots = 0;
+    std::size_t most_slot_bytes_of_all = any;
 };
 constexpr std::array<PlanRule, kind_count> plan_rules{{
     /* barrier */        {any, ByLevel::always,              any,            any},
@@ -140,13 +142,12 @@ constexpr std::array<PlanRule, kind_count> plan_rules{{
     /* gather */         {},
     /* scatter */        {},
     /* allgather */      {64,  ByLevel::always,              128 * kibibyte, any},
-    /* alltoall */       {any, ByLevel::never,               128 * kibibyte, 0},
-    /* reduce */         {0,   ByLevel::unless_reproducible, any,            16},
-    /* allreduce */      {0,   ByLevel::unless_reproducible, any,            16},
+    /* alltoall */       {any, ByLevel::never,               128 * kibibyte, slots::most_paired_members, 256 * kibibyte},
+    /* reduce */         {0,   ByLevel::unless_reproducible, any,            any},
+    /* allreduce */      {0,   ByLevel::unless_reproducible, any,            any},
     /* reduce_scatter */ {},
     /* scan */           {},
 }};
-constexpr std::size_t slot_total_bytes = 256 * kibibyte;
 // clang-format on
 
 using FirstRules = std::array<const Rule*, kind_count>;
@@ -214,8 +215,8 @@ bool Choice::uses_slots(CollectiveKind kind, int members, std::size_t bytes) con
     const PlanRule& rule = plan_rules[index];
     if (forced_[index]) return false;
     if (members == 2) return bytes <= rule.most_slot_bytes_for_two;
-    return static_cast<std::size_t>(members) <= rule.most_members_for_any_slot_bytes ||
-           bytes <= slot_total_bytes / members;
+    return static_cast<std::size_t>(members) <= rule.most_members_for_slots &&
+           bytes <= rule.most_slot_bytes_of_all / members;
 }
 
 bool Choice::uses_rdma(CollectiveKind kind, int members) const {

@@ -21,7 +21,7 @@ Collectives::~Collectives() = default;
 
 const Hierarchy* Collectives::hierarchy() {
     if (!hierarchy_ && !resources_.host_of().empty() && !remote_) [[unlikely]]
-        hierarchy_ = std::make_unique<Hierarchy>(local_, std::array{resources_.host_of()});
+        hierarchy_ = std::make_unique<Hierarchy>(local_, resources_.host_of());
     return hierarchy_.get();
 }
 

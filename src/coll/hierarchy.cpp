@@ -4,9 +4,8 @@
 #include <unordered_map>
 
 namespace hawser::coll {
-namespace {
 
-// `peers` starts as the team's, and goes on as the first of each domain of the last level made.
+// `peers` starts as the members', and goes on as the first of each domain of the last level made.
 std::vector<Level> levels_of(std::vector<std::size_t> peers, std::span<const std::span<const int>> locations,
                              bool ordered) {
     std::vector<Level> levels;
@@ -27,8 +26,6 @@ std::vector<Level> levels_of(std::vector<std::size_t> peers, std::span<const std
     return levels;
 }
 
-}  // namespace
-
 Level::Level(std::vector<int> domain_of) : domain_of_(std::move(domain_of)), sorted_(domain_of_.size()) {
     std::iota(sorted_.begin(), sorted_.end(), 0);
     std::ranges::stable_sort(sorted_, {}, [&](int member) { return domain_of_[member]; });
@@ -45,8 +42,8 @@ int Level::place(int member) const {
     return static_cast<int>(std::lower_bound(beside.begin(), beside.end(), member) - beside.begin());
 }
 
-Hierarchy::Hierarchy(const Team& team, std::span<const std::span<const int>> locations) {
-    const std::span<const int> host_of = locations.back();
+Hierarchy::Hierarchy(const Team& team, std::span<const int> host_of) {
+    const std::array locations{host_of};
     std::vector<std::size_t> peers(team.size());
     for (int rank = 0; rank < team.size(); ++rank) peers[rank] = index_of(team.group()[rank]);
     if (*std::max_element(peers.begin(), peers.end()) >= host_of.size()) return;

@@ -39,11 +39,16 @@ private:
 
 using Levels = std::span<const Level>;  // From the innermost outwards.
 
-// A level is left out where it would save nothing: with one domain, or with one member in each.
+// Each of `locations` says by peer which domain of one level it is in, from the innermost outwards. A level
+// is left out where it would save nothing: with one domain, or with one member in each. If `ordered`, only
+// consecutive members share a domain.
+std::vector<Level> levels_of(std::vector<std::size_t> peers, std::span<const std::span<const int>> locations,
+                             bool ordered);
+
 struct Hierarchy {
-    // Each of `locations` says by peer which domain of one level it is in. They go from the innermost level
-    // out to hosts. A team with a member beyond them gets no levels.
-    Hierarchy(const Team& team, std::span<const std::span<const int>> locations);
+    // `host_of` is by peer. A team with a member beyond it gets no levels. The levels within a host are
+    // slots/tree.hpp's.
+    Hierarchy(const Team& team, std::span<const int> host_of);
 
     std::vector<Level> levels;
     // Here only consecutive members share a domain, for what must keep rank order.

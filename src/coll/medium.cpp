@@ -5,6 +5,7 @@
 #include "coll/hierarchy.hpp"
 #include "coll/rdma/rdma_writes.hpp"
 #include "coll/slots/shared_slots.hpp"
+#include "host/host.hpp"
 
 namespace hawser::coll {
 
@@ -64,7 +65,7 @@ Media::Media(Resources& resources, const Team& team, const Hierarchy* hierarchy,
         const std::span<const int> near = innermost.members(innermost.domain_of(team.rank()));
         slots = SharedSlots::create(resources, {resources.messenger(), team, {near.begin(), near.end()}}, tag,
                                     parent ? parent->slots.get() : nullptr);
-    } else if (team.size() <= slots::most_members) {
+    } else if (resources.host() && team.size() <= resources.host()->size()) {
         slots = SharedSlots::create(resources, everyone(), tag, parent ? parent->slots.get() : nullptr);
     }
     if (RdmaWrites::reaches(resources, team))

@@ -49,9 +49,9 @@ p2p::Outcome Members::mismatch(int member, CallHeader theirs, CallHeader ours) c
 }
 
 void Members::tell_observer(std::size_t bytes, int reader) const {
-    for (int member = 0; member < size(); ++member)
-        if (member != own_ && (reader == all_others || reader == member))
-            messenger_.observer()->on_share(peer_of(member), bytes);
+    const bool all = reader == all_others;
+    for (int member = all ? 0 : reader; member < (all ? size() : reader + 1); ++member)
+        if (member != own_) messenger_.observer()->on_share(peer_of(member), bytes);
 }
 
 }  // namespace hawser::coll

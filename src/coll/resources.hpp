@@ -8,6 +8,7 @@
 #include "coll/choice.hpp"
 #include "coll/scratch.hpp"
 #include "group/peer.hpp"
+#include "job/locality.hpp"
 
 namespace hawser::p2p {
 class Messenger;
@@ -48,6 +49,12 @@ public:
     const host::Host* host() const { return host_; }
     void set_host(const host::Host* host) { host_ = host; }
 
+    // Where this process runs. While that is unknown, the kernel is asked.
+    job::Locality locality() {
+        return locality_ == job::Locality{} ? locality_ = job::own_locality() : locality_;
+    }
+    void set_locality(job::Locality locality) { locality_ = locality; }
+
     // Each peer's host, by any numbering. Empty where all are on one.
     std::span<const int> host_of() const { return host_of_; }
     void set_hosts(std::span<const int> host_of) { host_of_ = host_of; }
@@ -72,6 +79,7 @@ private:
     p2p::Messenger& messenger_;
     const Choice choice_;
     const host::Host* host_ = nullptr;
+    job::Locality locality_;
     std::span<const int> host_of_;
     coll::rdma::RegionTable* regions_ = nullptr;
     std::vector<bool> rdma_ranks_;

@@ -37,6 +37,7 @@ Result<> Engine::open() {
     if (!collective_resources) return collective_resources.error();
     collective_resources_ = std::move(*collective_resources);
     if (job_.placement().host_names.size() > 1) collective_resources_->set_hosts(job_.placement().host_of);
+    collective_resources_->set_locality(job_.placement().described_locality);
     agreements_ = std::make_unique<comm::Agreements>(messenger_, peers_);
     job_shutdown_ = std::make_unique<comm::JobShutdown>(*collective_resources_, job_.placement().size,
                                                         job_.placement().rank);

@@ -24,10 +24,18 @@ public:
     void on_transfer(std::size_t bytes);
 
 private:
+    struct Sleep {
+        Duration longest;
+        bool attentive;  // Whether an event ends it.
+    };
+
     bool run() override;
+    Duration programs_time() const { return services_.clock.now() - services_.progress.copying_time(); }
     void hurry();
     void wake_within(Duration delay);
-    bool look();
+    bool look(bool may_rest);
+    void rest();
+    void end_rest();
     void linger();
     void set_alarm(Duration delay) const;
     bool sleep(Duration longest, bool attentive);
@@ -37,6 +45,7 @@ private:
     Descriptor alarm_;
     std::atomic<bool> alarm_set_{false};
     std::atomic<bool> stopping_{false};
+    std::atomic<bool> resting_{false};  // Changed under the engine's lock.
     std::optional<pthread_t> thread_;
 
     // Under the engine's lock.
@@ -45,6 +54,7 @@ private:
     bool looking_ = false;
 
     // The thread's own.
+    Sleep next_sleep_{};
     unsigned polls_seen_ = 0;
     bool expects_work_ = false;
 };

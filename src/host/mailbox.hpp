@@ -18,7 +18,7 @@ struct Mailbox {
     enum Attention : std::uint32_t {
         asleep = 1,
         wants_space = 2,  // Asleep with frames that a full ring or pool refused.
-        needs_fence = 4,  // The owner runs no remote barrier, so its peers fence for themselves.
+        needs_fence = 4,  // The owner sleeps often, so its peers fence before they read this word.
     };
     alignas(false_sharing_range) std::atomic<std::uint32_t> attention;
 

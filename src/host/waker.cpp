@@ -3,8 +3,6 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "base/remote_barrier.hpp"
-
 namespace hawser::host {
 
 Result<Waker> Waker::create(Mailbox& own, bool sleeps_often) {
@@ -18,8 +16,7 @@ Result<Waker> Waker::create(Mailbox& own, bool sleeps_often) {
         return system_error("naming a wake-up socket");
     own.wake_address_bytes = length;
 
-    const bool remote = !sleeps_often && enrol_for_remote_barrier(BarrierScope::host);
-    Waker waker(own, std::move(socket), remote ? 0U : Mailbox::needs_fence);
+    Waker waker(own, std::move(socket), sleeps_often ? Mailbox::needs_fence : 0U);
     waker.mark_awake();
     return waker;
 }
@@ -30,18 +27,13 @@ void Waker::mark_asleep(bool wants_space) const {
     // Pairs with the acquire in fence_and_wake_if(), which goes on to read our address.
     own_->attention.store(own_fence_ | Mailbox::asleep | (wants_space ? Mailbox::wants_space : 0U),
                           std::memory_order_release);
-    barrier();
+    std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with the one in fence_and_wake_if().
 }
 
 void Waker::mark_awake() const { own_->attention.store(own_fence_, std::memory_order_relaxed); }
 
-void Waker::barrier() const {
-    std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with the one in fence_and_wake_if().
-    if (own_fence_ == 0) remote_barrier(BarrierScope::host);
-}
-
 void Waker::fence_and_wake_if(Mailbox& peer, Mailbox::Attention reason) const {
-    std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with the one in barrier().
+    std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with the one in mark_asleep().
     if ((peer.attention.load(std::memory_order_relaxed) & reason) == 0) return;
     // Of the writers that saw the mark, the one that clears it makes the system call.
     if ((peer.attention.fetch_and(Mailbox::needs_fence, std::memory_order_acquire) & Mailbox::asleep) == 0)

@@ -1,5 +1,10 @@
-// Sleeping and waking without losing a wake-up. The sleeper marks itself, runs a barrier and looks
-// again; a writer writes, and then reads the mark. With a remote barrier the writer needs no fence.
+// Sleeping and waking without losing a wake-up. The sleeper marks itself, fences and looks again. A writer
+// writes, and then reads the mark.
+//
+// Unless the writer fences too, it may read the old mark while its own store is still on the way out of its
+// core, and then each has missed the other. That lasts well under a microsecond. So the sleeper keeps its
+// mark and looks once more after a first, short nap: see Progress::sleep(). Where ranks sleep so often that
+// such delays would show, writers fence.
 #pragma once
 
 #include "base/descriptor.hpp"
@@ -9,7 +14,7 @@ namespace hawser::host {
 
 class Waker {
 public:
-    // Ranks that sleep often do better to fence than to interrupt every core of the host.
+    // All of a host's ranks give the same `sleeps_often`.
     static Result<Waker> create(Mailbox& own, bool sleeps_often);
 
     // Readable after a wake-up, until drain(). A wake-up carries no data and grants nothing.
@@ -18,13 +23,17 @@ public:
 
     void mark_asleep(bool wants_space) const;
     void mark_awake() const;
-    // After it, either we see what a peer wrote or the peer sees what we marked.
-    void barrier() const;
 
     // The writer's side: whether it may skip the fence and the wake-up.
-    bool may_skip(const Mailbox& peer) const {
-        std::atomic_signal_fence(std::memory_order_seq_cst);  // The peer's barrier() makes it a real one.
-        return (peer.attention.load(std::memory_order_relaxed) | own_fence_) == 0;
+    static bool may_skip(const Mailbox& peer) {
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        return peer.attention.load(std::memory_order_relaxed) == 0;  // See the top of this file.
+    }
+    // For a writer that goes on to read a mark of its own making, in place of a peer's mailbox.
+    void order_write_and_look() const {
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        if (own_fence_ != 0)
+            std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with mark_asleep().
     }
 
     // Called after writing something that `peer` may be waiting for.

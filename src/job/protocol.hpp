@@ -14,6 +14,7 @@
 #include "base/notices.hpp"
 #include "job/handshake.hpp"
 #include "job/launcher_rpcs.hpp"
+#include "job/locality.hpp"
 #include "job/rank_status.hpp"
 
 namespace hawser::job {
@@ -26,7 +27,7 @@ inline constexpr const char* size_variable = "HAWSER_JOB_SIZE";  // For scripts.
 // Makes mpirun serve the process at the other end of its standard input.
 inline constexpr const char* singleton_option = "--serve-this-process";
 
-inline constexpr std::uint32_t protocol_version = 5;
+inline constexpr std::uint32_t protocol_version = 6;
 inline constexpr int most_ranks = 1 << 20;
 inline constexpr int most_ranks_on_host = 4096;
 // A notice or an abort's reason is cut to this length.
@@ -50,6 +51,7 @@ struct Placement {
     std::string parent_port{};                // Where the processes that spawned this job wait, if any did.
     bool reported = false;                    // Whether mpirun was given --report.
     bool traced = false;                      // Whether mpirun was given --trace.
+    Locality described_locality{};            // Unknown, unless hwloc's variables describe the host.
     int watched_peer = -1;  // A rank whose death nobody would report, so that this one must watch for it.
 };
 
@@ -76,7 +78,7 @@ struct Welcome {
         return std::tie(self.confirmation, self.rank_is_taken, place.job_id, place.rank, place.size,
                         place.application, place.host_ranks, place.usable_cores, place.host_of,
                         place.host_names, place.universe_size, place.may_spread, place.parent_port,
-                        place.reported, place.traced);
+                        place.reported, place.traced, place.described_locality);
     }
 };
 

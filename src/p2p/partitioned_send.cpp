@@ -73,13 +73,15 @@ std::optional<int> PartitionedSend::mark_ready(std::int64_t length, FunctionRef<
 void PartitionedSend::send(int partition) {
     if (address_.peer == PeerId::none)
         return end_part(messenger_.contexts().refusal(address_.own_context, Lane::user).outcome());
+    const std::size_t bytes = buffer_.partition_bytes();
+    const Address address =
+        envelope_for(PartitionedTraffic::partitions, address_, first_tag_.value_or(0) + partition);
+    const datatype::Buffer data = buffer_.slice(partition * bytes, bytes);
+    if (messenger_.try_send(address, data)) return end_part({});
     SendRequest& request = sends_[partition];
     request.on_done = decltype(request.on_done)::to<&PartitionedSend::on_sent>(*this);
     ++in_flight_;
-    const std::size_t bytes = buffer_.partition_bytes();
-    messenger_.send(
-        request, envelope_for(PartitionedTraffic::partitions, address_, first_tag_.value_or(0) + partition),
-        buffer_.slice(partition * bytes, bytes));
+    messenger_.send(request, address, data);
 }
 
 void PartitionedSend::on_sent(Request& request) {

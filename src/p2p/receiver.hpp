@@ -92,7 +92,7 @@ private:
     void on_withdraw(PeerId peer, const wire::Withdraw& withdraw, Payload);
     [[gnu::noinline]] void clear_to_send(ReceiveRequest& request, PeerId peer, const wire::Rts& rts,
                                          Payload payload);
-    void clear_nothing(route::Channel& channel, const wire::Rts& rts);
+    void clear_nothing(route::Channel& channel, TransferId send);
     void on_get_complete(PeerId peer, TransferId id);
     void count_arrival(ReceiveRequest& request, std::size_t bytes);
 

@@ -17,8 +17,8 @@ void Receiver::on_rts(PeerId peer, const wire::Rts& rts, Payload payload) {
     clear_to_send(*request, peer, rts, payload);
 }
 
-void Receiver::clear_nothing(route::Channel& channel, const wire::Rts& rts) {
-    router_.tell(channel, wire::Cts{rts.send, 0, 0, {}});
+void Receiver::clear_nothing(route::Channel& channel, TransferId send) {
+    router_.tell(channel, wire::Cts{send, 0, 0, {}});
 }
 
 void Receiver::clear_to_send(ReceiveRequest& request, PeerId peer, const wire::Rts& rts, Payload payload) {
@@ -26,7 +26,7 @@ void Receiver::clear_to_send(ReceiveRequest& request, PeerId peer, const wire::R
     const std::size_t bytes = request.outcome.bytes;
     if (payload.size() == rts.bytes || bytes == 0) {
         request.buffer_.write(0, payload.data(), bytes);
-        clear_nothing(channel, rts);
+        clear_nothing(channel, rts.send);
         return request.finish();
     }
     if (channel.failed()) return request.fail(peer);
@@ -36,7 +36,10 @@ void Receiver::clear_to_send(ReceiveRequest& request, PeerId peer, const wire::R
     const datatype::Buffer target = request.buffer_.first(bytes);
     const auto key = transport::read_front<transport::Key>(payload).value_or(transport::Key{});
     transport::Mover* const mover = key ? channel.mover_for(route::Use::message, target) : nullptr;
-    const transport::Plan plan = mover ? mover->plan(target, key) : transport::Plan{};
+    const ContextState* const context = contexts_.find(rts.envelope.context());
+    const SendRequest* const own = context ? context->rendezvous_sends.first() : nullptr;
+    const transport::Plan plan =
+        mover ? mover->plan(target, key, own && own->awaits_cts(bytes / 2)) : transport::Plan{};
     const transport::Completion got{transport::Completion::Handler::to<&Receiver::on_get_complete>(*this),
                                     request.id_};
     switch (plan.gets ? mover->get({.buffer = target, .key = key, .completion = got})
@@ -51,7 +54,7 @@ void Receiver::clear_to_send(ReceiveRequest& request, PeerId peer, const wire::R
 void Receiver::on_get_complete(PeerId peer, TransferId id) {
     ReceiveRequest* request = cleared_.find(peer, id);
     if (!request) return;
-    router_.tell(router_.channel(peer), wire::Cts{request->send_, 0, 0, {}});
+    clear_nothing(router_.channel(peer), request->send_);
     count_arrival(*request, request->outcome.bytes);
 }
 

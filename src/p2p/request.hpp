@@ -97,6 +97,11 @@ class SendRequest final : public Request, private route::Outgoing, public Link<B
 public:
     SendRequest() {}  // Not `= default`, which would zero it: starting it sets what it needs.
 
+    // Whether it is at least this long, and its receiver has yet to say how it is to come.
+    bool awaits_cts(std::size_t bytes) const {
+        return stage_ == Stage::awaiting_cts && buffer_.bytes >= bytes;
+    }
+
 private:
     friend class Awaited;
     friend class Sender;

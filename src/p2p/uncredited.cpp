@@ -44,7 +44,7 @@ void Receiver::discard(PeerId peer, const wire::Rts& rts) {
     if (rts.send == 0)
         budget_.release(peer, rts.bytes);
     else if (rts.uncredited != Uncredited::no)
-        clear_nothing(router_.channel(peer), rts);
+        clear_nothing(router_.channel(peer), rts.send);
 }
 
 // They are discarded from the progress loop, so that closing a context sends nothing.

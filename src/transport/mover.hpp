@@ -85,9 +85,12 @@ public:
     [[nodiscard]] virtual Moving put(const Move& move) = 0;
     [[nodiscard]] virtual Moving get(const Move&) { return Moving::refused; }
 
-    // A message's sender gives the first, and its receiver chooses with that.
+    // A message's sender gives the first, and its receiver chooses with that. In an `exchange`, the receiver
+    // is about to send about as much itself.
     virtual Key offer(const datatype::Buffer& /*source*/) { return {}; }
-    virtual Plan plan(const datatype::Buffer& /*target*/, const Key& /*offered*/) { return {}; }
+    virtual Plan plan(const datatype::Buffer& /*target*/, const Key& /*offered*/, bool /*exchange*/) {
+        return {};
+    }
 
     // Fills the payload of the frame that the endpoint has just reserved.
     virtual void stage(std::byte* to, const datatype::Buffer& from, std::size_t offset, std::size_t bytes) {

@@ -1,8 +1,10 @@
 /* Usage: away WHAT FOLDER. Rank 0 starts something large, and stays outside MPI until rank 1 has finished
- * its side and said so in a file. With `nothing`, it checks that small and blocking calls start no thread. */
+ * its side and said so in a file. With `nothing`, it checks that small and blocking calls start no thread.
+ * With `idle`, it checks that the library's thread leaves a rank alone that has nothing pending. */
 #include <dirent.h>
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,6 +17,32 @@ static int threads(void) {
     for (const struct dirent* entry; tasks && (entry = readdir(tasks));) count += entry->d_name[0] != '.';
     if (tasks) closedir(tasks);
     return count;
+}
+
+/* How often the threads that the program did not start have gone to sleep. */
+static long naps_of_other_threads(void) {
+    long naps = 0;
+    DIR* tasks = opendir("/proc/self/task");
+    for (const struct dirent* entry; tasks && (entry = readdir(tasks));) {
+        char line[300];
+        if (atoi(entry->d_name) == 0 || atoi(entry->d_name) == getpid()) continue;
+        snprintf(line, sizeof line, "/proc/self/task/%s/status", entry->d_name);
+        FILE* status = fopen(line, "r");
+        for (long count = 0; status && fgets(line, sizeof line, status);)
+            if (sscanf(line, "voluntary_ctxt_switches: %ld", &count) == 1) naps += count;
+        if (status) fclose(status);
+    }
+    if (tasks) closedir(tasks);
+    return naps;
+}
+
+static int has_quiet_half_second(void) {
+    for (int attempt = 0; attempt < 20; attempt++) {
+        const long before = naps_of_other_threads();
+        usleep(500 * 1000);
+        if (naps_of_other_threads() == before) return before > 0;
+    }
+    return 0;
 }
 
 int main(int argc, char** argv) {
@@ -38,7 +66,14 @@ int main(int argc, char** argv) {
         MPI_Allreduce(sent, received, COUNT, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
         if (threads() != before) return 3;
     } else {
-        if (rank == 1) usleep(50 * 1000); /* So that nothing is over within rank 0's call. */
+        if (strcmp(what, "idle") == 0) {
+            MPI_Iallreduce(sent, received, COUNT, MPI_INT, MPI_MAX, MPI_COMM_WORLD, &request);
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+            if (!has_quiet_half_second()) return 4;
+            MPI_Barrier(MPI_COMM_WORLD);
+        }
+        /* So that nothing is over within rank 0's call, and its thread has come to rest. */
+        if (rank == 1) usleep(100 * 1000);
         const int sender = strcmp(what, "receive") == 0;
         if (strcmp(what, "allreduce") == 0) {
             MPI_Iallreduce(sent, received, COUNT, MPI_INT, MPI_MAX, MPI_COMM_WORLD, &request);

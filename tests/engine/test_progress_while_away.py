@@ -15,7 +15,7 @@ def away(tmp_path_factory):
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("what", ["send", "receive", "allreduce"])
+@pytest.mark.parametrize("what", ["send", "receive", "allreduce", "idle"])
 def test_peer_finishes_while_this_rank_is_away(away, what, way, tmp_path):
     assert mpirun(2, away, what, tmp_path, env=WAYS[way]).stdout == "right\n" * 2
 

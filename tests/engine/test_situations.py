@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from support import compiled, mpirun, run
+from support import compiled, mpirun, program, run
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +56,16 @@ def test_mistake_is_explained(situations, name, words):
     done = mpirun(2, situations, name, status=None)
     assert done.returncode != 0 and done.stdout == ""
     assert all(word in done.stderr for word in words), done.stderr
+
+
+def test_different_collectives_are_named_among_many_ranks(situations):
+    done = mpirun(17, situations, "different_collectives", status=None)
+    assert done.returncode != 0 and "MPI_ERR_NOT_SAME" in done.stderr
+
+
+def test_a_sleeping_rank_interrupts_no_other_core(situations):
+    done = mpirun(2, program("strace"), "-f", "-e", "trace=membarrier,epoll_wait", situations, "late_rank")
+    assert "epoll_wait(" in done.stderr and "EXPEDITED, 0" not in done.stderr
 
 
 def test_unknown_transport_is_refused(situations):

@@ -104,7 +104,7 @@ static void everything(void) {
 
 static void few_peers_take_little_address_space(void) {
     exchange(3);
-    sum_often(WORLD, 20);
+    sum_often(WORLD, 40);
     char line[512];
     unsigned long shared = 0, begin, end;
     FILE* maps = fopen("/proc/self/maps", "r");
@@ -112,7 +112,7 @@ static void few_peers_take_little_address_space(void) {
         if (strstr(line, "/memfd:hawser") && sscanf(line, "%lx-%lx", &begin, &end) == 2)
             shared += end - begin;
     fclose(maps);
-    REQUIRE(shared > 0 && shared < 24 * MIB);
+    REQUIRE(shared > 16 * MIB && shared < 80 * MIB);
 }
 
 static void messages_arrive_when_address_space_has_run_out(void) {

@@ -1,10 +1,11 @@
-/* Repeats one collective, so that its traffic can be counted. Usage: one_collective NAME FORM */
+/* Repeats one collective, so that its traffic can be counted. Usage: one_collective NAME FORM [REPEATS] */
 #include <mpi.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define WORLD MPI_COMM_WORLD
 
-enum { count = 256, most_ranks = 16, repeats = 200 };
+enum { count = 256, most_ranks = 16 };
 
 #define START(Name, name, ...)                         \
     (blocking      ? MPI_##Name(__VA_ARGS__)           \
@@ -30,9 +31,10 @@ int main(int argc, char** argv) {
     int size = 0;
     MPI_Init(&argc, &argv);
     MPI_Comm_size(WORLD, &size);
-    if (argc != 3 || size > most_ranks) return MPI_Abort(WORLD, 2);
+    if (argc < 3 || size > most_ranks) return MPI_Abort(WORLD, 2);
     blocking = !strcmp(argv[2], "blocking");
     nonblocking = !strcmp(argv[2], "nonblocking");
+    const int repeats = argc > 3 ? atoi(argv[3]) : 200;
     for (int i = 0; i < repeats; i++) {
         MPI_Request request = MPI_REQUEST_NULL;
         start(argv[1], &request);

@@ -140,12 +140,12 @@ def test_inner_of_two_other_launchers_is_the_nearer(site, actor, outer, inner):
 def test_ranks_bound_to_a_core_each_are_not_crowded(site, actor, ranks, crowded):
     if len(os.sched_getaffinity(0)) < 2:
         missing("there is only one core")
-    # Crowded ranks do without the host's barrier.
+    # Only a rank that is not crowded starts a sleep with a nap of a millisecond.
     done = site.run("srun", "--mpi=pmi2", "-N", 1, "-n", ranks, "--cpu-bind=cores",
                     *["--overcommit"] * crowded, "sh", "-c", 'nproc; exec "$@"', "sh",
-                    program("strace"), "-e", "trace=membarrier", actor)
+                    program("strace"), "-e", "trace=epoll_wait", actor, "0:sleep=300", "barrier")
     assert lines(done) == ["1"] * ranks
-    assert done.stderr.count("CMD_REGISTER_GLOBAL_EXPEDITED, 0") == (0 if crowded else ranks)
+    assert (", 1, 1)" in done.stderr) != crowded
 
 
 @pytest.mark.slow

@@ -1,5 +1,7 @@
 #include "collectives.hpp"
 
+#include <numeric>
+
 #include "check.hpp"
 #include "coll/algorithms/by_level.hpp"
 #include "coll/planner.hpp"
@@ -69,9 +71,10 @@ coll::Collective Collectives::plan_by_level(Part& part) {
         for (int level = 0; level < std::ssize(domains); ++level)
             domains[level].push_back(static_cast<int>(scrambled(scrambled(part.id) + rank) % 8) >> level);
     coll::Collectives& world = cluster_[part.rank].collectives();
-    const coll::Hierarchy hierarchy(world.local(),
-                                    std::array<std::span<const int>, 3>{domains[0], domains[1], domains[2]});
-    const coll::Levels levels = part.id % 2 == 0 ? hierarchy.levels : hierarchy.ordered_levels;
+    std::vector<std::size_t> peers(cluster_.size());
+    std::iota(peers.begin(), peers.end(), 0);
+    const std::vector<coll::Level> levels = coll::levels_of(
+        peers, std::array<std::span<const int>, 3>{domains[0], domains[1], domains[2]}, part.id % 2 != 0);
 
     coll::Collective collective(world.resources().take());
     const coll::Steps steps(collective.schedule(), world.local(), Lane::collective,

@@ -1,5 +1,7 @@
 #include "p2p/partitioned.hpp"
 
+#include <typeinfo>
+
 #include "api/core/arguments.hpp"
 #include "api/core/background.hpp"
 #include "api/core/lasting.hpp"
@@ -55,9 +57,9 @@ p2p::PartitionedBuffer partitioned_buffer(const void* start, int partitions, Cou
 template <typename Wanted>
 void act_on_side(Call& call, RequestHandle request, const char* maker, FunctionRef<void(Wanted&)> action) {
     act_on(call, request, [&](Operation& operation) {
-        auto* wanted = dynamic_cast<Wanted*>(&operation);
-        if (!wanted) Call::fail(MPI_ERR_REQUEST, "request does not come from {}", maker);
-        action(*wanted);
+        if (typeid(operation) != typeid(Wanted))
+            Call::fail(MPI_ERR_REQUEST, "request does not come from {}", maker);
+        action(static_cast<Wanted&>(operation));
     });
 }
 

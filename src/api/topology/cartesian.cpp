@@ -69,21 +69,21 @@ int dims_create(int nnodes, int ndims, int dims[]) {
     });
 }
 
-int cart_create(CommHandle comm_old, int ndims, const int dims[], const int periods[], int /*reorder*/,
+int cart_create(CommHandle comm_old, int ndims, const int dims[], const int periods[], int reorder,
                 CommHandle* comm_cart) {
     return enter("MPI_Cart_create", [&](Call& call) {
         const Ref<Comm> parent = intracomm(call, comm_old, "comm_old");
         CommHandle& result = comm_result(comm_cart, "comm_cart");
         SizedGrid sized = grid_argument(*parent, ndims, dims, periods);
-        create_shaped(*parent, sized.nodes, std::move(sized.grid), result);
+        create_shaped(*parent, sized.nodes, std::move(sized.grid), reorder != 0, result);
     });
 }
 
 int cart_map(CommHandle comm, int ndims, const int dims[], const int periods[], int* newrank) {
     return enter("MPI_Cart_map", [&](Call& call) {
         const Ref<Comm> parent = intracomm(call, comm);
-        call.out(newrank, "newrank") =
-            mapped_rank(*parent, grid_argument(*parent, ndims, dims, periods).nodes);
+        const SizedGrid sized = grid_argument(*parent, ndims, dims, periods);
+        call.out(newrank, "newrank") = mapped_rank(*parent, sized.nodes, sized.grid, true);
     });
 }
 

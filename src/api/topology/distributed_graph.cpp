@@ -62,8 +62,10 @@ std::vector<comm::Edge> edges_argument(int size, int n, const int sources[], con
     return edges;
 }
 
-void create(Comm& parent, comm::Adjacency adjacency, Info hints, CommHandle& result) {
-    const Ref<Comm> child = duplicate_groups(parent, result);
+void create(Comm& parent, comm::Adjacency adjacency, Info hints, bool may_reorder, CommHandle& result) {
+    const Result<int> rank = may_reorder ? comm::reorder(parent, adjacency) : parent.local().rank();
+    if (!rank) Call::fail(rank.error());
+    const Ref<Comm> child = adopt(parent, comm::split(parent, 0, *rank), result);
     child->set_topology(make_ref<comm::Topology>(std::move(adjacency)));
     child->hints = std::move(hints);
 }
@@ -78,7 +80,7 @@ void give_edges(const comm::Adjacency::Edges& edges, int room, int ranks[], int 
 
 int dist_graph_create_adjacent(CommHandle comm_old, int indegree, const int sources[],
                                const int sourceweights[], int outdegree, const int destinations[],
-                               const int destweights[], InfoHandle info, int /*reorder*/,
+                               const int destweights[], InfoHandle info, int reorder,
                                CommHandle* comm_dist_graph) {
     return enter("MPI_Dist_graph_create_adjacent", [&](Call& call) {
         const Ref<Comm> parent = intracomm(call, comm_old, "comm_old");
@@ -92,12 +94,12 @@ int dist_graph_create_adjacent(CommHandle comm_old, int indegree, const int sour
         if (adjacency.weighted &&
             (std::ssize(adjacency.in.weights) != indegree || std::ssize(adjacency.out.weights) != outdegree))
             call.fail(MPI_ERR_ARG, "only one of sourceweights and destweights is MPI_UNWEIGHTED");
-        create(*parent, std::move(adjacency), hints_argument(info), result);
+        create(*parent, std::move(adjacency), hints_argument(info), reorder != 0, result);
     });
 }
 
 int dist_graph_create(CommHandle comm_old, int n, const int sources[], const int degrees[],
-                      const int destinations[], const int weights[], InfoHandle info, int /*reorder*/,
+                      const int destinations[], const int weights[], InfoHandle info, int reorder,
                       CommHandle* comm_dist_graph) {
     return enter("MPI_Dist_graph_create", [&](Call& call) {
         const Ref<Comm> parent = intracomm(call, comm_old, "comm_old");
@@ -107,7 +109,7 @@ int dist_graph_create(CommHandle comm_old, int n, const int sources[], const int
             edges_argument(parent->local().size(), n, sources, degrees, destinations, weights);
         Result<comm::Adjacency> adjacency = comm::distribute_edges(*parent, edges, weights != MPI_UNWEIGHTED);
         if (!adjacency) call.fail(adjacency.error());
-        create(*parent, std::move(*adjacency), std::move(hints), result);
+        create(*parent, std::move(*adjacency), std::move(hints), reorder != 0, result);
     });
 }
 

@@ -37,20 +37,20 @@ int topo_test(CommHandle comm, int* status) {
     });
 }
 
-int graph_create(CommHandle comm_old, int nnodes, const int indx[], const int edges[], int /*reorder*/,
+int graph_create(CommHandle comm_old, int nnodes, const int indx[], const int edges[], int reorder,
                  CommHandle* comm_graph) {
     return enter("MPI_Graph_create", [&](Call& call) {
         const Ref<Comm> parent = intracomm(call, comm_old, "comm_old");
         CommHandle& result = comm_result(comm_graph, "comm_graph");
-        create_shaped(*parent, nnodes, graph_argument(*parent, nnodes, indx, edges), result);
+        create_shaped(*parent, nnodes, graph_argument(*parent, nnodes, indx, edges), reorder != 0, result);
     });
 }
 
 int graph_map(CommHandle comm, int nnodes, const int indx[], const int edges[], int* newrank) {
     return enter("MPI_Graph_map", [&](Call& call) {
         const Ref<Comm> parent = intracomm(call, comm);
-        graph_argument(*parent, nnodes, indx, edges);
-        call.out(newrank, "newrank") = mapped_rank(*parent, nnodes);
+        const comm::Graph graph = graph_argument(*parent, nnodes, indx, edges);
+        call.out(newrank, "newrank") = mapped_rank(*parent, nnodes, graph, true);
     });
 }
 

@@ -1,4 +1,4 @@
-// What the topology procedures share. Ranks are never reordered, which the standard allows.
+// What the topology procedures share.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 
 #include "api/comm/making.hpp"
 #include "api/core/arguments.hpp"
+#include "comm/reordering.hpp"
 
 namespace hawser::api {
 
@@ -19,17 +20,22 @@ const Shape& shape_of(const Comm& communicator, const char* description) {
 }
 
 // This process's rank in a topology of `nodes` nodes, or MPI_UNDEFINED.
-inline int mapped_rank(const Comm& parent, int nodes) {
-    return parent.local().rank() < nodes ? parent.local().rank() : MPI_UNDEFINED;
+template <typename Shape>
+int mapped_rank(Comm& parent, int nodes, const Shape& shape, bool may_reorder) {
+    const int rank = parent.local().rank();
+    if (rank >= nodes) return MPI_UNDEFINED;
+    const std::vector<int> node_of =
+        may_reorder ? comm::reordering(parent, nodes, shape) : std::vector<int>();
+    return node_of.empty() ? rank : node_of[rank];
 }
 
 // Makes the parent's first `nodes` ranks a communicator of that shape.
 template <typename Shape>
-void create_shaped(Comm& parent, int nodes, Shape shape, CommHandle& result) {
-    const int rank = mapped_rank(parent, nodes);
+void create_shaped(Comm& parent, int nodes, Shape shape, bool may_reorder, CommHandle& result) {
+    const int rank = mapped_rank(parent, nodes, shape, may_reorder);
     const int colour = rank == MPI_UNDEFINED ? comm::no_colour : 0;
-    if (const Ref<Comm> child = adopt(parent, comm::split(parent, colour, 0), result))
-        child->set_topology(make_ref<comm::Topology>(std::move(shape), rank));
+    if (const Ref<Comm> child = adopt(parent, comm::split(parent, colour, rank), result))
+        child->set_topology(make_ref<comm::Topology>(std::move(shape), child->local().rank()));
 }
 
 // Copies as many values as the program has room for.

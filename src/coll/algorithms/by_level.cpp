@@ -8,6 +8,9 @@ using datatype::Buffer;
 
 namespace {
 
+constexpr std::size_t most_leaders = 8;
+constexpr std::size_t least_led_part = 256 << 10;
+
 // The root leads its own domain, which saves it a hop. Each other is led by its lowest member.
 std::span<const int> leaders_of(const Steps& steps, const Level& level, int root) {
     const std::span<const int> firsts = level.firsts();
@@ -18,15 +21,25 @@ std::span<const int> leaders_of(const Steps& steps, const Level& level, int root
     return {leaders, firsts.size()};
 }
 
+std::span<const int> leaders_of_part(const Steps& steps, const Level& level, int index, int parts) {
+    if (index == 0) return level.firsts();
+    auto* leaders = reinterpret_cast<int*>(steps.scratch(level.firsts().size_bytes()));
+    for (int domain = 0; domain < level.count(); ++domain)
+        leaders[domain] = level.members(domain)[index * level.members(domain).size() / parts];
+    return {leaders, level.firsts().size()};
+}
+
 // This rank's part in the innermost of some levels.
 struct Split {
-    Split(const Steps& steps, Levels levels, int root = 0)
+    Split(const Steps& steps, Levels levels, std::span<const int> leaders)
         : level(levels.front()),
           outer(levels.subspan(1)),
           domain(level.domain_of(steps.rank())),
           within(steps.among(level.members(domain), level.place(steps.rank())).with_slots(steps.slots())),
-          between(steps.among(leaders_of(steps, level, root), domain, steps.spread())),
-          leader(domain == level.domain_of(root) ? level.place(root) : 0) {}
+          between(steps.among(leaders, domain, steps.spread())),
+          leader(level.place(leaders[domain])) {}
+    Split(const Steps& steps, Levels levels, int root = 0)
+        : Split(steps, levels, leaders_of(steps, levels.front(), root)) {}
 
     bool leads() const { return within.rank() == leader; }
 
@@ -116,12 +129,31 @@ void reduce_by_level(const Steps& steps, Levels levels, const Operands& operands
     if (split.leads()) reduce_by_level(split.between, split.outer, partial, split.level.domain_of(root));
 }
 
+// A long vector is cut into parts, each with leaders of its own. Those work at the same time, on cores that
+// are spread over their hosts and so through all of their adapters.
 void allreduce_by_level(const Steps& steps, Levels levels, const Operands& operands) {
     if (levels.empty()) return allreduce_as_chosen(steps, operands);
-    const Split split(steps, levels);
-    const Operands partial = reduce_to_leader(split, operands);
-    if (split.leads()) allreduce_by_level(split.between, split.outer, partial);
-    spread_from_leader(split, Elements(steps).buffer(operands.result, {0, operands.count}));
+    const Level& level = levels.front();
+    const auto parts = static_cast<int>(std::clamp<std::size_t>(
+        vector_bytes(steps, operands) / least_led_part, 1,
+        std::min<std::size_t>(most_leaders, std::max(1, steps.size() / level.count()))));
+    const Elements elements(steps);
+    const auto each_part = [&](auto&& write_steps) {
+        for (int index = 0; index < parts; ++index) {
+            const Range range = part(EvenParts(operands.count, parts), index);
+            write_steps(Split(steps, levels, leaders_of_part(steps, level, index, parts)),
+                        Operands{elements.at(operands.input, range.first),
+                                 elements.at(operands.result, range.first), range.count});
+        }
+    };
+    each_part(reduce_to_leader);
+    each_part([](const Split& split, Operands own) {
+        if (split.within.size() > 1) own.input = own.result;
+        if (split.leads()) allreduce_by_level(split.between, split.outer, own);
+    });
+    each_part([&](const Split& split, const Operands& own) {
+        spread_from_leader(split, elements.buffer(own.result, {0, own.count}));
+    });
 }
 
 }  // namespace hawser::coll

@@ -8,7 +8,7 @@ namespace {
 
 // Partial results of this size stay in the first-level cache.
 constexpr std::size_t partial_bytes = 1024;
-constexpr std::size_t most_partials = 2 * std::bit_width(unsigned{most_members});
+constexpr std::size_t most_partials = 2 * std::bit_width(unsigned{most_paired_members});
 
 struct Combination {
     // The value of `width` leaves from `leaf`, which is an operand itself or is written to `out`.
@@ -41,6 +41,7 @@ std::size_t elements_in(std::size_t bytes, std::size_t element_bytes) {
 
 void combine(const Chunks& chunks, int members, datatype::Kernel kernel, std::size_t element_bytes,
              std::byte* result, std::size_t bytes) {
+    if (members == 1) return copy_bytes(result, chunks[0], result == chunks[0] ? 0 : bytes);
     if (members == 2) return kernel(chunks[0], chunks[1], result, elements_in(bytes, element_bytes));
 
     alignas(cache_line) std::array<std::byte, most_partials * partial_bytes> partials;

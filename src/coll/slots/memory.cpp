@@ -13,10 +13,14 @@ constexpr int most_teams_with_slots = 32;
 
 // The most that a rank maps for slots, counting those of a team that has made this many calls: 16 MiB
 // at 16 calls, and four times as much for sixteen times as many. Seldom used teams thus cannot pile them up.
-std::size_t allowed_bytes(std::uint64_t calls) { return std::size_t{4} << 20 << (std::bit_width(calls) / 2); }
+// On a host with many ranks each team's slots are larger, and so is the limit.
+std::size_t allowed_bytes(std::uint64_t calls, int host_size) {
+    const std::size_t scale = std::max(1, host_size / most_paired_members);
+    return scale * (4 << 20) << (std::bit_width(calls) / 2);
+}
 
 std::size_t block_bytes(int members) {
-    return rounded_up(alignof(MemberArea) + members * sizeof(MemberArea), page_bytes());
+    return rounded_up(AreaLayout::alignment + members * AreaLayout(members).bytes(), page_bytes());
 }
 
 std::optional<AddressSpaceGrant> reserve_address_space(Resources& resources, int members,
@@ -24,7 +28,8 @@ std::optional<AddressSpaceGrant> reserve_address_space(Resources& resources, int
     const SlotUsage& usage = resources.slot_usage();
     if (!resources.messenger().services().settings.direct_collectives ||
         usage.teams == most_teams_with_slots ||
-        (usage.teams != 0 && usage.bytes + block_bytes(members) > allowed_bytes(calls)))
+        (usage.teams != 0 &&
+         usage.bytes + block_bytes(members) > allowed_bytes(calls, resources.host()->size())))
         return std::nullopt;
     return AddressSpaceGrant::request(block_bytes(members));
 }
@@ -44,10 +49,10 @@ std::unique_ptr<SlotMemory> SlotMemory::create(Resources& resources, int members
     made.key = (++usage.created * resources.host()->size() + resources.host()->own()) * odd_scrambler;
     made.users = 1;
     made.agreement = {1, 0, last_call};
-    return std::make_unique<SlotMemory>(usage, members, std::move(*grant), std::move(*block));
+    return std::make_unique<SlotMemory>(resources, members, 0, std::move(*grant), std::move(*block));
 }
 
-std::unique_ptr<SlotMemory> SlotMemory::attach(Resources& resources, int members,
+std::unique_ptr<SlotMemory> SlotMemory::attach(Resources& resources, int members, int own,
                                                const Invitation& invitation, std::uint64_t last_call) {
     std::optional<AddressSpaceGrant> grant = reserve_address_space(resources, members, invitation.calls);
     if (!grant) return nullptr;
@@ -69,8 +74,7 @@ std::unique_ptr<SlotMemory> SlotMemory::attach(Resources& resources, int members
         if (users == 0) return nullptr;
     }
     std::atomic<Agreement>& agreement = head(*block).agreement;
-    auto memory =
-        std::make_unique<SlotMemory>(resources.slot_usage(), members, std::move(*grant), std::move(block));
+    auto memory = std::make_unique<SlotMemory>(resources, members, own, std::move(*grant), std::move(block));
     for (Agreement seen = agreement; !seen.cancelled;) {
         Agreement joined = seen;
         ++joined.attached;
@@ -80,10 +84,17 @@ std::unique_ptr<SlotMemory> SlotMemory::attach(Resources& resources, int members
     return nullptr;
 }
 
-SlotMemory::SlotMemory(SlotUsage& usage, int members, AddressSpaceGrant grant,
+SlotMemory::SlotMemory(Resources& resources, int members, int own, AddressSpaceGrant grant,
                        std::unique_ptr<SharedBlock> block)
-    : usage_(usage), members_(members), grant_(std::move(grant)), block_(std::move(block)) {
+    : usage_(resources.slot_usage()),
+      members_(members),
+      layout_(members),
+      grant_(std::move(grant)),
+      block_(std::move(block)) {
     block_->mapping().leave_out_of_dumps();
+    // No other member uses the area before this one counts as attached.
+    std::memset(area_of(own)->part_at<std::byte>(0), 0, layout_.pairs_at);
+    if (members > 2) area_of(own)->locality = resources.locality();
     ++usage_.teams;
     usage_.bytes += block_->mapping().bytes();
 }

@@ -1,8 +1,9 @@
 // The shared memory of one team's slots, and the agreement by which its members begin to use it.
 //
-// One member creates the block and invites the others, who attach whenever they next look. Nobody waits:
-// until all have attached, calls go by messages. One atomic word decides for each call. It holds how many
-// have attached, and the number of the last call that any of those has given to messages. The invariants:
+// The first member creates the block and invites the others, who attach whenever they next look. Nobody
+// waits: until all have attached, calls go by messages. One atomic word decides for each call. It holds how
+// many have attached, and the number of the last call that any of those has given to messages. The
+// invariants:
 // - A member records its earlier calls in the same update that counts it as attached.
 // - Once attached, it gives a later call to messages only by raising that number, and may do so only
 //   while some member is missing.
@@ -13,6 +14,7 @@
 
 #include "coll/resources.hpp"
 #include "coll/slots/layout.hpp"
+#include "host/mailbox.hpp"
 #include "host/shared_block.hpp"
 
 namespace hawser::coll::slots {
@@ -29,10 +31,10 @@ public:
     // `last_call` is the number of the last call that this member has given to messages.
     static std::unique_ptr<SlotMemory> create(Resources& resources, int members, std::uint64_t calls,
                                               std::uint64_t last_call);
-    static std::unique_ptr<SlotMemory> attach(Resources& resources, int members, const Invitation& invitation,
-                                              std::uint64_t last_call);
+    static std::unique_ptr<SlotMemory> attach(Resources& resources, int members, int own,
+                                              const Invitation& invitation, std::uint64_t last_call);
 
-    SlotMemory(SlotUsage& usage, int members, AddressSpaceGrant grant,
+    SlotMemory(Resources& resources, int members, int own, AddressSpaceGrant grant,
                std::unique_ptr<host::SharedBlock> block);
     ~SlotMemory();
 
@@ -42,8 +44,14 @@ public:
     // With `last_chance`, the attempt is cancelled for everyone if a member is still missing.
     Verdict decide(std::uint64_t call, bool last_chance);
 
+    const AreaLayout& layout() const { return layout_; }
     MemberArea* area_of(int member) const {
-        return reinterpret_cast<MemberArea*>(block_->mapping().start() + alignof(MemberArea)) + member;
+        return reinterpret_cast<MemberArea*>(block_->mapping().start() + AreaLayout::alignment +
+                                             member * layout_.bytes());
+    }
+    // A bit for each member that waits for room, and so must be woken when another finishes a round.
+    std::span<std::atomic<std::uint64_t>> room_waiters() const {
+        return std::span(head(*block_).room_waiters).first((members_ + 63) / 64);
     }
 
 private:
@@ -56,9 +64,11 @@ private:
         std::uint64_t key;
         std::atomic<std::uint64_t> users;  // Once it has fallen to 0, nobody attaches.
         std::atomic<Agreement> agreement;
+        alignas(
+            false_sharing_range) std::array<std::atomic<std::uint64_t>, host::most_members / 64> room_waiters;
     };
     static constexpr std::size_t head_at = host::SharedBlock::reserved_bytes;
-    static_assert(head_at + sizeof(Head) <= alignof(MemberArea) &&
+    static_assert(head_at + sizeof(Head) <= AreaLayout::alignment &&
                   std::atomic<Agreement>::is_always_lock_free);
     static Head& head(const host::SharedBlock& block) {
         return *reinterpret_cast<Head*>(block.mapping().start() + head_at);
@@ -66,6 +76,7 @@ private:
 
     SlotUsage& usage_;
     std::uint64_t members_;
+    AreaLayout layout_;
     AddressSpaceGrant grant_;
     std::unique_ptr<host::SharedBlock> block_;
     pid_t process_ = getpid();

@@ -16,7 +16,7 @@ namespace hawser::coll::slots {
 
 class PairSlots {
 public:
-    static constexpr unsigned depths = MemberArea::pair_depth;
+    static constexpr unsigned depths = PairArea::depth;
 
     struct Place {
         std::byte* data(std::size_t bytes) const {
@@ -27,11 +27,12 @@ public:
         std::byte* large;
     };
 
-    PairSlots(std::span<MemberArea* const> areas, int rank)
+    PairSlots(std::span<MemberArea* const> areas, int rank, const AreaLayout& layout)
         : areas_(areas),
           rank_(rank),
-          chunk_bytes_(std::min(largest_chunk,
-                                std::bit_floor(sizeof MemberArea::pair_data / depths / areas.size()))) {}
+          pairs_at_(layout.pairs_at),
+          chunk_bytes_(
+              std::min(largest_chunk, std::bit_floor(sizeof PairArea::data / depths / areas.size()))) {}
 
     // The most that a place holds.
     std::size_t chunk_bytes() const { return chunk_bytes_; }
@@ -44,14 +45,14 @@ private:
     static constexpr std::size_t largest_chunk = 16 << 10;
 
     Place place(int member, unsigned depth, bool in_its_area) const {
-        MemberArea& area = *areas_[in_its_area ? member : rank_];
+        PairArea& area = *areas_[in_its_area ? member : rank_]->part_at<PairArea>(pairs_at_);
         const std::size_t non_owner = in_its_area ? rank_ : member;
-        return {area.pair_slots[non_owner][depth],
-                &area.pair_data[(non_owner * depths + depth) * chunk_bytes_]};
+        return {area.slots[non_owner][depth], &area.data[(non_owner * depths + depth) * chunk_bytes_]};
     }
 
     std::span<MemberArea* const> areas_;
     int rank_;
+    std::size_t pairs_at_;
     std::size_t chunk_bytes_;
     std::array<bool, depths> swapped_{};
 };

@@ -18,53 +18,156 @@ std::vector<MemberArea*> areas_of(const SlotMemory& memory, int members) {
 Rounds::Rounds(const Members& members, const host::Host& host, const SlotMemory& memory)
     : rank_(members.own()),
       size_(members.size()),
+      layout_(memory.layout()),
       areas_(areas_of(memory, size_)),
       own_(areas_[rank_]),
-      pairs_(areas_, rank_),
+      pairs_(areas_, rank_, layout_),
+      room_waiters_(memory.room_waiters()),
       waker_(host.waker()),
       progress_(members.messenger().services().progress),
       members_(members) {
-    for (int member = 0; member < size_; ++member)
-        if (member != rank_) others_.push_back(&host.mailbox(*host.member_of(members.peer_of(member))));
+    for (int member = 0; member < size_; ++member) {
+        peers_.push_back({&host.mailbox(*host.member_of(members.peer_of(member)))});
+        if (member != rank_) others_.push_back(member);
+    }
+}
+
+bool Rounds::deliver(Round round, Readers readers, CallHeader header, std::span<const std::byte> data,
+                     bool waits) {
+    for (const int reader : readers) {
+        peers_[reader].given = round;
+        all_finished_ = std::min(all_finished_, peers_[reader].finished);
+    }
+    if (readers.empty()) return true;
+    if (round > all_finished_ + window) [[unlikely]] {
+        if (!await_room(round, round - window, waits)) return false;
+        if (round > all_finished_ + window) return true;
+    }
+    for (const int reader : readers) prefetch_for_writing(&inbox(reader, round));
+    for (const int reader : readers) {
+        Slot& slot = inbox(reader, round);
+        copy_bytes(slot.small.data(), data.data(), data.size());
+        slot.publish(round, header);
+    }
+    wake(readers);
+    // The next call may well have the same root, and what it needs is better fetched while nobody waits for
+    // it.
+    if (round >= all_finished_ + window) has_room(round, round - window / 2);
+    if (round < all_finished_ + window)
+        for (const int reader : readers) prefetch_for_writing(&inbox(reader, round + 1));
+    return true;
+}
+
+void Rounds::offer(Round round, std::span<const Partner> partners, CallHeader header,
+                   std::span<const std::byte> data) {
+    for (const Partner& partner : partners) prefetch_for_writing(partner.outgoing);
+    for (const Partner& partner : partners) {
+        copy_bytes(partner.outgoing->small.data(), data.data(), data.size());
+        partner.outgoing->publish(round, header);
+    }
+    for (const Partner& partner : partners) wake(partner.member);
+}
+
+bool Rounds::collect(Round round, std::span<Partner> partners, CallHeader header, bool waits) {
+    // Before it looks at a slot it asks for all that are still missing, so that they travel together.
+    std::span<const Partner> missing = partners;
+    const auto all_there = [&] {
+        for (; !missing.empty(); missing = missing.subspan(1)) {
+            for (const Partner& partner : missing) __builtin_prefetch(partner.incoming);
+            if (!missing.front().incoming->has(round)) return false;
+        }
+        return true;
+    };
+    waits ? progress_.spin_until(all_there) : all_there();
+    for (Partner& partner : partners) {
+        if (partner.collected == round) continue;
+        const Slot& slot = *partner.incoming;
+        const Arrival arrival =
+            slot.has(round) && slot.header() == header
+                ? Arrival::good
+                : await_slowly(partner.member, round, header, slot, areas_[partner.member]->awaiting, waits);
+        if (arrival == Arrival::pending) return false;
+        partner.collected = round;
+        note_written_by_peer(slot.small.data(), slot.small.size());
+        if (arrival != Arrival::never) std::swap(partner.outgoing, partner.incoming);
+    }
+    return true;
 }
 
 Rounds::Arrival Rounds::await_slowly(int member, Round round, CallHeader header, const Slot& expected,
                                      const Slot& other, bool waits) {
     awaited_member_ = member;
     awaited_room_ = 0;
-    const auto over = [&] { return expected.has(round) || other.has(round) || gives_up_on(member); };
+    if (grouped() && !own_->awaiting.has(round)) own_->awaiting.publish(round, header);
+    // A member changes `other` again, or finishes the round, only after it has written all that it will in
+    // it. One that has gone on without writing is in some other call, which this member can no longer name.
+    CallHeader theirs{.kind = header.kind, .cause = cause_of({.fault = Fault::mismatch})};
+    const auto disagrees = [&] {
+        const Round shown = other.round.load(std::memory_order_acquire);  // Pairs with Slot::publish().
+        if (const CallHeader seen = shown == round ? other.header() : header; seen != header)
+            return theirs = seen, true;
+        // Pairs with finish().
+        return grouped() &&
+               (shown > round || areas_[member]->finished.load(std::memory_order_acquire) >= round);
+    };
+    const auto over = [&] { return expected.has(round) || disagrees() || gives_up_on(member); };
     if (waits)
         members_.messenger().wait_until(over, [&](p2p::Awaited& awaited) { describe(awaited); });
     else if (!over())
         return Arrival::pending;
-    const Slot* posted = expected.has(round) ? &expected : other.has(round) ? &other : nullptr;
-    if (posted == &expected && posted->header() == header) return Arrival::good;
-    if (posted) fault_ = members_.mismatch(member, posted->header(), header);
-    return posted == &expected ? Arrival::mismatched : Arrival::never;
+    const bool arrived = expected.has(round);
+    if (arrived) theirs = expected.header();
+    if (arrived && theirs == header) return Arrival::good;
+    if (!faulted()) fault_ = members_.mismatch(member, theirs, header);
+    return arrived ? Arrival::mismatched : Arrival::never;
 }
 
-bool Rounds::await_room(Round round, bool waits) {
-    awaited_room_ = round;
+bool Rounds::await_room(Round round, Round needed, bool waits) {
+    awaited_room_ = needed;
     const auto over = [&] {
-        if (has_room(round)) return true;
+        if (has_room(round, needed)) return true;
         for (int member = 0; member < size_ && members_.messenger().troubled(); ++member)
-            if (lags(member, round) && gives_up_on(member)) return true;
+            if (lags(member, needed) && gives_up_on(member)) return true;
         return false;
     };
-    if (!waits) return over();
-    members_.messenger().wait_until(over, [&](p2p::Awaited& awaited) { describe(awaited); });
+    const auto set_waiting = [&](bool waiting) {
+        if (std::exchange(among_room_waiters_, waiting) == waiting) return;
+        room_waiters_[rank_ / 64].fetch_xor(std::uint64_t{1} << rank_ % 64);
+        std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with finish().
+    };
+    if (!(waits ? progress_.spin_until(over) : over())) {
+        set_waiting(true);
+        if (waits)
+            members_.messenger().wait_until(over, [&](p2p::Awaited& awaited) { describe(awaited); });
+        else if (!over())
+            return false;
+    }
+    set_waiting(false);
     return true;
 }
 
-bool Rounds::has_room(Round round) {
-    all_finished_ = round;
-    for (const MemberArea* area : areas_)  // Pairs with the release in finish().
-        all_finished_ = std::min(all_finished_, area->finished.load(std::memory_order_acquire));
-    return round <= all_finished_ + window;
+bool Rounds::has_room(Round round, Round needed) {
+    for (const int member : others_)
+        if (lags(member, needed)) __builtin_prefetch(&areas_[member]->finished);
+    all_finished_ = round - 1;
+    for (const int member : others_) {
+        Peer& peer = peers_[member];
+        // Pairs with the release in finish().
+        if (lags(member, needed)) peer.finished = areas_[member]->finished.load(std::memory_order_acquire);
+        if (peer.finished < peer.given) all_finished_ = std::min(all_finished_, peer.finished);
+    }
+    return all_finished_ >= needed;
 }
 
-bool Rounds::lags(int member, Round round) const {  // Nothing is read on the strength of this load.
-    return round > areas_[member]->finished.load(std::memory_order_relaxed) + window;
+bool Rounds::lags(int member, Round needed) const {
+    return member != rank_ && peers_[member].finished < std::min(needed, peers_[member].given);
+}
+
+void Rounds::wake_room_waiters() const {
+    for (std::size_t word = 0; word < room_waiters_.size(); ++word)  // Waking reads nothing of theirs.
+        for (std::uint64_t bits = room_waiters_[word].load(std::memory_order_relaxed); bits != 0;
+             bits &= bits - 1)
+            wake(static_cast<int>(word) * 64 + std::countr_zero(bits));
 }
 
 bool Rounds::gives_up_on(int member) {
@@ -79,15 +182,35 @@ void Rounds::describe(p2p::Awaited& awaited) const {
             members_.describe(awaited, member);
 }
 
-std::uint32_t Rounds::spill(std::size_t bytes) {
-    const std::size_t taken = rounded_up(bytes, cache_line);
-    if (spilled_ + taken > own_->ring_data.size()) spilled_ = 0;
-    return offset_of(&own_->ring_data[std::exchange(spilled_, spilled_ + taken)]);
+// A chunk that does not fit before the ring's end starts at its beginning.
+std::uint64_t Rounds::next_start(std::size_t bytes) const {
+    const std::size_t left = ring_bytes() - (spilled_ & (ring_bytes() - 1));
+    return bytes <= left ? spilled_ : spilled_ + left;
+}
+
+// The latest round whose data a chunk of this size would overwrite, as far as the window does not cover it.
+Round Rounds::last_overwritten(Round round, std::size_t bytes) {
+    const std::uint64_t end = next_start(bytes) + bytes;
+    for (Round old = std::max(overwritten_ + 1, round - std::min(round, window)); old < round; ++old) {
+        const Spill& spill = spills_[old % ring_slots];
+        if (spill.round != old) continue;
+        if (spill.start + ring_bytes() >= end) break;
+        overwritten_ = old;
+    }
+    return overwritten_;
+}
+
+std::uint32_t Rounds::spill(Round round, std::size_t bytes) {
+    const std::uint64_t start = next_start(bytes);
+    spills_[round % ring_slots] = {round, start};
+    spilled_ = start + rounded_up(bytes, cache_line);
+    return static_cast<std::uint32_t>(layout_.ring_data_at + (start & (ring_bytes() - 1)));
 }
 
 // Another chunk like the last is likely, and its lines can be on their way meanwhile.
 void Rounds::prepare_next(std::size_t bytes) const {
-    if (spilled_ + bytes <= own_->ring_data.size()) start_claiming(&own_->ring_data[spilled_], bytes);
+    start_claiming(own_->part_at<std::byte>(layout_.ring_data_at + (next_start(bytes) & (ring_bytes() - 1))),
+                   bytes);
 }
 
 void Rounds::start_timing(std::size_t bytes) {

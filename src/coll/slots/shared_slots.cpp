@@ -19,7 +19,7 @@ constexpr std::uint64_t longest_attempt = 4096;
 
 std::unique_ptr<SharedSlots> SharedSlots::create(Resources& resources, Members members, int tag,
                                                  SharedSlots* parent) {
-    if (!resources.host() || members.size() < 2 || members.size() > slots::most_members) return nullptr;
+    if (!resources.host() || members.size() < 2) return nullptr;
     for (int member = 0; member < members.size(); ++member)
         if (!resources.host()->member_of(members.peer_of(member))) return nullptr;
     return std::make_unique<SharedSlots>(resources, std::move(members), tag, parent);
@@ -53,6 +53,7 @@ bool SharedSlots::admits(std::uint64_t number) {
         last_call_ = number;
         return false;
     }
+    if (size_ > 2) tree_ = slots::Tree::of(size_, members().own(), *memory_);
     rounds_.emplace(members(), *resources_.host(), *memory_);
     serves_whole_team_ = size_ == members().team().size();
     return true;
@@ -90,14 +91,26 @@ void SharedSlots::take_invitations() {
         while (invited && invited->tag_ != request.outcome.tag) invited = parent_.siblings_.after(*invited);
         if (!invited || invited->rounds_ || request.outcome.bytes != sizeof invitation) continue;
         invited->memory_.reset();  // The creator invites again only after cancelling.
-        invited->memory_ = SlotMemory::attach(resources_, size_, invitation, invited->last_call_);
+        invited->memory_ =
+            SlotMemory::attach(resources_, size_, members().own(), invitation, invited->last_call_);
     }
 }
 
+bool SharedSlots::ran_by_tree(StageCall call, CallHeader header) {
+    return slots::TreeStage::suits(*tree_, *rounds_, call) &&
+           slots::TreeStage(*rounds_, *tree_, call, header, true).advance();
+}
+
 void SharedSlots::advance(Stage& stage) {
-    if (!running_) running_.emplace(*rounds_, stage.call, stage.header);
-    if (!running_->advance(stage.call.kind)) return;
-    running_.reset();
+    if (tree_ && slots::TreeStage::suits(*tree_, *rounds_, stage.call)) {
+        if (!running_by_tree_) running_by_tree_.emplace(*rounds_, *tree_, stage.call, stage.header, false);
+        if (!running_by_tree_->advance()) return;
+        running_by_tree_.reset();
+    } else {
+        if (!running_) running_.emplace(*rounds_, stage.call, stage.header);
+        if (!running_->advance(stage.call.kind)) return;
+        running_.reset();
+    }
     if (std::exchange(counted_call_, stage.number) != stage.number)
         counters_.add(Counter::collectives_direct);
     stage.outcome = rounds_->take_fault();

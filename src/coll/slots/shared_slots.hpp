@@ -5,12 +5,13 @@
 
 #include "coll/medium.hpp"
 #include "coll/slots/slot_stage.hpp"
+#include "coll/slots/tree_stage.hpp"
 
 namespace hawser::coll {
 
 class SharedSlots final : public Medium, public Link<SharedSlots> {
 public:
-    // Null unless there are a few members, all of which share this process's memory. A persistent request's
+    // Null unless there are several members, all of which share this process's memory. A persistent request's
     // slots have its communicator's as their `parent`, and a `tag` of their own.
     static std::unique_ptr<SharedSlots> create(Resources& resources, Members members, int tag,
                                                SharedSlots* parent);
@@ -28,16 +29,21 @@ public:
         static constexpr p2p::Outcome success;
         counters_.add(Counter::collectives_direct);
         const CallHeader header{call.bytes(), Kind, static_cast<std::uint8_t>(call.root)};
-        slots::SlotStage<true>(*rounds_, call, header).advance(Kind);
+        if (!tree_ || !ran_by_tree(call, header))
+            slots::SlotStage<true>(*rounds_, call, header).advance(Kind);
         return rounds_->faulted() ? inline_fault_ = rounds_->take_fault() : success;
     }
 
 private:
     bool admits(std::uint64_t number) override;
     void advance(Stage& stage) override;
-    std::uint64_t position() const override { return running_ ? running_->position() : 0; }
+    std::uint64_t position() const override {
+        return running_ ? running_->position() : running_by_tree_ ? running_by_tree_->position() : 0;
+    }
     void describe_running(p2p::Awaited& awaited) const override { rounds_->describe(awaited); }
 
+    // It takes a copy, so that the caller's has no address and can stay in registers.
+    [[gnu::noinline]] bool ran_by_tree(StageCall call, CallHeader header);
     void invite();
     void take_invitations();
 
@@ -46,7 +52,9 @@ private:
     const Choice& choice_;
     Counters& counters_;
     std::optional<slots::Rounds> rounds_;
+    std::unique_ptr<slots::Tree> tree_;
     std::optional<slots::SlotStage<false>> running_;
+    std::optional<slots::TreeStage> running_by_tree_;
     p2p::Outcome inline_fault_;
     std::uint64_t counted_call_ = 0;
 

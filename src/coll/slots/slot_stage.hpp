@@ -1,5 +1,6 @@
-// The algorithms of a stage in shared slots. Each is written once, as a loop that can be left and entered
-// again. With `Waits` it is never left early, and so compiles to the plain loop of a blocking call.
+// The algorithms of a stage in shared slots in which each member reads straight from every other. Larger
+// teams have those in tree_stage.hpp. Each is written once, as a loop that can be left and entered again.
+// With `Waits` it is never left early, and so compiles to the plain loop of a blocking call.
 #pragma once
 
 #include <algorithm>
@@ -25,7 +26,7 @@ public:
             default: return reduce(kind == CollectiveKind::allreduce);
         }
     }
-    std::uint64_t position() const { return first_ + posted_ + reduced_ + read_ * most_members + member_; }
+    std::uint64_t position() const { return first_ + posted_ + reduced_ + read_ * rounds_.size() + member_; }
 
 private:
     // Members post several chunks before they read any, so that they seldom wait for each other.
@@ -60,7 +61,7 @@ private:
         if (Waits && bytes_ <= least) [[likely]] {  // One chunk needs none of the counting below.
             const Round round = rounds_.take(1);
             if (posts) {
-                rounds_.post<Waits>(round, header_, bytes_,
+                rounds_.post<Waits>(round, rounds_.others(), header_, bytes_,
                                     [&](std::byte* to) { given.read(0, to, bytes_); });
                 posted(0, bytes_);
             }
@@ -69,14 +70,16 @@ private:
             return true;
         }
         const Rounds::Timed timed(rounds_, Waits ? bytes_ : 0);
-        const Cut cut(bytes_, std::clamp(std::bit_floor(bytes_ / 4), least, MemberArea::largest_chunk));
+        const Cut cut(bytes_,
+                      std::clamp(std::bit_floor(bytes_ / 4), least, rounds_.largest_windowed_chunk()));
         if (first_ == 0) first_ = rounds_.take(cut.count);
         for (; read_ < cut.count; ++read_) {
             for (; posts && posted_ < std::min(cut.count, (read_ / batch + 1) * batch); ++posted_) {
                 const std::size_t offset = posted_ * cut.size;
                 const std::size_t length = cut.length(posted_);
                 const auto fill = [&](std::byte* to) { rounds_.copy_in(given, offset, to, length); };
-                if (!rounds_.post<Waits>(first_ + posted_, header_, length, fill)) return false;
+                if (!rounds_.post<Waits>(first_ + posted_, rounds_.others(), header_, length, fill))
+                    return false;
                 posted(offset, length);
             }
             if (!read(first_ + read_, read_ * cut.size, cut.length(read_))) return false;
@@ -115,11 +118,12 @@ private:
     template <typename Use>
     bool read_each(Round round, bool own_too, Use&& use) {
         for (; member_ < rounds_.size(); ++member_) {
+            // Each starts from its own place, so that they do not all queue for the same lines.
+            const int member = (rounds_.rank() + member_) % rounds_.size();
             const std::byte* chunk = nullptr;
-            if ((own_too || member_ != rounds_.rank()) &&
-                !rounds_.read<Waits>(member_, round, header_, chunk))
+            if ((own_too || member_ != 0) && !rounds_.read<Waits>(member, round, header_, chunk))
                 return false;
-            if (chunk) use(member_, chunk);
+            if (chunk) use(member, chunk);
         }
         member_ = 0;
         return true;
@@ -233,7 +237,7 @@ private:
     [[gnu::noinline]] bool reduce_in_slices(bool for_all, std::byte* result) {
         const datatype::Buffer& input = call_.sent.first;
         const std::size_t members = rounds_.size();
-        const Cut cut(bytes_, MemberArea::largest_chunk);
+        const Cut cut(bytes_, rounds_.largest_windowed_chunk());
         const Rounds::Timed timed(rounds_, Waits && bytes_ >= 4 << 10 ? bytes_ : 0);
         // Every other member reads a slice of the input, and those that get the result a slice of that.
         account((for_all ? 2 : 1) * bytes_ / members);
@@ -257,7 +261,9 @@ private:
                     rounds_.copy_in(input, start, to, edge(posted_, rank));
                     rounds_.copy_in(input, start + rest, to + rest, cut.length(posted_) - rest);
                 };
-                if (!rounds_.post<Waits>(inputs + posted_, header_, cut.length(posted_), fill)) return false;
+                if (!rounds_.post<Waits>(inputs + posted_, rounds_.others(), header_, cut.length(posted_),
+                                         fill))
+                    return false;
             }
             for (; reduced_ < end && !rounds_.faulted(); ++reduced_) {
                 const std::size_t own = edge(reduced_, rank);
@@ -267,7 +273,8 @@ private:
                                    operands))
                     return false;
                 const auto fill = [&](std::byte* to) { reduce_into(to, operands, length); };
-                if (!rounds_.faulted() && !rounds_.post<Waits>(results + reduced_, header_, length, fill))
+                if (!rounds_.faulted() &&
+                    !rounds_.post<Waits>(results + reduced_, rounds_.others(), header_, length, fill))
                     return false;
                 rounds_.finish(inputs + reduced_);
             }
@@ -291,7 +298,7 @@ private:
     std::size_t posted_ = 0;
     std::size_t reduced_ = 0;  // Or, for pairs, those that it has kept.
     std::size_t read_ = 0;
-    int member_ = 0;  // The next to be read by read_each().
+    int member_ = 0;  // How many read_each() has read.
 };
 
 }  // namespace hawser::coll::slots

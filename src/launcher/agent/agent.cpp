@@ -101,6 +101,7 @@ private:
         if (!placed)
             return Failure{placed.error().fault == Fault::invalid ? usage_status : 1, placed.error().message};
         local.server.confine_to(placed->cpus_in_use());
+        local.server.describe_localities(placement::described_localities(launch.placement, local_ranks));
         if (!launch.spawned()) {
             if (launch.show_map) coordinator_.send(map_host(launch, ranks, *placed));
             for (const auto& notice : placement_notices(launch, local_ranks, *placed))

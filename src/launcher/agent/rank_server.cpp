@@ -91,6 +91,7 @@ Result<> RankServer::admit(const job::RankListener::Arrival& arrival) {
     welcome.placement.job_id = launch_.job_id + entry.rounds;
     welcome.placement.rank = rank;
     welcome.placement.application = entry.application;
+    welcome.placement.described_locality = localities_[rank];
     if (entry.rounds == 0) welcome.placement.parent_port = launch_.parent_port;
     ChannelToRank channel(std::move(arrival.channel));
     channel.allow_frames_of(job::largest_frame_from_rank);

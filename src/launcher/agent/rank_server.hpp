@@ -31,6 +31,12 @@ public:
         placement_.usable_cores = std::min(placement_.usable_cores, static_cast<int>(cpus));
     }
 
+    // One for each of ranks(), or none.
+    void describe_localities(const std::vector<job::Locality>& localities) {
+        for (std::size_t index = 0; index < localities.size(); ++index)
+            localities_[ranks()[index]] = localities[index];
+    }
+
     Result<> listen();
     // Adds the variables that lead a process here, but for its rank.
     void advertise(std::vector<std::string>& environment) const;
@@ -63,7 +69,8 @@ private:
     std::optional<job::RankListener> listener_;
     std::string name_;
     std::map<int, RankEntry> rank_entries_;
-    std::vector<job::Death> deaths_;  // For ranks that have yet to join.
+    std::map<int, job::Locality> localities_;  // By rank.
+    std::vector<job::Death> deaths_;           // For ranks that have yet to join.
 };
 
 }  // namespace hawser::launcher

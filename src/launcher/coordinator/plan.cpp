@@ -76,6 +76,7 @@ Application application_from(const Segment& segment, const CommandLine& command_
 const char* disagreement(const Settings& one, const Settings& other) {
     if (one.fault_tolerance != other.fault_tolerance) return "fault_tolerance";
     if (one.collectives != other.collectives) return "collectives";
+    if (one.reorder != other.reorder) return "reorder";
     if (one.reproducible != other.reproducible) return "reproducible";
     return one.eager_budget != other.eager_budget ? "eager_budget" : nullptr;
 }

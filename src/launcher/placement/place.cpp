@@ -303,6 +303,23 @@ Result<HostPlacement> place_on_this_host(const Policy& policy, std::span<const L
     return topology.error();
 }
 
+std::vector<job::Locality> described_localities(const Policy& policy, std::span<const LocalRank> ranks) {
+    const std::string description = Topology::described_by_variables();
+    if (description.empty()) return {};
+    const auto topology = Topology::load(description, true);
+    const auto placed = topology ? place(*topology, policy, ranks) : topology.error();
+    std::vector<job::Locality> localities;
+    for (std::size_t index = 0; placed && index < ranks.size(); ++index) {
+        const Cpus& cpus = placed->cpus_of(index);
+        const auto holder = [&](Level level) {
+            return topology->divide(cpus, level).size() == 1 ? topology->object_of(cpus.front(), level)
+                                                             : job::Locality::unknown;
+        };
+        localities.push_back({holder(Level::package), holder(Level::numa), holder(Level::l3cache)});
+    }
+    return localities;
+}
+
 int count_places(const Topology& topology, const Policy& policy) {
     const auto cpus = cpus_for(topology, policy);
     if (!cpus) return 0;

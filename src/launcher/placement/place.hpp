@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "job/locality.hpp"
 #include "launcher/placement/policy.hpp"
 
 namespace hawser::launcher::placement {
@@ -33,6 +34,10 @@ Result<HostPlacement> place(const Topology& topology, const Policy& policy, std:
 
 // Places the ranks within this process's affinity mask. It reads the topology only if that can matter.
 Result<HostPlacement> place_on_this_host(const Policy& policy, std::span<const LocalRank> ranks);
+
+// Where each rank would run if this host were all that hwloc's variables describe, with however many CPUs.
+// Empty if they describe none.
+std::vector<job::Locality> described_localities(const Policy& policy, std::span<const LocalRank> ranks);
 
 // How many ranks the policy's objects have places for. It is zero if they have none.
 int count_places(const Topology& topology, const Policy& policy);

@@ -53,7 +53,7 @@ Result<Hwloc> start_hwloc_without_plugins() {
 // Whatever hwloc is not told to skip costs start-up time.
 void choose_this_host(hwloc_topology_t topology, bool with_caches) {
     // In a described host a NUMA node may hang from any object, and would grow if that were left out.
-    if (!std::getenv("HWLOC_XMLFILE") && !std::getenv("HWLOC_SYNTHETIC")) {
+    if (Topology::described_by_variables().empty()) {
         hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
         // A real NUMA node that is smaller than a package hangs from a group.
         hwloc_topology_set_type_filter(topology, HWLOC_OBJ_GROUP, HWLOC_TYPE_FILTER_KEEP_STRUCTURE);
@@ -141,6 +141,12 @@ std::optional<Level> level_named(std::string_view word) {
 }
 
 std::string_view noun_for(Level level) { return level_table.at(static_cast<std::size_t>(level)).noun; }
+
+std::string Topology::described_by_variables() {
+    for (const char* variable : {"HWLOC_SYNTHETIC", "HWLOC_XMLFILE"})
+        if (const char* description = std::getenv(variable)) return description;
+    return "";
+}
 
 Result<Topology> Topology::load(const std::string& description, bool with_caches) {
     const auto owner = start_hwloc_without_plugins();

@@ -37,6 +37,9 @@ public:
     // caches takes time, so they may be left out.
     static Result<Topology> load(const std::string& description, bool with_caches);
 
+    // The description that HWLOC_SYNTHETIC or HWLOC_XMLFILE gives of this host, or nothing.
+    static std::string described_by_variables();
+
     // Neighbours are next to each other.
     const Cpus& cpus() const { return cpus_; }
     // The kernel's numbers of the NUMA nodes, including those that have only memory.

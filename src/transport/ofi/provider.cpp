@@ -1,13 +1,15 @@
 #include "transport/ofi/provider.hpp"
 
-#include "base/settings_sources.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <new>
 #include <tuple>
+
+#include "base/settings_sources.hpp"
+#include "job/locality.hpp"
 
 namespace hawser::transport::ofi {
 namespace {
@@ -49,7 +51,15 @@ bool admitted(const fi_info& description, const Selection& selection) {
            selection.admits({domain, domain.substr(0, domain.rfind("-rdm"))}, address_of(description));
 }
 
-// Among the best provider's adapters.
+int distance_to(const fi_info& description) {
+    const fi_bus_attr* bus = description.nic ? description.nic->bus_attr : nullptr;
+    if (!bus || bus->bus_type != FI_BUS_PCI) return 0;
+    const fi_pci_attr& pci = bus->attr.pci;
+    return job::distance_to_device(fmt::format("bus/pci/devices/{:04x}:{:02x}:{:02x}.{:x}", pci.domain_id,
+                                               pci.bus_id, pci.device_id, pci.function_id));
+}
+
+// Among the nearest of the best provider's adapters.
 const fi_info* take_turn(const std::vector<const fi_info*>& ranked, std::uint64_t turn) {
     std::vector<const fi_info*> adapters;
     for (const fi_info* each : ranked) {
@@ -59,7 +69,10 @@ const fi_info* take_turn(const std::vector<const fi_info*>& ranked, std::uint64_
         if (preference(*each) == preference(*ranked.front()) && std::ranges::none_of(adapters, same))
             adapters.push_back(each);
     }
-    return adapters[turn % adapters.size()];
+    std::multimap<int, const fi_info*> by_distance;
+    for (const fi_info* each : adapters) by_distance.emplace(distance_to(*each), each);
+    const std::size_t nearest = by_distance.count(by_distance.begin()->first);
+    return std::next(by_distance.begin(), static_cast<std::ptrdiff_t>(turn % nearest))->second;
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ private:
     Moving put(const Move& move) override { return copy(move, true); }
     Moving get(const Move& move) override { return copy(move, false); }
     Key offer(const datatype::Buffer& source) override { return Key::of(source); }
-    Plan plan(const datatype::Buffer&, const Key&) override { return {.gets = true}; }
+    Plan plan(const datatype::Buffer&, const Key&, bool) override { return {.gets = true}; }
     Moving copy(const Move& move, bool puts);
     bool run() override;
 

@@ -198,14 +198,14 @@ bool RingWriter::send_short(FrameType type, ShortHeader header, const std::byte*
     line.marker.store(std::bit_cast<std::uint64_t>(marker), std::memory_order_release);
     counters_.add(Counter::bytes_sent_shm, marker.header_bytes + marker.payload_bytes);
 
-    std::atomic_signal_fence(std::memory_order_seq_cst);  // The reader's barrier makes it a real one.
+    std::atomic_signal_fence(std::memory_order_seq_cst);  // A reader allows for a late store: see Waker.
     // Pairs with the release in RingReader::set_watched().
-    if (ring_.watched.load(std::memory_order_acquire) == 0 || !waker_.may_skip(reader_)) [[unlikely]]
+    if (ring_.watched.load(std::memory_order_acquire) == 0 || !Waker::may_skip(reader_)) [[unlikely]]
         summon_reader();
 }
 
 [[gnu::noinline]] void RingWriter::summon_reader() {
-    std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with the one in Waker::barrier().
+    std::atomic_thread_fence(std::memory_order_seq_cst);  // Pairs with the one in Waker::mark_asleep().
     if (ring_.watched.load(std::memory_order_acquire) == 0) {
         reader_.doorbell[pairing_.own / 64].fetch_or(std::uint64_t{1} << pairing_.own % 64);
         reader_.rung_words.fetch_or(std::uint64_t{1} << pairing_.own / 64);

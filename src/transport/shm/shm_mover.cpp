@@ -8,10 +8,12 @@ using host::CopyMethod;
 
 Moving ShmMover::copy(CrossMemory::Call call, const Move& move) {
     const std::size_t bytes = move.end - move.begin;
+    const Duration start = services_.clock.now();
     if (!move.key || !move.buffer.plain() ||
         !cross_memory_.copy(call, host_address(move.buffer) + move.begin,
                             move.key.address + move.offset + move.begin, bytes))
         return Moving::refused;
+    services_.progress.add_copying_time(services_.clock.now() - start);
     services_.counters.add(Counter::bytes_sent_shm, bytes);
     return Moving::done;
 }
@@ -22,12 +24,13 @@ Key ShmMover::offer(const datatype::Buffer& source) {
 }
 
 // One call copies the whole message, which other threads in the engine would have to wait for.
-Plan ShmMover::plan(const datatype::Buffer& target, const Key& offered) {
+Plan ShmMover::plan(const datatype::Buffer& target, const Key& offered, bool exchange) {
+    static const std::size_t single_copy = single_copy_bytes();
     const Progress& progress = services_.progress;
     const bool sender_away = offered.detail != 0;
     if (progress.visits() != 0) return {};
     if (progress.unattended()) return {.key = sender_away ? Key{} : Key::of(target)};
-    return {.gets = sender_away || progress.crowded()};
+    return {.gets = sender_away || progress.crowded() || (exchange && target.bytes >= single_copy)};
 }
 
 // Between distant cores, taking lines back from the reader's cache costs several times what writing past

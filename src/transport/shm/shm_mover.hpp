@@ -21,7 +21,7 @@ public:
     Moving put(const Move& move) override { return copy(process_vm_writev, move); }
     Moving get(const Move& move) override { return copy(process_vm_readv, move); }
     Key offer(const datatype::Buffer& source) override;
-    Plan plan(const datatype::Buffer& target, const Key& offered) override;
+    Plan plan(const datatype::Buffer& target, const Key& offered, bool exchange) override;
     void stage(std::byte* to, const datatype::Buffer& from, std::size_t offset, std::size_t bytes) override;
 
 private:

@@ -6,7 +6,7 @@
 namespace hawser::transport::shm {
 namespace {
 
-// Giving up a watched ring takes a barrier, so the choice is reviewed only now and then.
+// How many visits to other rings come between two reviews of the watched ones.
 constexpr unsigned visits_per_review = 4096;
 
 }  // namespace
@@ -89,7 +89,10 @@ void ShmTransport::answer(int member) {
                                               host_.waker());
     }
     if (reader->watched()) return;
-    if (watched_count_ < most_watched) {
+    const auto polled = std::span(watched_).first(watched_count_);
+    if (std::ranges::find(polled, reader.get()) != polled.end()) {
+        reader->set_watched(true);
+    } else if (watched_count_ < most_watched) {
         reader->set_watched(true);
         watched_[watched_count_++] = reader.get();
     } else {
@@ -98,16 +101,18 @@ void ShmTransport::answer(int member) {
     reader->deliver_all();
 }
 
+// A ring that has been idle since the last review is marked as unwatched, so that its writer rings the
+// doorbell. A writer may have read the old mark with its frame still on the way out of its core. So the ring
+// is polled as before until the next review, thousands of frames later, and only then gives up its place.
 void ShmTransport::unwatch_idle_rings() {
     unwatched_visits_ = 0;
     const auto end = watched_.begin() + watched_count_;
-    const auto idle =
-        std::partition(watched_.begin(), end, [](RingReader* reader) { return reader->was_used(); });
-    if (idle == end) return;
-    watched_count_ = idle - watched_.begin();
-    std::for_each(idle, end, [](RingReader* reader) { reader->set_watched(false); });
-    host_.waker().barrier();
-    std::for_each(idle, end, [](RingReader* reader) { reader->deliver_all(); });
+    const auto dropped =
+        std::partition(watched_.begin(), end, [](RingReader* reader) { return reader->watched(); });
+    watched_count_ = dropped - watched_.begin();
+    std::for_each(dropped, end, [](RingReader* reader) { reader->deliver_all(); });
+    for (RingReader* reader : std::span(watched_).first(watched_count_))
+        if (!reader->was_used()) reader->set_watched(false);
 }
 
 // Parked work is tried on every poll, so one that is still refused sets the flag again.

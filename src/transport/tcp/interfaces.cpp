@@ -16,6 +16,7 @@
 #include "base/kernel_files.hpp"
 #include "base/settings_sources.hpp"
 #include "base/text.hpp"
+#include "job/locality.hpp"
 #include "transport/selection.hpp"
 
 namespace hawser::transport::tcp {
@@ -87,6 +88,7 @@ Result<std::vector<Interface>> find_interfaces(std::string_view setting) {
                                          (entry->ifa_flags & IFF_LOOPBACK) != 0,
                                          is_up(entry->ifa_flags),
                                          claimed_megabits(name),
+                                         job::distance_to_device(fmt::format("class/net/{}/device", name)),
                                          {}});
         known->addresses.push_back({*address, prefix_bits(entry->ifa_netmask)});
     }
@@ -98,8 +100,8 @@ Result<std::vector<Interface>> find_interfaces(std::string_view setting) {
                                                  setting, passed_over) +
                                          setting_origin("interfaces")};
     std::sort(found.begin(), found.end(), [](const Interface& left, const Interface& right) {
-        return std::tie(right.loopback, right.megabits, left.name) <
-               std::tie(left.loopback, left.megabits, right.name);
+        return std::tie(right.loopback, right.megabits, left.distance, left.name) <
+               std::tie(left.loopback, left.megabits, right.distance, right.name);
     });
     return found;
 }

@@ -23,10 +23,11 @@ struct Interface {
     bool loopback = false;
     bool up = false;
     int megabits = 0;  // What the driver claims, if anything.
+    int distance = 0;  // From this process's cores.
     std::vector<Subnet> addresses;
 };
 
-// Those with an address that the `interfaces` setting lets through, fastest first.
+// Those with an address that the `interfaces` setting lets through, fastest and then nearest first.
 Result<std::vector<Interface>> find_interfaces(std::string_view setting);
 
 // For messages.

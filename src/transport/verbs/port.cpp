@@ -7,6 +7,8 @@
 #include <bit>
 #include <cstring>
 
+#include "job/locality.hpp"
+
 namespace hawser::transport::verbs {
 namespace {
 
@@ -46,6 +48,7 @@ Port::Port(const Functions& functions, ibv_device* device, std::uint8_t number)
     : functions_(&functions),
       context_(functions.open_device(device), functions.close_device),
       name_(device->name),
+      distance_(job::distance_to_device(fmt::format("class/infiniband/{}/device", name_))),
       number_(number) {}
 
 std::vector<Port> Port::find(const Functions& functions, const Selection& selection) {
@@ -64,7 +67,8 @@ std::vector<Port> Port::find(const Functions& functions, const Selection& select
         }
     }
     std::sort(found.begin(), found.end(), [](const Port& left, const Port& right) {
-        return std::tie(right.speed_, left.name_) < std::tie(left.speed_, right.name_);
+        return std::tie(right.speed_, left.distance_, left.name_) <
+               std::tie(left.speed_, right.distance_, right.name_);
     });
     return found;
 }

@@ -30,7 +30,8 @@ struct PortCard {
 
 class Port {
 public:
-    // The active ones that the selection admits, fastest first. Each opens its device for itself.
+    // The active ones that the selection admits, fastest and then nearest first. Each opens its device for
+    // itself.
     static std::vector<Port> find(const Functions& functions, const Selection& selection);
 
     const std::string& name() const { return name_; }
@@ -54,6 +55,7 @@ private:
     std::string name_;
     PortCard card_;
     int speed_ = 0;  // Comparable, in no unit.
+    int distance_;
     int gid_index_ = 0;
     std::uint8_t number_;
 };

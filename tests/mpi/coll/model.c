@@ -23,6 +23,10 @@ int finish(int code, Form form, MPI_Request* request) {
     return code;
 }
 
+void set_up_slots(MPI_Comm comm) {
+    for (int call = 0; call < SETTING_UP; call++) MPI_Barrier(comm);
+}
+
 Item item_of(int from, int to, int index) {
     unsigned mixed = (from + 1) * 2654435761U + (to + 1) * 40503U + index * 2246822519U;
     return (Item){mixed | 1, mixed * mixed >> 3};
@@ -117,7 +121,8 @@ static void choose_root(Case* c) {
     c->has_block = c->root >= 0;
 }
 
-/* Each form gets a tiny count, two modest ones, and one that is too long to be sent eagerly. */
+/* Each form gets a tiny count, two modest ones, and one that is too long to be sent eagerly. Hundreds
+ * of ranks get shorter ones, since each holds a block for every other. */
 static void check_on(MPI_Comm comm, MPI_Op composition, void (*check)(const Case*)) {
     Case c = {.comm = comm};
     MPI_Group group;
@@ -128,10 +133,12 @@ static void check_on(MPI_Comm comm, MPI_Op composition, void (*check)(const Case
     (c.inter ? MPI_Comm_remote_group : MPI_Comm_group)(comm, &group);
     list_world_ranks(group, &c.peers, c.peer);
 
+    if (c.size >= 16 && !c.inter) set_up_slots(comm);
     for (int number = 0; number < CASES; number++) {
         const int least[] = {0, 1, 20, 8200}, spread[] = {3, 20, 600, 1000};
         c.form = (Form)(number % FORMS);
         c.count = least[number / FORMS] + (int)shared_random(spread[number / FORMS]);
+        if (world_size > 64 && c.count > 20) c.count /= 30;
         c.in_place = shared_random(2) && !c.inter;
         c.sent = any_shape(shared_random(SHAPES));
         c.received = any_shape(shared_random(SHAPES));

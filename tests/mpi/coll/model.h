@@ -4,9 +4,13 @@
 
 #include "harness.h"
 
-enum { MOST_RANKS = 64 };
+enum { MOST_RANKS = 256 };
 
 typedef enum { BLOCKING, NONBLOCKING, PERSISTENT, FORMS } Form;
+
+/* Slots are set up from the 16th call, or from a persistent request's 16th start. */
+enum { SETTING_UP = 20 };
+void set_up_slots(MPI_Comm comm);
 
 /* Starts a persistent request, waits for either kind, and frees it. Returns the first error. */
 int finish(int code, Form form, MPI_Request* request);

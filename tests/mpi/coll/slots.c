@@ -1,9 +1,11 @@
 /* Collectives on a fresh communicator, before, while and after its members set up shared slots. */
+#include <time.h>
+#include <unistd.h>
+
 #include "model.h"
 
 enum { BARRIER, BCAST, ALLGATHER, ALLTOALL, REDUCE, ALLREDUCE, KINDS };
-/* Slots are set up from the 16th call, or from a persistent request's 16th start. */
-enum { SETTING_UP = 20, ROUNDS = 4, MOST_INTS = 1000 };
+enum { ROUNDS = 4, MOST_INTS = 1000 };
 
 typedef struct {
     int kind, count, root;
@@ -27,13 +29,10 @@ static void fill(const Call* c, int turn) {
 
 static void verify(const Call* c, int turn) {
     for (int i = 0; i < c->count; i++) {
-        int sum = 0;
-        for (int from = 0; from < world_size; from++) {
-            sum += value_of(turn, from, 0, i);
-            if (c->kind == ALLGATHER || c->kind == ALLTOALL)
-                CHECK_EQ(c->got[from * c->count + i],
-                         value_of(turn, from, c->kind == ALLTOALL ? world_rank : 0, i));
-        }
+        const int sum = world_size * (value_of(turn, 0, 0, i) + value_of(turn, world_size - 1, 0, i)) / 2;
+        for (int from = 0; from < world_size && (c->kind == ALLGATHER || c->kind == ALLTOALL); from++)
+            CHECK_EQ(c->got[from * c->count + i],
+                     value_of(turn, from, c->kind == ALLTOALL ? world_rank : 0, i));
         if (c->kind == BCAST) CHECK_EQ(c->given[i], value_of(turn, c->root, 0, i));
         if (c->kind == ALLREDUCE || (c->kind == REDUCE && world_rank == c->root)) CHECK_EQ(c->got[i], sum);
     }
@@ -106,19 +105,104 @@ static void keep_in_step(void) {
     MPI_Reduce_scatter_block(given, &got, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 }
 
-TEST(slots_serve_persistent_calls) {
-    for (int kind = 0; kind < KINDS; kind++) {
-        Call call = new_call(kind, kind == ALLREDUCE ? MOST_INTS : 30, kind);
-        make(&call, PERSISTENT, MPI_COMM_WORLD);
-        for (int turn = 0; turn < SETTING_UP + ROUNDS; turn++) {
-            fill(&call, turn);
-            MPI_Start(&call.request);
-            MPI_Wait(&call.request, MPI_STATUS_IGNORE);
-            verify(&call, turn);
-            if ((kind == BCAST || kind == REDUCE) && turn >= 14 && turn < SETTING_UP) keep_in_step();
-        }
-        MPI_Request_free(&call.request);
+static void run_persistently(int kind, int count, int root) {
+    Call call = new_call(kind, count, root);
+    make(&call, PERSISTENT, MPI_COMM_WORLD);
+    for (int turn = 0; turn < SETTING_UP + ROUNDS; turn++) {
+        fill(&call, turn);
+        MPI_Start(&call.request);
+        MPI_Wait(&call.request, MPI_STATUS_IGNORE);
+        verify(&call, turn);
+        if ((kind == BCAST || kind == REDUCE) && turn >= 14 && turn < SETTING_UP) keep_in_step();
     }
+    MPI_Request_free(&call.request);
+}
+
+TEST(slots_serve_persistent_calls) {
+    for (int kind = 0; kind < KINDS; kind++) run_persistently(kind, kind == ALLREDUCE ? MOST_INTS : 30, kind);
+}
+
+TEST(slots_serve_persistent_requests_of_other_sizes) {
+    for (int kind = BCAST; kind < KINDS; kind++) {
+        if (kind == ALLTOALL) continue;
+        run_persistently(kind,
+                         kind == ALLREDUCE   ? 2
+                         : kind == ALLGATHER ? 1
+                                             : 40000,
+                         (int)shared_random(world_size));
+    }
+}
+
+/* A seeded walk over sizes on both sides of each bound between two ways, long enough to go round every ring.
+ * Now and then a rank is late, so that those who need nothing of it run out of room. */
+TEST(slots_serve_any_sizes_and_roots_in_any_order) {
+    static const int counts[] = {1, 10, 11, 58, 59, 1024, 1025, 5000, 16385, 70001, 300007};
+    const int kinds[] = {BARRIER, BCAST, BCAST, REDUCE, REDUCE, ALLREDUCE, ALLGATHER};
+    const int sizes = (int)(sizeof counts / sizeof *counts) - (world_size > 64);
+    Call call = new_call(BCAST, counts[sizes - 1], 0);
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    set_up_slots(comm);
+    for (int turn = 0; turn < 40; turn++) {
+        call.kind = kinds[shared_random(7)];
+        call.count = call.kind == BARRIER ? 0 : counts[shared_random(sizes)];
+        if (call.kind == ALLGATHER) call.count = 1 + (call.count - 1) / 4 / world_size;
+        const int in_a_row = call.count < 100 && call.kind != ALLGATHER && shared_random(3) == 0 ? 40 : 1;
+        const int same_root = (int)shared_random(2);
+        if ((int)shared_random(world_size) == world_rank && in_a_row > 1) usleep(20000);
+        for (int again = 0; again < in_a_row; again++) {
+            if (again == 0 || !same_root) call.root = (int)shared_random(world_size);
+            fill(&call, again);
+            make(&call, (Form)shared_random(2), comm);
+            MPI_Wait(&call.request, MPI_STATUS_IGNORE);
+            verify(&call, again);
+        }
+    }
+    MPI_Comm_free(&comm);
+}
+
+static double seconds_of_this_machine(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+/* A rank that has left a barrier finds that every other has come to it. */
+TEST(slots_let_nobody_leave_a_barrier_early) {
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    set_up_slots(comm);
+    for (int turn = 0; turn < 4; turn++) {
+        const int late = (int)shared_random(world_size);
+        double came = 0, left = 0;
+        if (world_rank == late) usleep(10000);
+        came = seconds_of_this_machine();
+        Call call = {.kind = BARRIER, .request = MPI_REQUEST_NULL};
+        make(&call, (Form)(turn % 2), comm);
+        MPI_Wait(&call.request, MPI_STATUS_IGNORE);
+        left = seconds_of_this_machine();
+        MPI_Bcast(&came, 1, MPI_DOUBLE, late, comm);
+        CHECK(left >= came);
+    }
+    MPI_Comm_free(&comm);
+}
+
+/* One rank's vector is a little shorter. Every rank depends on it, so all are told, and the slots still work.
+ */
+TEST_WITH_RANKS(slots_tell_every_rank_of_a_short_vector, 2) {
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    set_up_slots(comm);
+    for (int count = 5; count <= 500; count *= 100) {
+        Call call = new_call(ALLREDUCE, count - (world_rank == world_size / 2), 0);
+        CHECK(make(&call, BLOCKING, comm) != MPI_SUCCESS);
+        call = new_call(ALLREDUCE, count, 0);
+        fill(&call, 0);
+        CHECK_EQ(make(&call, BLOCKING, comm), MPI_SUCCESS);
+        verify(&call, 0);
+    }
+    MPI_Comm_free(&comm);
 }
 
 TEST(slots_of_persistent_requests_work_in_any_order) {

@@ -165,6 +165,31 @@ TEST(Cores, the_tightest_quota_above_the_process_counts) {
     EXPECT_FALSE(quota_with({}));
 }
 
+TEST(Locality, a_device_is_as_far_as_the_column_of_its_node_says) {
+    const std::string root = testing::TempDir() + "locality" + std::to_string(getpid());
+    const auto write = [&](const std::string& name, const char* text) {
+        std::filesystem::create_directories(std::filesystem::path(root + name).parent_path());
+        std::ofstream(root + name) << text << '\n';
+    };
+    for (const int cpu : allowed_cpus()) {
+        const std::string folder = "/sys/devices/system/cpu/cpu" + std::to_string(cpu);
+        write(folder + "/topology/physical_package_id", "1");
+        write(folder + "/node2/cpulist", "");
+        write(folder + "/cache/index3/shared_cpu_list", "16-23,144-151");
+    }
+    for (const std::string node : {"0", "2", "8"})  // The numbers of nodes may have gaps.
+        write("/sys/devices/system/node/node" + node + "/distance", "32 10 12");
+    write("/sys/near/numa_node", "8");
+    write("/sys/far/numa_node", "0");
+    write("/sys/virtual/numa_node", "-1");
+    EXPECT_EQ(own_locality(root), (Locality{1, 2, 16}));
+    EXPECT_EQ(distance_to_device("near", root), 12);
+    EXPECT_EQ(distance_to_device("far", root), 32);
+    EXPECT_EQ(distance_to_device("virtual", root), 0);
+    std::filesystem::remove_all(root);
+    EXPECT_EQ(own_locality(root), Locality{});
+}
+
 TEST(Cores, the_affinity_mask_limits_a_job_of_one) {
     std::thread([] {
         cpu_set_t one{};
