@@ -2,7 +2,15 @@
 set(prefix ${PROJECT_BINARY_DIR})
 set(share ${prefix}/share)
 
-function(add_pkg_config language compile_flags libraries name)
+function(add_pkg_config abi language compile_flags libraries name)
+  set(headers include)
+  set(run_paths [[-Wl,-rpath,${prefix}/lib]])
+  set(links_from lib)
+  if(NOT abi STREQUAL standard)
+    set(headers include/hawser/${abi})
+    string(APPEND run_paths [[ -Wl,-rpath,${prefix}/lib/hawser]])
+    set(links_from lib/hawser/${abi})
+  endif()
   configure_file(hawser.pc.in ${prefix}/lib/pkgconfig/${name}.pc @ONLY)
   foreach(alias ${ARGN})
     add_link(${prefix}/lib/pkgconfig ${alias}.pc ${name}.pc)
@@ -10,9 +18,14 @@ function(add_pkg_config language compile_flags libraries name)
 endfunction()
 
 # Meson asks for Open MPI's names before it tries a wrapper.
-add_pkg_config("C and C++" "" -lmpi_abi hawser mpi mpi-c mpi-cxx ompi-c ompi-cxx)
-if(TARGET hawser_fortran)
-  add_pkg_config(Fortran " -fallow-argument-mismatch" "-lhawser_fortran -lmpi_abi" hawser-fort mpi-fort ompi-fort)
+add_pkg_config(standard "C and C++" "" -lmpi_abi hawser mpi mpi-c mpi-cxx ompi-c ompi-cxx)
+add_pkg_config(mpich "C and C++" "" -lmpi hawser-mpich)
+add_pkg_config(openmpi "C and C++" "" -lmpi hawser-openmpi)
+if(HAWSER_HAS_FORTRAN)
+  set(flag " -fallow-argument-mismatch")
+  add_pkg_config(standard Fortran ${flag} "-lhawser_fortran -lmpi_abi" hawser-fort mpi-fort ompi-fort)
+  add_pkg_config(mpich Fortran ${flag} "-lhawser_modules -lmpifort -lmpi" hawser-mpich-fort)
+  add_pkg_config(openmpi Fortran ${flag} "-lhawser_modules -lmpi_mpifh -lmpi" hawser-openmpi-fort)
 endif()
 
 configure_file(modulefile.in ${share}/modulefiles/hawser/${PROJECT_VERSION} @ONLY)
@@ -23,9 +36,12 @@ if(NOT CMAKE_CROSSCOMPILING)
   set(ask_programs --ask-programs)
   list(APPEND inputs mpirun hawser_cli)
 endif()
+if(HAWSER_HAS_MANUAL)
+  set(md2man --md2man ${HAWSER_MD2MAN})
+endif()
 add_custom_command(
   OUTPUT manual.stamp
-  COMMAND Python3::Interpreter -B -m manual ${prefix} ${PROJECT_VERSION} ${ask_programs}
+  COMMAND Python3::Interpreter -B -m manual ${prefix} ${PROJECT_VERSION} ${ask_programs} ${md2man}
   COMMAND ${CMAKE_COMMAND} -E touch ${CMAKE_CURRENT_BINARY_DIR}/manual.stamp
   DEPENDS ${inputs}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}

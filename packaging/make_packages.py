@@ -65,13 +65,18 @@ def add_notices(prefix: Path, cache: str) -> None:
             licence.write(Path(path).read_bytes())
 
 
-def make_tarball(prefix: Path, version: str, folder: Path) -> Path:
+def version_of(build: Path) -> str:
+    cache = (build / "CMakeCache.txt").read_text()
+    return str(re.findall(r"(?m)^CMAKE_PROJECT_VERSION:STATIC=(.*)$", cache)[0])
+
+
+def make_tarball(prefix: Path, version: str, kind: str, folder: Path) -> Path:
     def owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:
         member.uid = member.gid = 0
         member.uname = member.gname = "root"
         return member
 
-    path = folder / f"hawser-{version}-linux-{platform.machine()}.tar.gz"
+    path = folder / f"hawser-{version}-{kind}-{platform.machine()}.tar.gz"
     with tarfile.open(path, "w:gz", compresslevel=6) as archive:
         archive.add(prefix, f"hawser-{version}", filter=owned_by_root)
     return path
@@ -156,13 +161,13 @@ def main() -> None:
     os.umask(0o022)
     arguments.folder.mkdir(parents=True, exist_ok=True)
     cache = (arguments.build / "CMakeCache.txt").read_text()
-    version = re.findall(r"(?m)^CMAKE_PROJECT_VERSION:STATIC=(.*)$", cache)[0]
+    version = version_of(arguments.build)
     with tempfile.TemporaryDirectory() as work:
         root = Path(work, "debian/hawser")  # Where dpkg-shlibdeps expects a package's files.
         os.environ["DESTDIR"] = str(root)
         output("cmake", "--install", arguments.build, "--strip", "--prefix", f"/{PREFIX}")
         add_notices(root / PREFIX, cache)
-        print(make_tarball(root / PREFIX, version, arguments.folder))
+        print(make_tarball(root / PREFIX, version, "linux", arguments.folder))
         if shutil.which("dpkg-shlibdeps"):
             print(make_deb(root, version, arguments.folder))
         else:

@@ -4,11 +4,14 @@ set(outputs ${PROJECT_BINARY_DIR}/include/mpi.h ${generated}/api/constants.hpp $
             ${generated}/faces/openmpi/objects.cpp ${PROJECT_BINARY_DIR}/include/mpi-ext.h)
 foreach(face standard mpich openmpi)
   list(APPEND outputs ${generated}/faces/${face}/values.hpp ${generated}/faces/${face}/entries.cpp)
-  foreach(name data.c modules.f90 exports.map)
+  foreach(name data.c exports.map)
     list(APPEND outputs ${generated}/fortran/${face}/${name})
   endforeach()
+  list(APPEND outputs ${PROJECT_BINARY_DIR}/share/hawser/fortran/${face}.f90)
 endforeach()
 foreach(face mpich openmpi)
+  list(APPEND outputs ${PROJECT_BINARY_DIR}/include/hawser/${face}/mpi.h
+       ${PROJECT_BINARY_DIR}/include/hawser/${face}/mpif.h ${generated}/fortran/${face}/modules.f90)
   list(APPEND outputs ${generated}/cxx/${face}/classes.hpp ${generated}/cxx/${face}/classes.cpp
        ${generated}/faces/${face}/sentinels.c)
 endforeach()

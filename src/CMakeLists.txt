@@ -1,6 +1,6 @@
 add_library(hawser_options INTERFACE)
 target_include_directories(hawser_options INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(hawser_options INTERFACE HAWSER_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(hawser_options INTERFACE HAWSER_VERSION="${PROJECT_VERSION}" ${part_definitions})
 target_compile_options(hawser_options INTERFACE -fvisibility=hidden -fno-semantic-interposition -fno-plt)
 # Merging neighbouring fields into vector loads stalls on the narrower stores that just wrote them.
 target_compile_options(hawser_options INTERFACE -fno-tree-slp-vectorize)
@@ -8,7 +8,7 @@ target_compile_options(hawser_options INTERFACE -fno-tree-slp-vectorize)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   target_compile_options(hawser_options INTERFACE -Wa,-mbranches-within-32B-boundaries)
 endif()
-target_link_libraries(hawser_options INTERFACE fmt::fmt Threads::Threads)
+target_link_libraries(hawser_options INTERFACE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 # The process is the program's, and a shared library that Hawser brought would take the place of the program's
 # own of that name. So what a rank loads has hidden copies of what it needs. The C++ faces are the exception:
@@ -22,7 +22,7 @@ target_compile_options(hawser_cxx_runtime PRIVATE -fvisibility=hidden)
 function(embed_cxx_runtime target)
   target_link_options(${target} PRIVATE -Wl,--as-needed -Wl,--gc-sections)
   # A sanitizer must see every throw and every operator new, which it does by taking their symbols' place.
-  if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  if(HAWSER_HAS_HIDDEN_RUNTIME AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
     target_link_libraries(${target} PRIVATE hawser_cxx_runtime ${CMAKE_DL_LIBS})
     target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc -Wl,--wrap=__cxa_begin_catch)
   endif()
@@ -35,11 +35,27 @@ if(HAWSER_LTO AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   target_link_options(hawser_options INTERFACE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-fno-lto>)
 endif()
 
+set(left_out base/embedded/)
+function(add_part_sources part path)
+  if(NOT HAWSER_HAS_${part})
+    set(left_out "${left_out}|${path}" PARENT_SCOPE)
+  endif()
+endfunction()
+add_part_sources(VERBS transport/verbs/)
+add_part_sources(OFI transport/ofi/)
+add_part_sources(PMIX job/foreign/pmix.cpp)
+
+function(add_part_headers part target name)
+  if(HAWSER_HAS_${part})
+    target_include_directories(${target} SYSTEM PUBLIC ${${name}_INCLUDE_DIR})
+  endif()
+endfunction()
+
 # One archive per layer, from the bottom up. Each links the one below it.
 set(below hawser_options)
 foreach(layer base job group datatype host transport route p2p coll comm observe io rma spawn engine profile)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX /base/embedded/)
+  list(FILTER sources EXCLUDE REGEX "/src/(${left_out})")
   add_library(hawser_${layer} STATIC ${sources})
   target_link_libraries(hawser_${layer} PUBLIC ${below})
   target_compile_options(hawser_${layer} PRIVATE ${with_finished_code})
@@ -47,18 +63,14 @@ foreach(layer base job group datatype host transport route p2p coll comm observe
   set(below hawser_${layer})
 endforeach()
 target_include_directories(hawser_job SYSTEM PUBLIC ${sodium_INCLUDE_DIRS})
-target_link_libraries(hawser_job PUBLIC ${HAWSER_SODIUM_ARCHIVE})
+target_link_libraries(hawser_job PUBLIC ${HAWSER_SODIUM_LIBRARY})
 target_compile_options(hawser_datatype PRIVATE -fopenmp-simd -ffp-contract=off)
-target_include_directories(hawser_transport SYSTEM PUBLIC ${ibverbs_INCLUDE_DIRS})
 # hwloc is loaded when it is wanted, so only its headers are used here.
 target_include_directories(hawser_comm SYSTEM PRIVATE ${hwloc_INCLUDE_DIRS})
-target_link_libraries(hawser_comm PUBLIC ${CMAKE_DL_LIBS})
-# So is libfabric.
-target_include_directories(hawser_transport SYSTEM PUBLIC ${fabric_INCLUDE_DIRS})
-target_link_libraries(hawser_transport PUBLIC ${CMAKE_DL_LIBS})
-# And libpmix.
-target_include_directories(hawser_job SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})
-target_link_libraries(hawser_job PUBLIC ${CMAKE_DL_LIBS})
+add_part_headers(VALGRIND hawser_base valgrind)
+add_part_headers(PMIX hawser_job pmix)
+add_part_headers(VERBS hawser_transport ibverbs)
+add_part_headers(OFI hawser_transport fabric)
 add_library(hawser_layers INTERFACE)
 target_link_libraries(hawser_layers INTERFACE ${below})
 

@@ -33,12 +33,13 @@ def commented_settings() -> str:
     return "\n".join(lines)
 
 
-def write_pages(share: Path, version: str, usages: dict[str, Usage]) -> None:
+def write_pages(share: Path, version: str, usages: dict[str, Usage], md2man: str) -> None:
     for path in sorted(SOURCES.glob("pages/*.md")):
         source, section = path.read_text(encoding="utf-8"), path.stem[-1]
         if usages or not pages.needs_programs(source):
             first, *aliases = (f"{name}.{section}" for name in pages.names(source))
-            put(share / f"man/man{section}" / first, pages.write(source, section, version, usages), *aliases)
+            page = pages.write(source, section, version, usages, md2man)
+            put(share / f"man/man{section}" / first, page, *aliases)
 
 
 def main() -> None:
@@ -46,10 +47,12 @@ def main() -> None:
     parser.add_argument("prefix", type=Path)
     parser.add_argument("version")
     parser.add_argument("--ask-programs", action="store_true", help="the prefix's programs can run here")
+    parser.add_argument("--md2man", help="go-md2man, without which there are no manual pages")
     arguments = parser.parse_args()
     share = arguments.prefix / "share"
     usages = ask_programs(arguments.prefix / "bin") if arguments.ask_programs else {}
-    write_pages(share, arguments.version, usages)
+    if arguments.md2man:
+        write_pages(share, arguments.version, usages, arguments.md2man)
     put(share / "hawser/hawser.conf", filled("hawser.conf.in", "@settings@", commented_settings()))
     if usages:
         put(share / "bash-completion/completions/hawser",

@@ -68,10 +68,10 @@ def needs_programs(source: str) -> bool:
     return bool(re.search(r"(?m)^@(usage|options|commands) ", source))
 
 
-def write(source: str, section: str, version: str, usages: dict[str, Usage]) -> str:
+def write(source: str, section: str, version: str, usages: dict[str, Usage], md2man: str) -> str:
     title, _, body = source.partition("\n")
     body = re.sub(r"(?m)^@(\w+) (.*)$", lambda line: expand(line[1], line[2], usages), body)
     body = re.sub(r"(?m)(^\|.*\n)+", as_definitions, docs.without_links(body))
     body = re.sub(r"(?m)^## .*", lambda heading: heading[0].upper(), body)
     head = f'# {names(source)[0].upper()} {section} "" "Hawser {version}" "Hawser Manual"\n\n## NAME\n\n'
-    return subprocess.check_output(["go-md2man"], input=f"{head}{literal(title)}\n{body}", encoding="utf-8")
+    return subprocess.check_output([md2man], input=f"{head}{literal(title)}\n{body}", encoding="utf-8")

@@ -8,6 +8,7 @@ from .constants import FACES, read_constants
 from .cxx import classes_header, classes_source
 from .face_entries import entries_source
 from .face_values import objects_source, values_header
+from .foreign_header import foreign_header
 from .fortran import fortran_files
 from .mpi_header import EXTENSIONS_HEADER, mpi_header
 from .procedures import read_callbacks, read_procedures
@@ -34,7 +35,10 @@ def main(build: Path) -> None:
         write(build / "generated/faces" / face / "values.hpp", values_header(constants, face))
         write(build / "generated/faces" / face / "entries.cpp", entries_source(callbacks, procedures, face))
     write(build / "generated/faces/openmpi/objects.cpp", objects_source(constants))
+    write(build / "include/hawser/openmpi/mpi-ext.h", [EXTENSIONS_HEADER])
     for face in ["mpich", "openmpi"]:
+        header = foreign_header(constants, callbacks, procedures, face)
+        write(build / "include/hawser" / face / "mpi.h", header)
         write(build / "generated/cxx" / face / "classes.hpp", classes_header(callbacks, procedures, face))
         write(build / "generated/cxx" / face / "classes.cpp", classes_source(constants, procedures, face))
     for path, lines in fortran_files(constants, callbacks, procedures):

@@ -5,7 +5,7 @@ from .constants import Constant
 from .kinds import HANDLES, TOOL_ENUMERATIONS, TOOL_HANDLES
 from .procedures import Procedure, forms
 
-OPENING = """\
+GUARD = """\
 #ifndef HAWSER_MPI_H
 #define HAWSER_MPI_H
 
@@ -14,7 +14,9 @@ OPENING = """\
 #ifdef __cplusplus
 extern "C" {
 #endif
+"""
 
+BASIC_TYPES = """\
 typedef intptr_t MPI_Aint;
 typedef int64_t MPI_Offset;
 typedef int64_t MPI_Count;
@@ -59,29 +61,33 @@ EXTENSIONS_HEADER = """\
 #endif"""
 
 
-def types(constants: list[Constant], callbacks: list[Procedure]) -> Iterator[str]:
-    for name in [name.capitalize() for name in HANDLES] + [f"T_{name}" for name in TOOL_HANDLES]:
-        yield f"typedef struct MPI_ABI_{name}* MPI_{name};"
+def enumerations(constants: list[Constant], face: str) -> Iterator[str]:
     for name in TOOL_ENUMERATIONS:
-        members = ",\n".join(f"    {constant.name} = {constant.values['standard']}"
+        members = ",\n".join(f"    {constant.name} = {constant.values[face]}"
                              for constant in constants if constant.group == f"t_{name}")
         yield f"\ntypedef enum MPI_T_{name} {{\n{members}\n}} MPI_T_{name};"
+
+
+def callback_types(callbacks: list[Procedure], face: str) -> Iterator[str]:
     yield ""
-    for form in forms(callbacks, "standard"):
+    for form in forms(callbacks, face):
         yield f"typedef {form.signature()};"
     for name in ["Comm", "File", "Session", "Win"]:
         yield f"typedef MPI_{name}_errhandler_function MPI_{name}_errhandler_fn;"
 
 
-def macros(constants: list[Constant]) -> Iterator[str]:
+def macros(constants: list[Constant], face: str) -> Iterator[str]:
     group = ""
     for constant in constants:
-        value = constant.values.get("standard")
-        if value is None or constant.group.removeprefix("t_") in TOOL_ENUMERATIONS:
+        value = constant.values.get(face)
+        # A variable goes by its own name.
+        if value is None or value.startswith("*") or constant.group.removeprefix("t_") in TOOL_ENUMERATIONS:
             continue
         if constant.group != group:
             group = constant.group
             yield ""
+        if value.startswith("&") and group in HANDLES:
+            value = f"(void*){value.partition(':')[0]}"
         if constant.c_type:
             value = f"(({constant.c_type}){value})"
         yield f"#define {constant.name} {f'({value})' if value.startswith('-') else value}"
@@ -110,9 +116,12 @@ def older_names(procedures: list[Procedure]) -> Iterator[str]:
 
 def mpi_header(constants: list[Constant], callbacks: list[Procedure],
                procedures: list[Procedure]) -> Iterator[str]:
-    yield OPENING
-    yield from types(constants, callbacks)
-    yield from macros(constants)
+    yield from [GUARD, BASIC_TYPES]
+    for name in [name.capitalize() for name in HANDLES] + [f"T_{name}" for name in TOOL_HANDLES]:
+        yield f"typedef struct MPI_ABI_{name}* MPI_{name};"
+    yield from enumerations(constants, "standard")
+    yield from callback_types(callbacks, "standard")
+    yield from macros(constants, "standard")
     for prefix in ("", "P"):
         yield ""
         yield from (f"{form.signature(prefix)};" for form in forms(procedures, "standard"))

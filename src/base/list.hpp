@@ -41,7 +41,7 @@ public:
 
 // g++ 12 cannot see that an item on the stack leaves the list as it is destroyed.
 #pragma GCC diagnostic push
-#if !defined(__clang__)
+#if !defined(__clang__) && __GNUC__ >= 12
 #pragma GCC diagnostic ignored "-Wdangling-pointer"
 #endif
     void push_back(T& added) {

@@ -1,6 +1,8 @@
 #include "base/memory_checkers.hpp"
 
+#if HAWSER_HAS_VALGRIND
 #include <valgrind/memcheck.h>
+#endif
 
 #include <cstdio>
 
@@ -14,7 +16,6 @@
 namespace hawser {
 
 const bool under_address_sanitizer = asan_region_is_poisoned != nullptr && asan_report_error != nullptr;
-const bool under_valgrind = [] { return RUNNING_ON_VALGRIND != 0; }();
 
 void report_if_poisoned(const void* start, std::size_t bytes, const char* argument) {
     void* poisoned = asan_region_is_poisoned(const_cast<void*>(start), bytes);
@@ -23,6 +24,9 @@ void report_if_poisoned(const void* start, std::size_t bytes, const char* argume
                  argument);
     asan_report_error(__builtin_return_address(0), __builtin_frame_address(0), &poisoned, poisoned, 0, bytes);
 }
+
+#if HAWSER_HAS_VALGRIND
+const bool under_valgrind = [] { return RUNNING_ON_VALGRIND != 0; }();
 
 void detail::mark_defined_for_valgrind(const void* start, std::size_t bytes) {
     VALGRIND_MAKE_MEM_DEFINED(start, bytes);
@@ -34,5 +38,10 @@ void detail::set_valgrind_muted(bool muted) {
     else
         VALGRIND_ENABLE_ERROR_REPORTING;
 }
+#else
+const bool under_valgrind = false;
+void detail::mark_defined_for_valgrind(const void* /*start*/, std::size_t /*bytes*/) {}
+void detail::set_valgrind_muted(bool /*muted*/) {}
+#endif
 
 }  // namespace hawser

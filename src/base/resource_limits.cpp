@@ -1,7 +1,12 @@
 #include "base/resource_limits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <linux/capability.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
 
 #include <atomic>
 
@@ -37,6 +42,12 @@ std::optional<AddressSpaceGrant> AddressSpaceGrant::request(std::size_t bytes) {
 
 AddressSpaceGrant::~AddressSpaceGrant() {
     if (bytes_ != 0) granted_bytes -= bytes_;
+}
+
+bool may_lock_any_amount() {
+    __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
+    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+    return syscall(SYS_capget, &header, sets.data()) == 0 && (sets[0].effective & 1U << CAP_IPC_LOCK) != 0;
 }
 
 }  // namespace hawser

@@ -34,4 +34,7 @@ private:
     std::size_t bytes_ = 0;
 };
 
+// Whether this process has the right to lock memory beyond `ulimit -l`.
+bool may_lock_any_amount();
+
 }  // namespace hawser

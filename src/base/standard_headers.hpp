@@ -1,5 +1,5 @@
 // Precompiled for api/, whose many folders would each parse these anew.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,14 +1,21 @@
 #include "base/text_file.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
-#include <iconv.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
 #include "base/descriptor.hpp"
 #include "base/text.hpp"
+
+// glibc's own. Where GNU libiconv's header comes first, as in a conda environment, it would lead to that
+// library.
+extern "C" {
+void* iconv_open(const char* to, const char* from);
+std::size_t iconv(void* converter, char** input, std::size_t* unread, char** output, std::size_t* unwritten);
+int iconv_close(void* converter);
+}
 
 namespace hawser {
 namespace {
@@ -63,7 +70,7 @@ std::size_t convert_text(std::string_view bytes, const char* from, std::string& 
     char* output = room.data();
     std::size_t unread = bytes.size();
     std::size_t unwritten = room.size();
-    if (iconv_t converter = iconv_open(to, from); reinterpret_cast<std::intptr_t>(converter) != -1) {
+    if (void* converter = iconv_open(to, from); reinterpret_cast<std::intptr_t>(converter) != -1) {
         iconv(converter, &input, &unread, &output, &unwritten);
         iconv_close(converter);
     }

@@ -7,6 +7,7 @@
 
 namespace hawser::cli {
 
+extern const Command attach_command;
 extern const Command bench_command;
 extern const Command doctor_command;
 extern const Command explain_command;
@@ -18,8 +19,8 @@ extern const Command top_command;
 
 // In the order of --help.
 inline constexpr std::array commands{
-    &doctor_command,  &bench_command, &info_command, &map_command,
-    &explain_command, &ps_command,    &top_command,  &run_command,
+    &doctor_command, &bench_command, &info_command,   &map_command, &explain_command,
+    &ps_command,     &top_command,   &attach_command, &run_command,
 };
 
 }  // namespace hawser::cli

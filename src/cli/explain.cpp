@@ -1,5 +1,5 @@
 // `hawser explain`: a notice at length.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
 // `hawser info`: this installation, and what a job started here would have.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>

@@ -1,5 +1,5 @@
 // `hawser COMMAND ...`
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <string_view>

@@ -1,5 +1,5 @@
 // `hawser map`: where a job's ranks would run.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

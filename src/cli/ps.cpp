@@ -1,13 +1,13 @@
 // `hawser ps` and `hawser top`: what the user's running jobs are doing.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <thread>
 
 #include "base/text.hpp"
+#include "cli/chosen_job.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/output.hpp"
@@ -71,19 +71,9 @@ std::string fitted(std::string_view text) {
     return std::string(text);
 }
 
-Result<pid_t> chosen_job(const Arguments& arguments) {
-    if (arguments.operands.empty()) return 0;
-    const auto number = parse_integer(arguments.operands[0]);
-    if (number && *number > 0 && *number <= INT_MAX) return static_cast<pid_t>(*number);
-    return usage_error(fmt::format("JOB is the process id of an mpirun, not '{}'", arguments.operands[0]));
-}
-
 // A rate takes two looks, so the first of them is left in `earlier`.
 Result<Jobs> first_look(pid_t only, Jobs& earlier) {
-    Result<Jobs> jobs = launcher::look_at_jobs(only);
-    if (jobs && only != 0 && jobs->empty())
-        return Error{Fault::system,
-                     fmt::format("no mpirun of yours has the process id {} on this host", only)};
+    Result<Jobs> jobs = look_at_chosen_jobs(only);
     if (!jobs || std::none_of(jobs->begin(), jobs->end(), has_rails)) return jobs;
     earlier = std::move(*jobs);
     std::this_thread::sleep_for(time_for_rates);

@@ -1,5 +1,5 @@
 // `hawser run`: mpirun's substitution, for a process that another launcher starts.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 

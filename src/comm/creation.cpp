@@ -1,6 +1,6 @@
 #include "comm/creation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "engine/network_access.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "job/wire.hpp"
 #include "route/links.hpp"

@@ -1,6 +1,6 @@
 #include "engine/transports.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/settings_sources.hpp"
 #include "engine/network_access.hpp"

@@ -34,12 +34,23 @@ set_target_properties(face_mpich face_openmpi PROPERTIES OUTPUT_NAME mpi LIBRARY
 add_link(${folder} libmpich.so.12 libmpi.so.12)
 add_link(${folder} libmpi.so.0 libmpi.so.12)
 
-function(add_wrapper name language variable compiler)
+# What `-lmpi` finds under --abi.
+add_link(${folder}/mpich libmpi.so ../libmpi.so.12)
+add_link(${folder}/openmpi libmpi.so ../libmpi.so.40)
+
+# `variables` name another compiler, the first of them that is set.
+function(add_wrapper name language compiler usual_compiler variables)
+  if(HAWSER_USUAL_COMPILERS)
+    set(compiler ${usual_compiler})
+  endif()
   configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/wrapper.sh.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} @ONLY)
 endfunction()
+foreach(part fortran_modules other_abis)
+  configure_file(${part}.sh ${PROJECT_BINARY_DIR}/share/hawser/${part}.sh COPYONLY)
+endforeach()
 
-add_wrapper(mpicc C MPICC_CC ${CMAKE_C_COMPILER})
-add_wrapper(mpicxx C++ MPICXX_CXX ${CMAKE_CXX_COMPILER})
+add_wrapper(mpicc C ${CMAKE_C_COMPILER} gcc "MPICC_CC OMPI_CC MPICH_CC I_MPI_CC")
+add_wrapper(mpicxx C++ ${CMAKE_CXX_COMPILER} g++ "MPICXX_CXX OMPI_CXX MPICH_CXX I_MPI_CXX")
 add_link(${CMAKE_RUNTIME_OUTPUT_DIRECTORY} mpic++ mpicxx)
 # Meson tries every usual name and takes the highest version, so none may be left to another MPI.
 if(NOT EXISTS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mpiCC) # It is mpicc where letter case does not count.

@@ -1,6 +1,6 @@
 #include "host/segment.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

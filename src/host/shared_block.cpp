@@ -1,6 +1,6 @@
 #include "host/shared_block.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/sysinfo.h>
 
 #include <atomic>

@@ -1,6 +1,6 @@
 #include "io/aggregation_buffer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 

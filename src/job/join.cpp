@@ -1,5 +1,5 @@
 // A rank's side of the conversation with its launcher.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <stdio_ext.h>
 #include <sys/stat.h>
 

@@ -1,6 +1,6 @@
 #include "job/lost_variables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/kernel_files.hpp"
 #include "base/prefix.hpp"
 #include "job/local_socket.hpp"
 
@@ -20,9 +21,8 @@ Result<pid_t> run_mpirun(std::string path, int input) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-#if __GLIBC_PREREQ(2, 34)
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-#endif
+    for (const int descriptor : numbered_entries("/proc/self/fd"))
+        if (descriptor > STDERR_FILENO) posix_spawn_file_actions_addclose(&actions, descriptor);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     sigset_t none;

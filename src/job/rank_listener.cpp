@@ -1,6 +1,6 @@
 #include "job/rank_listener.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include "base/shortage.hpp"

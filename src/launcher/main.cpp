@@ -1,6 +1,6 @@
 // mpirun is the coordinator of a job or, started by one on another host, a relay.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 
@@ -34,8 +34,19 @@ void fill_closed_standard_streams() {
         if (fcntl(stream, F_GETFD) < 0 && errno == EBADF) open("/dev/null", O_RDWR);
 }
 
+Result<> report_pid(const std::string& path) {
+    if (path.empty()) return {};
+    const Descriptor file(path == "-"   ? dup(STDOUT_FILENO)
+                          : path == "+" ? dup(STDERR_FILENO)
+                                        : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0666));
+    if (!file || dprintf(file.get(), "%d\n", getpid()) < 0)
+        return system_error(fmt::format("cannot write mpirun's process id to '{}'", path));
+    return {};
+}
+
 int run_job(const CommandLine& command_line, Result<Plan> plan) {
     if (!plan) return refuse(plan.error());
+    if (const auto reported = report_pid(command_line.pid_file); !reported) return refuse(reported.error());
     auto agent = LocalAgent::start();
     if (!agent) return refuse(agent.error());
     const auto outcome = coordinate(agent->channel, *plan, command_line);

@@ -5,6 +5,7 @@
 #include <array>
 #include <csignal>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <tuple>
 #include <variant>
@@ -24,7 +25,8 @@ enum class Stream : std::uint8_t { output, error };
 struct Console {
     bool terminal_input = false;
     std::array<bool, 2> terminal_output{};  // By Stream.
-    bool merged = false;                    // Output and error lead to the same file.
+    bool one_file = false;                  // Output and error lead to the same file.
+    bool merged = false;                    // A rank has one stream for both.
     std::uint16_t rows = 0;
     std::uint16_t columns = 0;
 };
@@ -68,6 +70,7 @@ struct Launch {
     Console console;
     std::vector<Application> applications;
     std::vector<Assignment> ranks;
+    std::vector<int> input_ranks;             // Those that get standard input, in order.
     std::vector<std::string> names;           // By node.
     std::string directory;                    // mpirun's, for the other hosts.
     std::vector<std::string> host_variables;  // Those that each host takes from its own login.
@@ -75,20 +78,30 @@ struct Launch {
     bool fault_tolerant = false;
     bool reported = false;
     bool traced = false;
+    bool held = false;  // The ranks wait in MPI_Init for Release, while a debugger attaches to them.
     ExitPolicy exit_policy;
 
     int size() const { return static_cast<int>(ranks.size()); }
     bool has(int process) const { return process >= first && process - first < size(); }
     bool spawned() const { return first != 0; }
+    std::set<int> input_nodes() const {
+        std::set<int> nodes;
+        for (const int rank : input_ranks) nodes.insert(ranks[rank].node);
+        return nodes;
+    }
     static auto fields(auto& self) {
         return std::tie(self.job_id, self.secret, self.first, self.universe_size, self.may_spread,
                         self.parent_port, self.placement, self.redirect, self.show_map, self.console,
-                        self.applications, self.ranks, self.names, self.directory, self.host_variables,
-                        self.node, self.fault_tolerant, self.reported, self.traced);
+                        self.applications, self.ranks, self.input_ranks, self.names, self.directory,
+                        self.host_variables, self.node, self.fault_tolerant, self.reported, self.traced,
+                        self.held);
     }
 };
 
-// For rank 0. No bytes means end of file. The next is sent only after InputTaken.
+struct Release {};
+
+// For the input ranks. No bytes means end of file. The next is sent only when all their hosts have said
+// InputTaken.
 struct Input {
     std::string bytes;
 };
@@ -137,7 +150,7 @@ struct ClockReading {
 };
 
 using ToAgent = std::variant<Launch, Input, PauseOutput, Signal, End, Close, Cancel, job::Death, JobCards,
-                             Reply, Survey, ClockQuery>;
+                             Reply, Survey, ClockQuery, Release>;
 
 // No bytes means that the stream has closed.
 struct Output {
@@ -169,7 +182,20 @@ struct RankEvent {
     static auto fields(auto& self) { return std::tie(self.rank, self.what); }
 };
 
-struct InputTaken {};
+struct InputTaken {
+    bool wants_more = true;  // False once all the host's input ranks have closed their input.
+};
+
+// A host's processes of the first job, for debuggers.
+struct Started {
+    struct Process {
+        int rank = 0;
+        int pid = 0;
+    };
+
+    std::vector<Process> processes;
+    std::vector<std::string> programs;  // Their paths, by application.
+};
 
 // mpirun's exit status for a bad command line or setting.
 inline constexpr int usage_status = 2;
@@ -201,7 +227,7 @@ struct NodeNotice {
 };
 
 using FromAgent = std::variant<RankEvent, InputTaken, HostMap, Failure, Done, Arrived, Unreached, NodeNotice,
-                               Stalled, Surveyed, placement::PlacementNotice>;
+                               Stalled, Surveyed, placement::PlacementNotice, Started>;
 
 inline constexpr std::size_t largest_frame = 256 << 20;
 using ChannelToAgent = job::Channel<ToAgent, FromAgent>;

@@ -1,9 +1,11 @@
 #include "launcher/signals.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/signalfd.h>
 
 #include <cstring>
+
+#include "base/text.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -48,8 +50,13 @@ void suffer_signal(int signal) {
 }
 
 std::string describe_signal(int signal) {
-    const char* name = sigabbrev_np(signal);
-    return name ? fmt::format("SIG{} ({})", name, sigdescr_np(signal)) : fmt::format("signal {}", signal);
+    // In Linux's order on x86 and Arm. glibc has sigabbrev_np() only from 2.32 on.
+    const auto names = split(
+        "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT "
+        "STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH POLL PWR SYS",
+        ' ');
+    if (signal < 1 || signal > std::ssize(names)) return fmt::format("signal {}", signal);
+    return fmt::format("SIG{} ({})", names[signal - 1], strsignal(signal));
 }
 
 }  // namespace hawser::launcher

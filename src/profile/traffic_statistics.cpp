@@ -1,7 +1,7 @@
 #include "profile/traffic_statistics.hpp"
 #include "observe/observer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 // A window's life, from its making to its end. The members on one host map one region: their Controls, and
 // then, if the library allocates it, their memory.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "comm/exchange.hpp"
 #include "rma/window.hpp"

@@ -1,6 +1,6 @@
 #include "route/control_network.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "route/links.hpp"
 #include "transport/tcp/tcp.hpp"

@@ -1,6 +1,6 @@
 #include "route/router.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

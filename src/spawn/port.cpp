@@ -1,6 +1,6 @@
 #include "spawn/port.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "spawn/spawn_request.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

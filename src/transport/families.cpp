@@ -1,21 +1,39 @@
 #include "transport/families.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/settings_sources.hpp"
 #include "base/text.hpp"
 #include "transport/devices.hpp"
-#include "transport/ofi/ofi.hpp"
 #include "transport/tcp/tcp.hpp"
+#if HAWSER_HAS_OFI
+#include "transport/ofi/ofi.hpp"
+#endif
+#if HAWSER_HAS_VERBS
 #include "transport/verbs/verbs.hpp"
+#endif
 
 namespace hawser::transport {
 namespace {
 
-constexpr std::array families{
+// A family keeps its row, so that builds with and without it read each other's cards.
+[[maybe_unused]] OpenedFamily open_none(Services&, Directory&, const Circumstances&, std::string& why_not) {
+    why_not = "this Hawser was built without it";
+    return OpenedFamily(nullptr);
+}
+
+constexpr std::array families {
+#if HAWSER_HAS_VERBS
     FamilyRow{"verbs", verbs::open, has_active_rdma_port},
-    FamilyRow{"ofi", ofi::open, [] { return has_ofi_device(); }},
-    FamilyRow{"tcp", tcp::open, [] { return false; }},
+#else
+    FamilyRow{"verbs", open_none, has_active_rdma_port},
+#endif
+#if HAWSER_HAS_OFI
+        FamilyRow{"ofi", ofi::open, [] { return has_ofi_device(); }},
+#else
+        FamilyRow{"ofi", open_none, [] { return has_ofi_device(); }},
+#endif
+        FamilyRow{"tcp", tcp::open, [] { return false; }},
 };
 
 // The setting lists transports to use or, after a ^, to leave out.

@@ -75,6 +75,17 @@ def test_compiler_can_be_chosen():
     assert shown(MPICC, "-cc=chosen", "-show", env={"MPICC_CC": "other"})[0] == "chosen"
 
 
+@pytest.mark.parametrize("wrapper, ending", [("mpicc", "CC"), ("mpicxx", "CXX"), ("mpifort", "FC")])
+@pytest.mark.parametrize("start", ["OMPI", "MPICH", "I_MPI"])
+def test_other_mpis_variables_choose_the_compiler(wrapper, start, ending):
+    assert shown(BUILD / "bin" / wrapper, "-show", env={f"{start}_{ending}": "other"})[0] == "other"
+
+
+def test_static_link_and_unknown_abi_are_explained():
+    assert "-Wl,-Bstatic" in run(MPICC, "-static", "a.c", status=2).stderr
+    assert "standard, mpich and openmpi" in run(MPICC, "--abi=cray", "a.c", status=2).stderr
+
+
 def test_cmake_finds_hawser(tmp_path):
     (tmp_path / "main.c").write_text(SOURCE)
     (tmp_path / "CMakeLists.txt").write_text(

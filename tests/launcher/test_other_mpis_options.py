@@ -1,7 +1,10 @@
 """What users of other launchers type. test_host_lists.py has Open MPI's parameters."""
+import os
+import sys
+
 import pytest
 from launching import assert_one_line, lines
-from support import MPIRUN, run
+from support import MPIRUN, ROOT, run, started
 
 PLACE = ["sh", "-c", "echo $MPI_LOCALRANKID/$MPI_LOCALNRANKS"]
 
@@ -11,7 +14,9 @@ def test_programs_come_from_a_file(tmp_path, option):
     file = tmp_path / "programs"
     file.write_text("# two programs\r\n\r\n-n 2\t-env A y printenv A # twice\r\n-np 1 printenv B\r\n")
     assert lines(run(MPIRUN, "-x", "B=z", option, file)) == ["y", "y", "z"]
-    assert_one_line(run(MPIRUN, option, file, "true", status=2).stderr, "must come last")
+    assert_one_line(run(MPIRUN, option, file, "true", status=2).stderr, "only options may follow")
+    file.write_text("-n 1 \\\r\n  printenv \\\n B\n-n 1 printenv B\n")
+    assert lines(run(MPIRUN, option, file, "-genv", "B", "late", "--oversubscribe")) == ["late", "late"]
     file.write_text(f"{option} {file}\n")
     assert_one_line(run(MPIRUN, option, file, status=2).stderr, "only once")
     for name, complaint in [("/dev/null", "no program"), ("/dev/zero", "16 MiB"), ("/absent", "cannot read")]:
@@ -24,20 +29,43 @@ def test_option_is_obeyed_in_silence(words):
     assert (lines(result), result.stderr) == (["0/2", "1/2"], "")
 
 
-def test_forms_of_output_that_name_the_rank_tag_it():
-    result = run(MPIRUN, "--output", "tag,timestamp", "-demux", "poll", "echo", "a")
-    assert result.stdout == "[0] a\n"
-    assert_one_line(result.stderr, "ignoring", "--output timestamp, -demux")
-    assert run(MPIRUN, "-prepend-pattern", "%r:", "echo", "a").stdout == "[0] a\n"
+def test_docs_have_the_table_of_options():
+    made = run(sys.executable, "-B", "-m", "manual.option_tables", MPIRUN, cwd=ROOT / "packaging").stdout
+    assert (ROOT / "docs/options.md").read_text() == made
+
+
+def test_variables_are_unset_and_extended():
+    env = {"A": "old", "B_1": "1", "B_2": "2", "C": "c"}
+    show = ["sh", "-c", "echo $A ${B_1-no} ${B_2-no} ${C-no} $D"]
+    assert lines(run(MPIRUN, "--prepend-env", "A[:]", "first", "--append-env", "A[,]", "last", "--unset-env", "B_*",
+                     "--append-env", "D[:]", "alone", *show, ":", "--unset-env", "C", "--set-env", "A=own", *show,
+                     env=env)) == ["first:old,last no no c alone", "own no no no alone"]
+    assert_one_line(run(MPIRUN, "--prepend-env", "A", "b", "true", status=2).stderr, "separator")
+
+
+def test_path_is_searched_first(tmp_path):
+    (tmp_path / "true").symlink_to("/bin/echo")
+    assert run(MPIRUN, "--path", f"/absent:{tmp_path}", "true", "found").stdout == "found\n"
+
+
+def test_process_id_is_reported(tmp_path):
+    with started(MPIRUN, "--report-pid", "-", "true") as job:
+        assert job.communicate(timeout=30)[0] == f"{job.pid}\n"
+    assert_one_line(run(MPIRUN, "--report-pid", tmp_path / "no/pid", "true", status=1).stderr, "no/pid")
+
+
+def test_star_gives_a_host_a_slot_for_each_core():
+    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    assert lines(run(*one_core, MPIRUN, "-H", "localhost:*", *PLACE)) == ["0/1"]
+    assert len(lines(run(MPIRUN, "-H", "localhost:*", *PLACE))) == len(lines(run(MPIRUN, "-n", 1, MPIRUN, "-H",
+                                                                                 "localhost:auto", *PLACE)))
 
 
 @pytest.mark.parametrize("words, advice", [
-    ("--output-filename out", ">out.$HAWSER_JOB_RANK"), ("--output file=out", ">out.$HAWSER_JOB_RANK"),
-    ("--output merge-stderr-to-stdout", "2>&1"), ("--cpu-bind 0", "--bind-to"),
-    ("--stdin all", "only rank 0"),
+    ("--output xml", "--tag-output"), ("--cpu-bind 0", "--bind-to"), ("-gdb", "hawser attach"),
 ])
 def test_option_that_would_change_the_outcome_is_refused_with_advice(words, advice):
-    assert_one_line(run(MPIRUN, *words.split(), "true", status=2).stderr, words.split()[0], advice)
+    assert_one_line(run(MPIRUN, *words.split(), "true", status=2).stderr, words.split()[-1 if "xml" in words else 0], advice)
 
 
 @pytest.mark.parametrize("name", ["HYDRA_HOST_FILE", "I_MPI_HYDRA_HOST_FILE",

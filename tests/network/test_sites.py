@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 from cluster import cluster
-from launching import assert_one_line, lines, read_until, reports
-from support import AS_A_USER, MPIRUN, ROOT, missing, program, run
+from launching import PYTHON, assert_one_line, lines, read_until, reports
+from support import AS_A_USER, BUILD, MPIRUN, ROOT, compiled, missing, program, run
 
 FIREWALL = """table inet wall { chain in { type filter hook input priority 0;
     tcp flags & (syn | ack) == syn tcp dport != 40000-40019 drop; }; }"""
@@ -19,6 +19,15 @@ def test_job_starts_in_silence_with_no_flags(actor, site):
             net.on(host, ROOT / "tests/network/site", site)
         result = net.mpirun("--host", "h0,h1", "-ppn", 2, actor, "report")
         assert (lines(result), result.stderr) == (reports(4), "")
+
+
+def test_kernel_without_newer_calls(tmp_path):
+    old = compiled(ROOT / "tests/network/old_kernel.c", tmp_path, compiler="cc")
+    with cluster() as net:
+        said = net.run(old, MPIRUN, "-H", "h0:2,h1:1", BUILD / "tests/mpi_io", cwd=tmp_path).stdout
+        assert "FAILED" not in said and said
+        advise = "import mmap; mmap.mmap(-1, 4096).madvise(23)"
+        assert "Invalid argument" in net.run(old, PYTHON, "-c", advise, status=1).stderr
 
 
 def test_port_range_gets_through_a_firewall(actor):

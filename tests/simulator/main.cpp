@@ -1,5 +1,5 @@
 // The simulator's command line. docs/simulator.md describes it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 // Virtual time: the one clock of all engines, what is due to happen, and a trace of what has.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <functional>

@@ -5,7 +5,7 @@ from ..constants import FACES, Constant
 from ..procedures import Procedure
 from .data import data_source, sentinels_source
 from .entries import entries_source
-from .modules import f08_module, foreign_modules, include_file, mpi_module, types_module
+from .modules import foreign_modules, include_file, own_modules
 from .names import alias_definitions, version_script
 from .routines import routines
 
@@ -14,13 +14,13 @@ def fortran_files(constants: list[Constant], callbacks: list[Procedure],
                   procedures: list[Procedure]) -> Iterator[tuple[str, Iterable[str]]]:
     """Each file's path in the build folder, and its lines."""
     every = routines(procedures)
-    own = [routine for routine in every if routine.is_in("standard")]
-    yield "include/mpif.h", include_file(constants, own)
     yield "generated/fortran/entries.cpp", entries_source(every)
     yield "generated/fortran/predefined_names.hpp", alias_definitions(every, of_entries=False)
-    yield "generated/fortran/standard/modules.f90", [
-        *types_module(), *mpi_module(constants, own), *f08_module(constants, callbacks, own)]
     for face in FACES:
+        own = [routine for routine in every if routine.is_in(face)]
+        headers = "include" if face == "standard" else f"include/hawser/{face}"
+        yield f"{headers}/mpif.h", include_file(constants, own, face)
+        yield f"share/hawser/fortran/{face}.f90", own_modules(constants, callbacks, own, face)
         yield f"generated/fortran/{face}/data.c", data_source(constants, face)
         yield f"generated/fortran/{face}/exports.map", version_script(constants, every, face)
         if face != "standard":

@@ -249,12 +249,14 @@ def returned(routine: Routine) -> str:
 
 
 def entry(routine: Routine, prefix: str, f08: bool) -> Iterator[str]:
+    sections = [each.name for each in routine.parameters if f08 and is_choice(each)]
     declarations = [f"{fortran_type(each, routine, f08)} {each.name}" for each in routine.parameters]
     if routine.has_error:
         declarations.append("int* ierror")
     declarations += [f"std::size_t {each.name}_length" for each in routine.parameters if is_text(each)]
     result = returned(routine) if routine.is_function else "void"
     yield f"\n{result} {routine.entry(prefix, f08)}({', '.join(declarations)}) noexcept {{"
+    yield from (f"    Converted {name}_converted({name});" for name in sections)
     yield from (f"    {line}" for line in body(routine, prefix, f08))
     yield "}"
 

@@ -49,15 +49,16 @@ def shape(parameter: Parameter, type_name: str) -> str:
     return "(*)" if parameter.is_array or kind == "strings" else ""
 
 
-def declaration(parameter: Parameter, routine: Routine, f08: bool) -> Iterator[str]:
+def declaration(parameter: Parameter, routine: Routine, f08: bool, face: str) -> Iterator[str]:
     """Results have no intent: what a call does not write keeps its value."""
     name, kind = keyword(parameter, routine), parameter.kind
     intent = ", intent(in)" if parameter.direction == "in" and kind.name != "memory" else ""
-    if is_choice(parameter) and (f08 or routine.procedure.name == "Sizeof"):
+    if is_choice(parameter) and ((f08 and face != "openmpi") or routine.procedure.name == "Sizeof"):
         yield f"type(*), dimension(..), asynchronous{intent} :: {name}"
     elif is_choice(parameter) or (kind.name == "attachment" and not f08):
         yield f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}"
         yield f"type(*), dimension(*) :: {name}"
+        yield f"!DIR$ IGNORE_TKR {name}"  # The same, to flang.
     elif kind.family is Family.FUNCTION:
         interface = (routine.form.wide and kind.wide or kind.c).rstrip("*")
         yield f"procedure({interface}) :: {name}" if f08 else f"external :: {name}"
@@ -88,17 +89,18 @@ def result_type(routine: Routine) -> str:
     return {"aint": ADDRESS, "double": "real(8)"}.get(routine.procedure.returns.name, "integer")
 
 
-def interface(routine: Routine, name: str, f08: bool, with_pointer: bool = False) -> Iterator[str]:
+def interface(routine: Routine, name: str, f08: bool, with_pointer: bool = False,
+              face: str = "standard") -> Iterator[str]:
     """`with_pointer` gives the mpi module's overload that returns memory as a C pointer."""
     arguments = [keyword(each, routine) for each in routine.parameters]
-    declarations = [line for each in routine.parameters
-                    for line in declaration(each, routine, f08 or (with_pointer and each.name == "baseptr"))]
+    declarations = [line for each in routine.parameters for line in
+                    declaration(each, routine, f08 or (with_pointer and each.name == "baseptr"), face)]
     if routine.has_error:
         arguments.append("ierror")
         declarations.append(f"integer, {'optional, ' if f08 else ''}intent(out) :: ierror")
     # gfortran passes a component such as `particles%mass` in place only to an interface that is BIND(C).
-    prefix = "P" if name.startswith("P") else ""
-    label = routine.binding_label(prefix) if f08 and routine.keeps_buffer else ""
+    prefix = "P" if name[0] in "Pp" else ""
+    label = routine.binding_label(prefix) if f08 and routine.keeps_buffer and face == "standard" else ""
     yield from procedure(name, arguments, declarations, result_type(routine), label)
 
 

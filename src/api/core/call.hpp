@@ -8,7 +8,7 @@
 //     }
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 
@@ -45,7 +45,11 @@ public:
     template <typename... Arguments>
     [[noreturn, gnu::cold, gnu::noinline]] static void fail(int code, fmt::format_string<Arguments...> detail,
                                                             Arguments... arguments) {
+#if FMT_VERSION >= 110000
+        throw_failure(code, detail.get(), fmt::make_format_args(arguments...));
+#else
         throw_failure(code, detail, fmt::make_format_args(arguments...));
+#endif
     }
     [[noreturn]] static void fail(const Error& error);
 

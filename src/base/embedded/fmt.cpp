@@ -3,6 +3,9 @@
 #include <fmt/format-inl.h>
 
 // fmt's headers leave these two to its library.
-template fmt::detail::thousands_sep_result<char> fmt::detail::thousands_sep_impl<char>(
-    fmt::detail::locale_ref);
-template char fmt::detail::decimal_point_impl<char>(fmt::detail::locale_ref);
+FMT_BEGIN_NAMESPACE
+namespace detail {
+template thousands_sep_result<char> thousands_sep_impl<char>(locale_ref);
+template char decimal_point_impl<char>(locale_ref);
+}  // namespace detail
+FMT_END_NAMESPACE

@@ -1,5 +1,5 @@
 // `hawser bench`: how fast this machine or cluster carries messages.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "cli/bench/plot.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

@@ -82,7 +82,18 @@ Result<int> examine(const Arguments& arguments) {
     return findings.all().empty() ? 0 : 1;
 }
 
+Result<int> examine_operand(const Arguments& arguments) {
+    if (arguments.options.size() > (arguments.has("--json") ? 1 : 0))
+        return usage_error("a program is examined on this host alone, so only --json goes with it");
+    Findings findings;
+    const auto needs = examine_program(arguments.operands.front(), findings);
+    if (!needs) return needs.error();
+    arguments.has("--json") ? print_program_as_json(*needs, findings) : print_program(*needs, findings);
+    return findings.all().empty() ? 0 : 1;
+}
+
 Result<int> run(const Arguments& arguments) {
+    if (!arguments.operands.empty()) return examine_operand(arguments);
     if (!arguments.has(examiner_option)) return examine(arguments);
     if (const auto examined = examine_this_host(); !examined) return examined.error();
     return 0;
@@ -102,10 +113,13 @@ constexpr std::array options{
 }  // namespace
 }  // namespace doctor
 
-const Command doctor_command{.name = "doctor",
-                             .summary = "Check this machine or a cluster, and say how to fix what is wrong",
-                             .details = "The exit status is 0 if there is no problem, and 1 if there is any.",
-                             .options = doctor::options,
-                             .run = doctor::run};
+const Command doctor_command{
+    .name = "doctor",
+    .operands = "[PROGRAM]",
+    .summary = "Check this machine, a cluster or a program, and say how to fix what is wrong",
+    .details = "The exit status is 0 if there is no problem, and 1 if there is any.",
+    .options = doctor::options,
+    .most_operands = 1,
+    .run = doctor::run};
 
 }  // namespace hawser::cli

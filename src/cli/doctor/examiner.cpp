@@ -13,6 +13,7 @@
 #include "base/kernel_files.hpp"
 #include "base/poller.hpp"
 #include "base/prefix.hpp"
+#include "base/resource_limits.hpp"
 #include "base/text.hpp"
 #include "cli/doctor/prober.hpp"
 #include "cli/doctor/protocol.hpp"
@@ -22,7 +23,6 @@
 #include "launcher/environment.hpp"
 #include "launcher/tree/identity.hpp"
 #include "transport/shm/cross_memory.hpp"
-#include "transport/verbs/registry.hpp"
 
 namespace hawser::cli::doctor {
 namespace {
@@ -55,7 +55,7 @@ Survey survey_process() {
     getrlimit(RLIMIT_MEMLOCK, &limit);
     survey.locked_memory = amount(limit.rlim_cur);
     survey.locked_memory_ceiling = amount(limit.rlim_max);
-    survey.may_exceed_locked_memory = transport::verbs::Budget::of_process(Settings()).bytes == SIZE_MAX;
+    survey.may_exceed_locked_memory = may_lock_any_amount();
     getrlimit(RLIMIT_NOFILE, &limit);
     survey.descriptors = amount(limit.rlim_max);
     survey.online_cpus = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));

@@ -1,5 +1,5 @@
 // What is wrong with each host by itself.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,5 +1,5 @@
 // What is wrong with the hosts' devices, and with the ways between them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "cli/doctor/printout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -121,10 +121,7 @@ Json::Value describe_host(const Host& host) {
     return entry;
 }
 
-}  // namespace
-
-void print_findings(const Cluster& given, const Findings& findings) {
-    print(host_table(given.hosts) + device_table(given.hosts) + rail_table(given.hosts));
+void print_problems(const Findings& findings) {
     for (const Finding& finding : findings.all())
         print(fmt::format("{} on {}\n{}{}\n", finding.id, printable(job::describe_hosts(finding.hosts)),
                           wrapped(printable(finding.text), 2), wrapped("Fix: " + printable(finding.fix), 2)));
@@ -132,10 +129,29 @@ void print_findings(const Cluster& given, const Findings& findings) {
                                  : job::counted(findings.all().size(), "problem") + " found.\n");
 }
 
+void print_with_problems(Json::Value& document, const Findings& findings) {
+    document["version"] = HAWSER_VERSION;
+    document["findings"] = Json::arrayValue;
+    for (const Finding& finding : findings.all()) {
+        Json::Value& entry = document["findings"].append({});
+        entry["id"] = json_text(finding.id);
+        entry["hosts"] = json_texts(finding.hosts);
+        entry["text"] = json_text(finding.text);
+        entry["fix"] = json_text(finding.fix);
+    }
+    print_json(document);
+}
+
+}  // namespace
+
+void print_findings(const Cluster& given, const Findings& findings) {
+    print(host_table(given.hosts) + device_table(given.hosts) + rail_table(given.hosts));
+    print_problems(findings);
+}
+
 void print_findings_as_json(const Cluster& given, const Findings& findings) {
     Json::Value document;
-    document["version"] = HAWSER_VERSION;
-    document["hosts"] = document["links"] = document["findings"] = Json::arrayValue;
+    document["hosts"] = document["links"] = Json::arrayValue;
     for (const Host& host : given.hosts) {
         document["hosts"].append(describe_host(host));
         for (const Probe& probe : host.probes) {
@@ -149,14 +165,28 @@ void print_findings_as_json(const Cluster& given, const Findings& findings) {
             entry["reason"] = probe.works ? Json::Value() : json_text(probe.reason);
         }
     }
-    for (const Finding& finding : findings.all()) {
-        Json::Value& entry = document["findings"].append({});
-        entry["id"] = json_text(finding.id);
-        entry["hosts"] = json_texts(finding.hosts);
-        entry["text"] = json_text(finding.text);
-        entry["fix"] = json_text(finding.fix);
+    print_with_problems(document, findings);
+}
+
+void print_program(const std::vector<MpiNeed>& needs, const Findings& findings) {
+    Table table({"File", "Needs", "ABI"});
+    for (const MpiNeed& need : needs) table.add({need.file, need.library, std::string(need.abi)});
+    print(needs.empty()
+              ? "It links no MPI library. If it loads one as it runs, as Python does, name that module.\n\n"
+              : table.text() + '\n');
+    print_problems(findings);
+}
+
+void print_program_as_json(const std::vector<MpiNeed>& needs, const Findings& findings) {
+    Json::Value document;
+    document["needs"] = Json::arrayValue;
+    for (const MpiNeed& need : needs) {
+        Json::Value& entry = document["needs"].append({});
+        entry["file"] = json_text(need.file);
+        entry["library"] = json_text(need.library);
+        entry["abi"] = json_text(need.abi);
     }
-    print_json(document);
+    print_with_problems(document, findings);
 }
 
 }  // namespace hawser::cli::doctor

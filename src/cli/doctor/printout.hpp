@@ -2,10 +2,13 @@
 #pragma once
 
 #include "cli/doctor/findings.hpp"
+#include "cli/doctor/program.hpp"
 
 namespace hawser::cli::doctor {
 
 void print_findings(const Cluster& given, const Findings& findings);
 void print_findings_as_json(const Cluster& given, const Findings& findings);
+void print_program(const std::vector<MpiNeed>& needs, const Findings& findings);
+void print_program_as_json(const std::vector<MpiNeed>& needs, const Findings& findings);
 
 }  // namespace hawser::cli::doctor

@@ -1,6 +1,7 @@
 #include "cli/doctor/protocol.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sodium/utils.h>
 #include <unistd.h>
 

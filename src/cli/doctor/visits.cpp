@@ -1,6 +1,6 @@
 #include "cli/doctor/visits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

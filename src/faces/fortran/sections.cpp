@@ -163,8 +163,8 @@ std::optional<Axis> single_axis(const Descriptor& section) {
 // dimension.
 bool lacks_element_size(const CDescriptor& section) {
     constexpr int cfi_type_other = -1;
-    return section.base && section.rank > 0 && section.type == cfi_type_other && section.element_bytes > 56 &&
-           (section.element_bytes - 56) % 24 == 0;
+    return !section.is_flangs() && section.base && section.rank > 0 && section.type == cfi_type_other &&
+           section.element_bytes > 56 && (section.element_bytes - 56) % 24 == 0;
 }
 
 // The size of such an array's elements, where the call shows it. It divides their spacing.
@@ -185,13 +185,16 @@ std::optional<Count> infer_element_size(const CDescriptor& section, const Conten
 
 }  // namespace
 
-// A component's stride need not be a multiple of its size, so the span is the largest that divides all.
 Converted::Converted(const CDescriptor& section, const Contents& contents) {
-    constexpr std::int8_t derived_type = 5;  // To gfortran, such an element is so many bytes.
     const std::optional<Count> size =
         lacks_element_size(section) ? infer_element_size(section, contents) : section.element_bytes;
     known_ = size.has_value();
-    const Count element_bytes = size.value_or(0);
+    describe(section, size.value_or(0));
+}
+
+// A component's stride need not be a multiple of its size, so the span is the largest that divides all.
+void Converted::describe(const CDescriptor& section, Count element_bytes) {
+    constexpr std::int8_t derived_type = 5;  // To gfortran, such an element is so many bytes.
     Count span = std::max<Count>(element_bytes, 1);
     for (int index = 0; index < section.rank; ++index) {
         if (const Count rest = section.dimension(index).stride % span) span = std::gcd(span, rest);

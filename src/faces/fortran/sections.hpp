@@ -39,7 +39,8 @@ struct Descriptor {
     Count span;
 };
 
-// What a BIND(C) interface is passed instead: gfortran's layout of the standard's CFI_cdesc_t.
+// The standard's CFI_cdesc_t, which gfortran passes to a BIND(C) interface, and flang to any. The two lay it
+// out alike, but for the type and the attribute.
 struct CDescriptor {
     struct Dimension {
         Count lower;
@@ -50,6 +51,10 @@ struct CDescriptor {
     const Dimension& dimension(int index) const {
         return reinterpret_cast<const Dimension*>(this + 1)[index];
     }
+
+    // flang's version is a date, and it has a type where a Descriptor has the upper half of the elements'
+    // size. So this also tells it from a Descriptor, whose elements would have to be of terabytes.
+    bool is_flangs() const { return version >= 20180515 && attribute != 0; }
 
     char* base;
     Count element_bytes;
@@ -69,12 +74,21 @@ struct Contents {
 class Converted {
 public:
     Converted(const CDescriptor& section, const Contents& contents);
+    // For an argument that is a Descriptor if gfortran passed it. Otherwise `given` is led to this object's.
+    explicit Converted(Descriptor*& given) : known_(true) {
+        if (const auto& section = *reinterpret_cast<const CDescriptor*>(given); section.is_flangs()) {
+            describe(section, section.element_bytes);
+            given = &descriptor_;
+        }
+    }
     // False where neither the compiler nor the call gives the size of the elements.
     bool known() const { return known_; }
     operator Descriptor*() { return &descriptor_; }
 
 private:
     static constexpr int most_dimensions = 15;
+
+    void describe(const CDescriptor& section, Count element_bytes);
 
     Descriptor descriptor_;
     std::array<Descriptor::Dimension, most_dimensions> dimensions_;

@@ -1,6 +1,6 @@
 #include "job/foreign/node_group.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/socket.h>
 

@@ -1,7 +1,7 @@
 #include "job/foreign/pmix.hpp"
 #include "job/local_socket.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pmix.h>
 #include <sys/socket.h>
 

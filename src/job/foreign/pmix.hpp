@@ -7,6 +7,12 @@
 
 namespace hawser::job::foreign {
 
+#if HAWSER_HAS_PMIX
 Result<std::unique_ptr<PmiClient>> connect_pmix();
+#else
+inline Result<std::unique_ptr<PmiClient>> connect_pmix() {
+    return Error{Fault::system, "this Hawser was built without PMIx"};
+}
+#endif
 
 }  // namespace hawser::job::foreign

@@ -1,9 +1,10 @@
 #include "launcher/agent/agent.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include <filesystem>
 #include <list>
 #include <map>
 
@@ -27,8 +28,8 @@ namespace {
 // How long what the ranks left running, such as a `tee`, has to end by itself.
 constexpr auto linger = std::chrono::seconds(1);
 
-Result<> make_room_for_descriptors(std::size_t ranks, std::size_t jobs) {
-    const rlim_t needed = 3 * ranks + 2 * jobs + 16;  // Output, error and a socket each.
+Result<> make_room_for_descriptors(std::size_t ranks, std::size_t inputs, std::size_t jobs) {
+    const rlim_t needed = 3 * ranks + inputs + 2 * jobs + 15;  // Output, error and a socket each.
     const rlim_t comfortable = needed + ranks + 2 * job::RankListener::spare_connections;
     rlimit limit{};
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -82,7 +83,9 @@ private:
         const Launch& launch = local.launch;
         const std::vector<int>& ranks = local.server.ranks();
         if (ranks.empty()) return std::nullopt;
-        if (const auto room = make_room_for_descriptors(running_.size() + ranks.size(), local_jobs_.size());
+        const std::size_t inputs = std::min(launch.input_ranks.size(), ranks.size());
+        if (const auto room =
+                make_room_for_descriptors(running_.size() + ranks.size(), inputs, local_jobs_.size());
             !room)
             return Failure{1, room.error().message};
         if (const auto listening = local.server.listen(); !listening)
@@ -111,7 +114,17 @@ private:
             if (auto failure = start_rank(local, ranks[i], programs[launch.ranks[ranks[i]].application],
                                           placed->cpus[i]))
                 return failure;
+        if (!launch.spawned()) report_start(local);
         return std::nullopt;
+    }
+
+    void report_start(const LocalJob& local) {
+        Started started{{}, std::vector<std::string>(local.launch.applications.size())};
+        for (const auto& [process, rank] : running_) started.processes.push_back({rank.rank, process});
+        std::error_code leaves_it_empty;
+        for (const auto& [application, program] : local.programs)
+            started.programs[application] = std::filesystem::absolute(program.path(), leaves_it_empty);
+        coordinator_.send(started);
     }
 
     static std::optional<Failure> prepare(const LocalJob& local, Application application, Program& program) {
@@ -129,7 +142,8 @@ private:
 
     std::optional<Failure> start_rank(LocalJob& local, int rank, Program& program,
                                       const placement::Cpus& cpus) {
-        const auto standard_streams = streams_.open(local.launch.first + rank);
+        const auto standard_streams = streams_.open(
+            local.launch.first + rank, std::ranges::binary_search(local.launch.input_ranks, rank));
         if (!standard_streams) return Failure{1, standard_streams.error().message};
         set_variable(program.environment, job::rank_variable, std::to_string(rank));
         set_familiar_variables(
@@ -163,7 +177,8 @@ private:
         streams_.watch(poller);
         // Traced ranks may say more than the way to mpirun takes, and then wait as their output does.
         for (LocalJob& local : local_jobs_)
-            if (!local.launch.traced || !streams_.held_up()) local.server.watch(poller);
+            if (!local.launch.held && (!local.launch.traced || !streams_.held_up()))
+                local.server.watch(poller);
         monitor_.watch(poller);
         cut_off_.watch(poller);
         poller.watch(child_signals_.descriptor(), POLLIN, [this] {
@@ -201,6 +216,10 @@ private:
     void obey(const Signal& signal) { signal_ranks(signal.number); }
     void obey(const Survey& order) { monitor_.survey(order.question); }
     void obey(const Close&) { closed_ = true; }
+
+    void obey(const Release&) {
+        for (LocalJob& local : local_jobs_) local.launch.held = false;
+    }
 
     void obey(const job::Death& death) {
         for (LocalJob& local : local_jobs_) local.server.announce(death);

@@ -1,6 +1,6 @@
 #include "launcher/agent/cut_off_ranks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 #include <unistd.h>
 

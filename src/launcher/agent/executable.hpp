@@ -5,6 +5,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "launcher/redirect/elf_file.h"
 #include "launcher/redirect/mpi_names.h"
@@ -17,6 +18,7 @@ public:
     Executable(Executable&&) = delete;
     ~Executable() { elf_close(file_); }
 
+    bool is_elf() const { return file_.size != 0; }
     OwnMpi own_mpi() const { return elf_own_mpi(file_); }
 
     // Whether the file itself names a library whose name starts so.
@@ -26,11 +28,14 @@ public:
         return false;
     }
 
-    bool needs_mpi() const {
+    std::vector<std::string> mpi_libraries() const {
+        std::vector<std::string> names;
         for (std::size_t i = 0; const char* name = elf_name(file_, DT_NEEDED, i); ++i)
-            if (is_mpi_library(name)) return true;
-        return false;
+            if (is_mpi_library(name)) names.emplace_back(name);
+        return names;
     }
+
+    bool needs_mpi() const { return !mpi_libraries().empty(); }
 
 private:
     ElfFile file_;

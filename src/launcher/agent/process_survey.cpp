@@ -1,6 +1,6 @@
 #include "launcher/agent/process_survey.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

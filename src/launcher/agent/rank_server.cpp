@@ -1,6 +1,6 @@
 #include "launcher/agent/rank_server.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <csignal>

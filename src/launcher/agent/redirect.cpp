@@ -1,6 +1,6 @@
 #include "launcher/agent/redirect.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>

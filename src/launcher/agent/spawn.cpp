@@ -1,6 +1,6 @@
 #include "launcher/agent/spawn.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/mempolicy.h>
 #include <sched.h>
 #include <sys/prctl.h>

@@ -59,8 +59,8 @@ Result<Descriptor> checked(int descriptor, const char* action) {
 
 }  // namespace
 
-Result<StandardStreams> Streams::open(int rank) {
-    auto input = rank == 0 ? open_input() : checked(::open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null");
+Result<StandardStreams> Streams::open(int rank, bool has_input) {
+    auto input = has_input ? open_input() : checked(::open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null");
     if (!input) return input.error();
     auto output = open_output(rank, Stream::output);
     if (!output) return output.error();
@@ -74,8 +74,7 @@ Result<StandardStreams> Streams::open(int rank) {
 Result<Descriptor> Streams::open_input() {
     auto ends = open_ends(Flow::to_rank, console_.terminal_input, console_);
     if (!ends) return ends.error();
-    input_ = std::move(ends->ours);
-    input_is_terminal_ = ends->terminal;
+    sinks_.push_back({std::move(ends->ours), ends->terminal});
     return std::move(ends->theirs);
 }
 
@@ -89,7 +88,12 @@ Result<Descriptor> Streams::open_output(int rank, Stream stream) {
 bool Streams::held_up() const { return paused_ || coordinator_.backlog() > largest_agent_backlog; }
 
 void Streams::watch(Poller& poller) {
-    if (!unwritten_input_.empty()) poller.watch(input_.get(), POLLOUT, [this] { write_input(); });
+    for (Sink& sink : sinks_)
+        if (!sink.unwritten.empty())
+            poller.watch(sink.descriptor.get(), POLLOUT, [this, &sink] {
+                write_input(sink);
+                acknowledge_input();
+            });
     if (held_up()) return;
     sources_.remove_if([](const Source& source) { return !source.descriptor; });
     for (Source& source : sources_)
@@ -115,29 +119,37 @@ void Streams::drain() {
 }
 
 void Streams::give_input(const std::string& bytes) {
-    if (!input_) return;
-    if (bytes.empty() && !input_is_terminal_) {
-        input_ = {};
-        return;
+    owes_acknowledgement_ = has_open_input();
+    for (Sink& sink : sinks_) {
+        if (bytes.empty() && !sink.terminal) sink.descriptor = {};
+        if (!sink.descriptor) continue;
+        sink.unwritten = bytes;
+        // Only that key makes a terminal deliver less than a line.
+        if (sink.terminal && !bytes.ends_with('\n')) sink.unwritten += end_of_file_key;
+        write_input(sink);
     }
-    unwritten_input_ = bytes;
-    // Only that key makes a terminal deliver less than a line.
-    if (input_is_terminal_ && !bytes.ends_with('\n')) unwritten_input_ += end_of_file_key;
-    write_input();
+    acknowledge_input();
 }
 
-void Streams::write_input() {
-    const ssize_t written = write(input_.get(), unwritten_input_.data(), unwritten_input_.size());
-    if (written >= 0) {
-        unwritten_input_.erase(0, written);
-        if (unwritten_input_.empty()) coordinator_.send(InputTaken{});
+void Streams::write_input(Sink& sink) {
+    const ssize_t written = write(sink.descriptor.get(), sink.unwritten.data(), sink.unwritten.size());
+    pollfd state{sink.descriptor.get(), 0, 0};
+    if (written >= 0)
+        sink.unwritten.erase(0, written);
+    else if (!worth_retrying() || poll(&state, 1, 0) != 0)
+        sink = {};  // The rank has closed its input.
+}
+
+void Streams::acknowledge_input() {
+    if (!owes_acknowledgement_ ||
+        std::ranges::any_of(sinks_, [](const Sink& sink) { return !sink.unwritten.empty(); }))
         return;
-    }
-    pollfd state{input_.get(), 0, 0};
-    if (worth_retrying() && poll(&state, 1, 0) == 0) return;
-    // Rank 0 has closed its input. Without an InputTaken, mpirun reads no more.
-    input_ = {};
-    unwritten_input_.clear();
+    owes_acknowledgement_ = false;
+    coordinator_.send(InputTaken{has_open_input()});
+}
+
+bool Streams::has_open_input() const {
+    return std::ranges::any_of(sinks_, [](const Sink& sink) { return static_cast<bool>(sink.descriptor); });
 }
 
 }  // namespace hawser::launcher

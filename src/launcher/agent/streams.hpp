@@ -20,8 +20,8 @@ public:
     explicit Streams(ChannelToCoordinator& coordinator) : coordinator_(coordinator) {}
 
     void imitate(const Console& console) { console_ = console; }
-    // Returns the rank's ends. Only rank 0 has input.
-    Result<StandardStreams> open(int rank);
+    // Returns the rank's ends.
+    Result<StandardStreams> open(int rank, bool has_input);
 
     void watch(Poller& poller);
     void give_input(const std::string& bytes);
@@ -38,18 +38,25 @@ private:
         Descriptor descriptor;
     };
 
+    struct Sink {
+        Descriptor descriptor;
+        bool terminal = false;
+        std::string unwritten{};
+    };
+
     Result<Descriptor> open_input();
     Result<Descriptor> open_output(int rank, Stream stream);
     std::size_t forward(Source& source);
-    void write_input();
+    static void write_input(Sink& sink);
+    void acknowledge_input();
+    bool has_open_input() const;
 
     ChannelToCoordinator& coordinator_;
     Console console_;
     std::list<Source> sources_;
     bool paused_ = false;
-    Descriptor input_;
-    bool input_is_terminal_ = false;
-    std::string unwritten_input_;
+    std::list<Sink> sinks_;
+    bool owes_acknowledgement_ = false;
 };
 
 }  // namespace hawser::launcher

@@ -8,7 +8,6 @@
 #include "job/cores.hpp"
 #include "launcher/coordinator/placement_options.hpp"
 #include "launcher/coordinator/program_file.hpp"
-#include "launcher/coordinator/slurm_lists.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -33,21 +32,9 @@ Result<> read_per_host(Parser& parser) {
     return {};
 }
 
-Result<> read_host_ranges(Parser& parser) {
-    const auto names = expand_node_list(parser.value);
-    if (!names) return bad(fmt::format("{}: {}", parser.option, names.error().message));
-    return read_as(parser, "-H", joined(*names, ","));
-}
-
 // The others are ways to fall back on.
 Result<> read_first_launch_agent(Parser& parser) {
     return read_as(parser, "--launch-agent", parser.value.substr(0, parser.value.find(" :")));
-}
-
-Result<> read_login_options(Parser& parser) {
-    for (const std::string_view word : split(parser.value, ' '))
-        parser.line.reach.login_options.emplace_back(word);
-    return {};
 }
 
 // They are for whichever program Hydra would start hosts with, and Slurm sets them for its srun.
@@ -167,10 +154,12 @@ constexpr std::array alias_table{
     Alias{"plm", always, "", read_launch_component},
     Alias{"HYDRA_BOOTSTRAP_EXEC HYDRA_LAUNCHER_EXEC I_MPI_HYDRA_BOOTSTRAP_EXEC", always, "--launch-agent="},
     Alias{"orte_rsh_agent plm_ssh_agent plm_rsh_agent", always, "", read_first_launch_agent},
-    Alias{"HYDRA_LAUNCHER_EXTRA_ARGS I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS", always, "",
-          read_hydra_login_options},
+    Alias{"HYDRA_LAUNCH_EXTRA_ARGS HYDRA_LAUNCHER_EXTRA_ARGS I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS", always,
+          "", read_hydra_login_options},
     Alias{"plm_ssh_args plm_rsh_args", always, "", read_login_options},
     Alias{"plm_slurm_args", always, "--quiet"},  // Slurm sets it in every job.
+    Alias{"orte_keep_fqdn_hostnames prte_keep_fqdn_hostnames", always,
+          "--quiet"},  // Names are never cut short.
     Alias{"I_MPI_HYDRA_BRANCH_COUNT", always, "", read_branch_count},
     Alias{"plm_ssh_no_tree_spawn plm_rsh_no_tree_spawn", always, "--fan-out=1048576"},
     Alias{"I_MPI_JOB_STARTUP_TIMEOUT", always, "--launch-timeout="},
@@ -182,6 +171,10 @@ constexpr std::array alias_table{
     Alias{"orte_fork_agent odls_base_exec_agent", outermost, "--exec-agent="},
     Alias{"orte_do_not_launch prte_do_not_launch", outermost, "--do-not-launch"},
     Alias{"orte_tag_output", outermost, "--tag-output"},
+    Alias{"orte_timestamp_output", outermost, "--timestamp-output"},
+    Alias{"orte_output_filename", outermost, "--output-filename="},
+    Alias{"iof_base_redirect_app_stderr_to_stdout", outermost, "--merge-stderr-to-stdout"},
+    Alias{"MPIEXEC_PREFIX_DEFAULT", outermost, "--tag-output"},
     Alias{"mpi_initial_errhandler", always, "-initial-errhandler="},
 
     // The exit policy.

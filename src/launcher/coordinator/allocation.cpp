@@ -1,6 +1,6 @@
 #include "launcher/coordinator/allocation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "job/foreign/ancestors.hpp"

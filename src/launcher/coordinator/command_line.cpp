@@ -7,6 +7,7 @@
 #include "launcher/coordinator/mca_transports.hpp"
 #include "launcher/coordinator/options.hpp"
 #include "launcher/coordinator/placement_options.hpp"
+#include "launcher/coordinator/variable_options.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -32,7 +33,9 @@ Result<> read_segment(Parser& parser, bool as_rsh) {
         parser.next_value();
         if (parser.value == "--") break;
         if (auto read = read_option(parser, parser.value); !read || !parser.line.reply.empty()) return read;
+        if (parser.rest.empty() && std::exchange(parser.file_is_due, false)) parser.rest = parser.file_views;
     }
+    if (parser.file_is_due) return bad("only options may follow a file of programs");
     if (as_rsh)
         if (auto read = read_rsh_words(parser); !read) return read;
     while (!parser.rest.empty() && parser.rest.front() != ":" && parser.next_value())

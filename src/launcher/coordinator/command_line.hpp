@@ -9,6 +9,7 @@
 #include "base/poller.hpp"
 #include "base/result.hpp"
 #include "launcher/coordinator/host_list.hpp"
+#include "launcher/coordinator/output_policy.hpp"
 #include "launcher/messages.hpp"
 #include "launcher/placement/request.hpp"
 #include "launcher/tree/invitation.hpp"
@@ -39,7 +40,9 @@ struct PlacementPolicy {
     bool uses_allocation = true;
     int most_hosts = 0;                   // Zero for all.
     std::string default_slots;            // For a line without a count: a number, or objects such as "cores".
-    std::vector<std::string> rank_hosts;  // A rank file's, by rank.
+    std::vector<std::string> rank_hosts;  // By rank, from a rank file or -rankmap.
+    HostList added_hosts;
+    int host_order = 0;  // 1 to sort the hosts by their slots, and -1 for the reverse.
     // For a command line that names no hosts.
     HostList default_hosts;
     std::string default_host_file;
@@ -52,8 +55,15 @@ struct Segment {
     std::string host_file;  // Only where an earlier program has one too.
     std::string directory;
     Variables variables;
+    std::vector<std::string> unset;
     std::optional<Forwarding> forwarding;
+    std::vector<std::string> folders;  // Searched first for the program.
     std::vector<std::string> command;
+};
+
+struct RankRange {
+    int first;
+    int last;
 };
 
 struct CommandLine {
@@ -64,6 +74,7 @@ struct CommandLine {
     int ports_for_ranks = 0;          // The length of Open MPI's range, which leaves out its launcher's port.
     Forwarding forwarding;
     std::vector<std::string> exported;         // Names given to -x.
+    std::vector<std::string> unset;            // Inherited variables that no program gets.
     std::vector<std::string> parameter_files;  // Lists of them, given to --tune.
     std::vector<std::string> exec_agent;       // Goes before each program.
     std::string launcher;                      // Hydra's word for how hosts are started.
@@ -72,6 +83,10 @@ struct CommandLine {
     std::string host_file;
     std::string report_file;
     std::string trace_file;
+    std::string pid_file;
+    OutputPolicy output;
+    std::vector<RankRange> input_ranks{{0, 0}};
+    bool input_for_all = false;
     PlacementPolicy placement;
     placement::Request request;
     placement::Policy within_host;  // What that request means.
@@ -81,7 +96,6 @@ struct CommandLine {
     bool launches = true;
     bool redirect = true;
     bool show_map = false;
-    bool tag_output = false;
     Duration timeout{};  // Zero for none.
     Duration grace = std::chrono::seconds(3);
 };

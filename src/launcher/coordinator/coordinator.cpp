@@ -1,6 +1,6 @@
 #include "launcher/coordinator/coordinator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -10,11 +10,12 @@
 #include "base/text.hpp"
 #include "job/notice_merger.hpp"
 #include "job/report.hpp"
+#include "launcher/coordinator/debugger_interface.hpp"
 #include "launcher/coordinator/input_reader.hpp"
 #include "launcher/coordinator/job_map.hpp"
+#include "launcher/coordinator/job_output.hpp"
 #include "launcher/coordinator/jobs.hpp"
 #include "launcher/coordinator/name_service.hpp"
-#include "launcher/coordinator/output_writer.hpp"
 #include "launcher/coordinator/refusals.hpp"
 #include "launcher/coordinator/verdict.hpp"
 #include "launcher/diagnosis/job_diagnosis.hpp"
@@ -41,8 +42,9 @@ public:
                  [this](const FromAgent& news) {
                      std::visit([this](const auto& each) { this->hear(each); }, news);
                  }),
-          jobs_(plan, command_line, hosts_,
-                [this](int process, const job::Answer& said) { answer(process, said); }),
+          jobs_(
+              plan, command_line, hosts_, [this](const Launch& launch) { start(launch); },
+              [this](int process, const job::Answer& said) { answer(process, said); }),
           names_([this](int process, const job::Answer& said) { answer(process, said); }),
           singleton_(plan.singleton),
           launch_(jobs_.first().launch),
@@ -51,10 +53,9 @@ public:
           profiler_(profiler),
           input_reader_(launch_.console.terminal_input,
                         [this](std::string bytes) { give_input(std::move(bytes)); }),
+          output_(command_line.output, launch_.console),
           notices_(plan.root.names, launch_.size()),
           verdict_(jobs_.first().verdict) {
-        writers_.emplace_back(STDOUT_FILENO, command_line.tag_output);
-        if (!launch_.console.merged) writers_.emplace_back(STDERR_FILENO, command_line.tag_output);
         // The process that a singleton's mpirun serves is not among its agents' ranks.
         if (!singleton_)
             job_diagnosis_.emplace(jobs_, hosts_, [this](const std::string& lines) { print(lines); });
@@ -75,7 +76,7 @@ public:
         const bool agent_is_stuck = abandons && !hosts_.agent_is_done();
         hosts_.dismiss(leave_at_);
 
-        for (OutputWriter& each : writers_) each.lines().close_all();
+        for (OutputWriter& each : output_.writers()) each.lines().close_all();
         print(notices_.take_all());
         if (totals_) print(job::describe_counters(*totals_));
         write_profile();
@@ -90,7 +91,16 @@ public:
 private:
     void launch() {
         launched_ = true;
-        if (!singleton_) hosts_.send(launch_);
+        if (singleton_) return;
+        launch_.held = DebuggerInterface::is_watched();
+        input_reader_.serve(launch_.input_nodes().size());
+        start(launch_);
+    }
+
+    void start(const Launch& launch) {
+        if (const auto opened = output_.introduce(launch); !opened)
+            return verdict_.fail({1, opened.error().message});
+        hosts_.send(launch);
     }
 
     // The user has told the job to end. mpirun is gone soon after the grace, whatever hosts and readers do.
@@ -129,11 +139,11 @@ private:
         watch_console(poller);
         if (!launched_ && verdict_.must_end()) return;
         end_if_failed(poller);
-        if (const bool behind = backlog() > largest_backlog; behind != paused_)
+        if (const bool behind = output_.backlog() > largest_backlog; behind != paused_)
             hosts_.send(PauseOutput{paused_ = behind});
         jobs_.tidy();
         if (jobs_.over() && !std::exchange(closed_, true)) hosts_.send(Close{});
-        if (launched_ && !singleton_) input_reader_.watch(poller);
+        input_reader_.watch(poller);
         if (singleton_ && jobs_.first().running > 0)
             poller.watch(singleton_->descriptor(), singleton_->events(), [this] { hear_singleton(); });
         names_.watch(poller);
@@ -142,7 +152,7 @@ private:
         hosts_.watch(poller);
         const Duration slept = poller.wait();
         if (!paused_)
-            for (OutputWriter& each : writers_) each.lines().pass(slept);
+            for (OutputWriter& each : output_.writers()) each.lines().pass(slept);
     }
 
     void finish_output() {
@@ -150,7 +160,7 @@ private:
         for (bool stalled = false; !stalled;) {
             Poller poller;
             watch_console(poller);
-            if (backlog() == 0) return;
+            if (output_.backlog() == 0) return;
             if (leave_at_)
                 poller.at(std::min(*leave_at_, SteadyClock::now() + short_wait), [&] { stalled = true; });
             poller.wait();
@@ -159,7 +169,7 @@ private:
     }
 
     void watch_console(Poller& poller) {
-        for (OutputWriter& each : writers_) {
+        for (OutputWriter& each : output_.writers()) {
             each.watch(poller);
             // As any program does, the job ends in silence when its reader has had enough.
             if (each.error() == EPIPE)
@@ -234,14 +244,11 @@ private:
     }
 
     void give_input(std::string bytes) {
-        const Console& console = launch_.console;
-        if (console.terminal_input && bytes.ends_with('\n'))
-            for (std::size_t i = 0; i < writers_.size(); ++i)
-                if (console.terminal_output[i]) writers_[i].lines().note_new_line();
+        if (launch_.console.terminal_input && bytes.ends_with('\n')) output_.note_new_line();
         hosts_.send(Input{std::move(bytes)});
     }
 
-    void hear(const InputTaken&) { input_reader_.note_taken(); }
+    void hear(const InputTaken& news) { input_reader_.note_taken(news.wants_more); }
     void hear(const HostMap& host) { print(map_.add(launch_, host)); }
     void hear(const Failure& failure) { verdict_.fail(failure); }
     void hear(const Done&) {}
@@ -253,6 +260,10 @@ private:
     void hear(const placement::PlacementNotice& notice) {
         if (placement_notices_.insert(notice.kind).second)
             print(fmt::format("hawser: {}\n", printable(notice.text)));
+    }
+
+    void hear(const Started& host) {
+        if (debugger_.add(launch_, host) && launch_.held) hosts_.send(Release{});
     }
 
     void hear(const Stalled& news) {
@@ -380,21 +391,16 @@ private:
     }
 
     void show(int process, const Output& output) {
-        LineMerger& lines = (output.stream == Stream::output ? writers_.front() : writers_.back()).lines();
-        if (output.bytes.empty())
-            lines.close(process);
-        else if (output.stream == Stream::output && !launch_.console.merged)
-            lines.add(process, output.bytes);
+        output_.store(process, output.stream, output.bytes);
+        if (!output_.is_shown(output.stream)) return;
+        if (output.bytes.empty() || (output.stream == Stream::output && !launch_.console.merged))
+            output_.show(process, output.stream, output.bytes);
         else if (const std::string kept = refusals_.without_repeats(process, name_of(process), output.bytes);
                  !kept.empty())
-            lines.add(process, kept);
+            output_.show(process, output.stream, kept);
     }
 
-    void print(const std::string& lines) {
-        if (!lines.empty()) writers_.back().lines().add(LineMerger::launcher, lines);
-    }
-
-    std::size_t backlog() const { return std::max(writers_.front().backlog(), writers_.back().backlog()); }
+    void print(const std::string& lines) { output_.print(lines); }
 
     Branches hosts_;
     Jobs jobs_;
@@ -407,7 +413,8 @@ private:
     SignalQueue signals_;
     report::Profiler& profiler_;
     InputReader input_reader_;
-    std::vector<OutputWriter> writers_;  // Output, then error unless it is the same file.
+    JobOutput output_;
+    DebuggerInterface debugger_;
     job::NoticeMerger notices_;
     Refusals refusals_;
     Verdict& verdict_;  // The first job's, which also speaks for mpirun as a whole.

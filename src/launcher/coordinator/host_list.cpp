@@ -1,13 +1,14 @@
 #include "launcher/coordinator/host_list.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
 
 #include "base/text.hpp"
 #include "base/text_file.hpp"
+#include "job/cores.hpp"
 #include "job/protocol.hpp"
 
 namespace hawser::launcher {
@@ -25,7 +26,8 @@ Error bad_host(std::string_view word, std::string_view problem) {
 }
 
 Result<> read_slots(std::string_view text, int& count) {
-    const auto number = parse_integer(text);
+    // No other host has been reached yet, so they are taken to be like this one.
+    const auto number = text == "*" || text == "auto" ? job::usable_cores() : parse_integer(text);
     if (!number || *number < 0 || *number > job::most_ranks)
         return bad_host(text, fmt::format("is not a number of slots from 0 to {}", job::most_ranks));
     count = static_cast<int>(*number);
@@ -84,6 +86,10 @@ Result<HostEntry> read_line(std::string_view line) {
             if (!counted) entry->slots = entry->most_slots;
         } else if (key == "user" || key == "username") {
             read = check_host_name(entry->name = fmt::format("{}@{}", value, entry->name));
+        } else if (key == "port") {
+            const std::int64_t port = parse_integer(value).value_or(0);
+            if (port < 1 || port > UINT16_MAX) return bad_host(value, "is not a port from 1 to 65535");
+            entry->port = static_cast<int>(port);
         } else if (key != "ifhn" && key != "binding") {
             read = bad_host(words[i], "is not understood; a line is HOST, HOST:COUNT or HOST slots=COUNT");
         }

@@ -17,6 +17,7 @@ struct HostEntry {
     int slots = 1;
     int most_slots = unlimited;
     bool counted = true;  // False for a line of a file that has only a name.
+    int port = 0;         // ssh's, if it is not the usual one.
 };
 
 // In the order given. A host may have several entries.

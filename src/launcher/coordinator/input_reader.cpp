@@ -21,11 +21,16 @@ bool InputReader::in_background() const {
 }
 
 void InputReader::watch(Poller& poller) {
-    if (ended_ || awaiting_rank_) return;
+    if (ended_ || hosts_ == 0 || awaited_ > 0) return;
     if (in_background())
         poller.wake_after(foreground_check);
     else
         poller.watch(STDIN_FILENO, POLLIN, [this] { read_block(); });
+}
+
+void InputReader::note_taken(bool wants_more) {
+    --awaited_;
+    if (!wants_more) --hosts_;
 }
 
 void InputReader::read_block() {
@@ -37,7 +42,7 @@ void InputReader::read_block() {
     if (got < 0 && (worth_retrying() || in_background())) return;
     // A terminal can be read again after Ctrl-D.
     ended_ = got < 0 || (got == 0 && (!terminal_ || (state.revents & POLLHUP) != 0));
-    awaiting_rank_ = true;
+    awaited_ = hosts_;
     deliver_(std::string(block.data(), std::max<ssize_t>(got, 0)));
 }
 

@@ -1,4 +1,4 @@
-// mpirun's standard input, read one block ahead of rank 0.
+// mpirun's standard input, read one block ahead of the ranks that get it.
 #pragma once
 
 #include <functional>
@@ -15,7 +15,9 @@ public:
         : terminal_(terminal), deliver_(std::move(deliver)) {}
 
     void watch(Poller& poller);
-    void note_taken() { awaiting_rank_ = false; }
+    // Nothing is read until there are hosts whose ranks want it.
+    void serve(std::size_t hosts) { hosts_ = hosts; }
+    void note_taken(bool wants_more);
 
 private:
     bool in_background() const;
@@ -23,7 +25,8 @@ private:
 
     bool terminal_;
     std::function<void(std::string)> deliver_;
-    bool awaiting_rank_ = false;
+    std::size_t hosts_ = 0;
+    std::size_t awaited_ = 0;  // Those that have yet to take the last block.
     bool ended_ = false;
 };
 

@@ -1,6 +1,6 @@
 #include "launcher/coordinator/job_map.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "launcher/coordinator/jobs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -36,10 +36,11 @@ Result<Application> application_of(const job::SpawnRequest& spawn_request, const
 
 }  // namespace
 
-Jobs::Jobs(Plan& plan, const CommandLine& command_line, Branches& hosts, Answerer answer)
+Jobs::Jobs(Plan& plan, const CommandLine& command_line, Branches& hosts, Starter start, Answerer answer)
     : plan_(plan),
       command_line_(command_line),
       hosts_(hosts),
+      start_(std::move(start)),
       answer_(std::move(answer)),
       next_process_(plan.launch.size()),
       running_(plan.launch.size()) {
@@ -109,6 +110,8 @@ Result<Launch> Jobs::plan_spawn(const Application& parent, const job::Spawn& rpc
     launch.parent_port = rpc.parent_port;
     launch.applications.clear();
     launch.ranks.clear();
+    launch.input_ranks.clear();
+    launch.held = false;
     for (const job::SpawnRequest& spawn_request : rpc.programs) {
         auto application = application_of(spawn_request, parent, rpc.origin);
         if (!application) return application.error();
@@ -161,7 +164,7 @@ void Jobs::start_those_ready() {
         launch.first = std::exchange(next_process_, next_process_ + launch.size());
         running_ += launch.size();
         started_.splice(started_.end(), waiting_, job);
-        hosts_.send(launch);
+        start_(launch);
     }
 }
 

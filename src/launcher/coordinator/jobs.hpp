@@ -33,9 +33,10 @@ struct Job {
 
 class Jobs {
 public:
+    using Starter = std::function<void(const Launch&)>;
     using Answerer = std::function<void(int process, const job::Answer&)>;
 
-    Jobs(Plan& plan, const CommandLine& command_line, Branches& hosts, Answerer answer);
+    Jobs(Plan& plan, const CommandLine& command_line, Branches& hosts, Starter start, Answerer answer);
 
     Job& first() { return started_.front(); }
     std::list<Job>& all() { return started_; }
@@ -67,6 +68,7 @@ private:
     Plan& plan_;
     const CommandLine& command_line_;
     Branches& hosts_;
+    Starter start_;
     Answerer answer_;
     std::list<Job> started_;
     std::list<Job> waiting_;                 // For hosts to answer.

@@ -1,7 +1,5 @@
 #include "launcher/coordinator/line_merger.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace hawser::launcher {
@@ -77,10 +75,10 @@ void LineMerger::emit(int source, Waiting& waiting, std::size_t count, std::stri
         output += '\n';
         open_line_.reset();
     }
-    const bool tag = tagged_ && source != launcher;
+    const bool tag = prefixer_ && source != launcher;
     for (std::string_view rest(waiting.bytes.data(), count); !rest.empty();) {
         const std::string_view piece = tag ? rest.substr(0, first_line_length(rest)) : rest;
-        if (tag && !open_line_) output += fmt::format("[{}] ", source);
+        if (tag && !open_line_) output += prefixer_(source);
         output += piece;
         if (!open_line_ || piece.ends_with('\n')) reserved_until_ = {};
         open_line_ = piece.ends_with('\n') ? std::nullopt : std::optional(source);

@@ -4,6 +4,7 @@
 // wait a while for its end; if that does not come, the line is broken.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -15,10 +16,13 @@ namespace hawser::launcher {
 
 class LineMerger {
 public:
-    // The source of mpirun's own lines, which get no tag and come after the ranks'.
+    // The source of mpirun's own lines, which get no prefix and come after the ranks'.
     static constexpr int launcher = 1 << 30;
 
-    explicit LineMerger(bool tagged) : tagged_(tagged) {}
+    // Gives what stands before a source's next line. It is null where nothing does.
+    using Prefixer = std::function<std::string(int source)>;
+
+    explicit LineMerger(Prefixer prefixer) : prefixer_(std::move(prefixer)) {}
 
     void add(int source, std::string_view bytes);
     // The source's unfinished line will get no more.
@@ -42,7 +46,7 @@ private:
     void emit(int source, Waiting& waiting, std::size_t count, std::string& output);
     bool others_must_wait() const;
 
-    bool tagged_;
+    Prefixer prefixer_;
     Duration now_{};
     std::map<int, Waiting> waiting_;
     std::size_t waiting_bytes_ = 0;

@@ -1,6 +1,6 @@
 #include "launcher/coordinator/mapping.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -82,18 +82,19 @@ Result<HostCounts> count_parts(const CommandLine& command_line) {
 // A rank file's hosts, each with one slot. "+n2" is the third of the hosts that are listed.
 Result<HostList> hosts_of_rank_file(const std::vector<std::string>& names, const Result<HostList>& listed) {
     if (!listed) return listed.error();
-    std::vector<std::string> distinct;
+    HostList distinct;
     std::set<std::string> seen;
     for (const HostEntry& host : *listed)
-        if (seen.insert(lower_case(host.name)).second) distinct.push_back(host.name);
-    if (distinct.empty()) distinct.push_back(job::own_host_name());
+        if (seen.insert(lower_case(host.name)).second)
+            distinct.push_back({.name = host.name, .port = host.port});
+    if (distinct.empty()) distinct.push_back({job::own_host_name()});
     HostList hosts;
     for (const std::string& name : names) {
         const auto position = parse_integer(lower_case(name).starts_with("+n") ? name.substr(2) : "");
         if (position && (*position < 0 || *position >= std::ssize(distinct)))
-            return Error{Fault::invalid, fmt::format("the rank file names host {}, but the job's list has {}",
+            return Error{Fault::invalid, fmt::format("a rank is given host {}, but the job's list has {}",
                                                      name, job::counted(distinct.size(), "host"))};
-        hosts.push_back({position ? distinct[*position] : name});
+        hosts.push_back(position ? distinct[*position] : HostEntry{name});
         if (const auto checked = check_host_name(hosts.back().name); !checked)
             return Error{Fault::invalid, "in the rank file, " + checked.error().message};
     }
@@ -121,6 +122,7 @@ Result<HostList> usable_hosts(HostList hosts, const PlacementPolicy& policy, con
         if (!host.counted) host.slots = counts.default_slots;
         if (policy.sequential) host.slots = 1;
     }
+    std::ranges::stable_sort(kept, {}, [&](const HostEntry& host) { return policy.host_order * host.slots; });
     return kept;
 }
 
@@ -154,6 +156,7 @@ public:
             host.slots = std::min(host.slots + slots, job::most_ranks + 1);
             host.most_slots = std::min(host.most_slots, entry.most_slots);
             host.counted &= entry.counted;
+            if (entry.port != 0) host.port = entry.port;
             if (slots > 0) runs_.push_back({name->second, slots});
         }
         if (const auto own = known.find(""); own != known.end()) own_ = own->second;
@@ -274,7 +277,8 @@ Result<RankMap> map_by_rank_file(const CommandLine& command_line) {
         const std::int64_t count = given > 0                           ? given
                                    : command_line.segments.size() == 1 ? std::ssize(names)
                                                                        : 1;
-        if (std::ssize(mapping.ranks) + count > std::ssize(names))
+        // A -rankmap starts again when it runs out.
+        if (!command_line.request.rank_file.empty() && std::ssize(mapping.ranks) + count > std::ssize(names))
             return Error{Fault::invalid, fmt::format("rank file {} has no line for rank {}",
                                                      command_line.request.rank_file, names.size())};
         if (const auto added = mapper.add(index, count, *slot_cycle); !added) return added.error();
@@ -282,15 +286,24 @@ Result<RankMap> map_by_rank_file(const CommandLine& command_line) {
     return mapping;
 }
 
-}  // namespace
-
-Result<HostList> listed_hosts(const CommandLine& command_line) {
+Result<HostList> first_list(const CommandLine& command_line) {
     if (!command_line.host_file.empty()) return read_host_file(command_line.host_file);
     if (!command_line.segments.front().hosts.empty()) return command_line.segments.front().hosts;
     const PlacementPolicy& policy = command_line.placement;
     if (!policy.default_hosts.empty()) return policy.default_hosts;
     if (!policy.default_host_file.empty()) return read_host_file(policy.default_host_file);
     return policy.uses_allocation ? allocated_hosts() : HostList{};
+}
+
+}  // namespace
+
+Result<HostList> listed_hosts(const CommandLine& command_line) {
+    auto hosts = first_list(command_line);
+    const HostList& added = command_line.placement.added_hosts;
+    if (!hosts || added.empty()) return hosts;
+    if (hosts->empty()) hosts->push_back({job::own_host_name(), job::usable_cores()});
+    hosts->insert(hosts->end(), added.begin(), added.end());
+    return hosts;
 }
 
 Result<RankMap> map_ranks(const CommandLine& command_line) {

@@ -1,6 +1,6 @@
 #include "launcher/coordinator/mca_parameters.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "base/text.hpp"

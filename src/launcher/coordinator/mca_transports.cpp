@@ -1,6 +1,6 @@
 #include "launcher/coordinator/mca_transports.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

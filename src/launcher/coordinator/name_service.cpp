@@ -1,6 +1,6 @@
 #include "launcher/coordinator/name_service.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 
 #include <array>

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
 #include "launcher/coordinator/placement_options.hpp"
 #include "launcher/coordinator/program_file.hpp"
 #include "launcher/coordinator/runtime_options.hpp"
-#include "launcher/coordinator/unsupported_options.hpp"
+#include "launcher/coordinator/stream_options.hpp"
+#include "launcher/coordinator/variable_options.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -90,6 +90,9 @@ Result<> read_launch_agent(Parser& parser) {
 }
 
 Result<> read_universe_size(Parser& parser) {
+    if (lower_case(parser.value) == "system") return {};
+    if (lower_case(parser.value) == "infinite")
+        return read_as(parser, "-usize", std::to_string(job::most_ranks));
     parser.line.variables.emplace_back(setting_variable("universe_size"), parser.value);
     int count = 0;
     return read_count(parser, parser.value, count);
@@ -108,19 +111,6 @@ Result<> read_ignored(Parser& parser) {
 Result<> read_directory(Parser& parser) {
     if (parser.value.empty()) return parser.expected("a directory");
     parser.segment().directory = parser.value;
-    return {};
-}
-
-// The first program's holds for them all, and a later program's for itself.
-Result<> read_export(Parser& parser) {
-    const bool for_job = parser.line.segments.size() == 1;
-    if (parser.value.empty() || parser.value.find('=') != std::string_view::npos)
-        return read_variable(parser, for_job ? parser.line.variables : parser.segment().variables);
-    const std::string name(parser.value);
-    if (const char* value = std::getenv(name.c_str()); value && !for_job)
-        parser.segment().variables.emplace_back(name, value);
-    else
-        parser.line.exported.push_back(name);
     return {};
 }
 
@@ -166,36 +156,26 @@ Result<> read_fault_tolerance(Parser& parser) {
 }
 
 Result<> read_program_file(Parser& parser) {
-    if (!parser.rest.empty() || !parser.file_views.empty())
-        return bad(fmt::format("{} FILE must come last, and only once", parser.option));
+    if (!parser.file_views.empty()) return bad(fmt::format("{} FILE may come only once", parser.option));
     if (parser.file_words.empty()) {  // It may be a pipe, so an earlier reading of it is kept.
         auto words = words_of_program_file(std::string(parser.value));
         if (!words) return words.error();
         parser.file_words = std::move(*words);
     }
     parser.file_views.assign(parser.file_words.begin(), parser.file_words.end());
-    parser.rest = parser.file_views;
+    parser.file_is_due = true;
     return {};
 }
 
-Result<> read_input_rank(Parser& parser) {
-    if (parser.value == "0") return {};
-    return bad(fmt::format("{} {}: only rank 0 can have standard input; for none, add </dev/null",
-                           parser.option, parser.value));
+template <bool OutputPolicy::*flag>
+Result<> read_output_flag(Parser& parser) {
+    parser.line.output.*flag = true;
+    return {};
 }
 
-Result<> read_output_form(Parser& parser) {
-    const std::string forms = lower_case(parser.value);
-    for (const std::string_view form : split(forms, ',')) {
-        if (form.starts_with("file") || form.starts_with("dir") || form.starts_with("merge"))
-            return bad(fmt::format(
-                "Hawser has no {} {}; {}", parser.option, form,
-                *advice_on_option(form[0] == 'm' ? "merge-stderr-to-stdout" : "output-filename")));
-        if (form.starts_with("tag") || form == "rank")
-            parser.line.tag_output = true;
-        else
-            parser.line.ignored.push_back(fmt::format("{} {}", parser.option, form));
-    }
+Result<> read_program_folders(Parser& parser) {
+    for (const std::string_view folder : split(parser.value, ':'))
+        parser.segment().folders.emplace_back(folder);
     return {};
 }
 
@@ -208,12 +188,13 @@ Result<> read_nothing(Parser&) { return {}; }
 Result<> read_help(Parser& parser);
 
 struct Option {
-    std::string_view names;  // Each may be typed with one dash or two.
-    std::string_view value;  // Empty if it takes none, and in brackets if it may be left out.
-    std::string_view help;   // Empty for another MPI's option, which --help leaves out.
-    Result<> (*read)(Parser&);
+    std::string_view names;     // Each may be typed with one dash or two.
+    std::string_view value;     // Empty if it takes none, and in brackets if it may be left out.
+    std::string_view help;      // For one that is refused, what to do instead.
+    Result<> (*read)(Parser&);  // Null for one that is refused.
 };
 
+// docs/options.md is made from these two tables, by way of --help.
 constexpr std::array options{
     Option{"-n, -np", "COUNT", "Ranks of this program (default: the hosts' slots, or 1)", read_ranks},
     Option{"-H, --host, -hosts", "HOST[:SLOTS],...", "Where this program's ranks run", read_hosts},
@@ -239,8 +220,8 @@ constexpr std::array options{
     Option{"--launch-timeout", "SECONDS", "Time that a host has to answer (default 9)", read_launch_timeout},
     Option{"--fan-out", "COUNT", "Hosts that one host logs in to (default 16)",
            [](Parser& parser) { return read_count(parser, parser.value, parser.line.reach.fan_out); }},
-    Option{"--mca, -gmca, -omca, -prtemca, -pmixmca", "NAME VALUE", "An Open MPI parameter, translated",
-           read_parameter},
+    Option{"--mca, -gmca, -omca, -gomca, -prtemca, -gprtemca, -pmixmca, -gpmixmca", "NAME VALUE",
+           "An Open MPI parameter, translated", read_parameter},
     Option{"--tune, -am", "FILE,...", "Files of Open MPI's parameters, and of -x options",
            read_parameter_files},
     Option{"--app, -configfile", "FILE", "Take the programs and their options from a file, one on each line",
@@ -272,7 +253,18 @@ constexpr std::array options{
     Option{"--show-map", "", "Print each rank's host and CPUs, and the transports between ranks",
            read_flag<&CommandLine::show_map, true>},
     Option{"--tag-output", "", "Start each line of output with its rank",
-           read_flag<&CommandLine::tag_output, true>},
+           [](Parser& parser) { return read_as(parser, "-prepend-pattern", "[%r] "); }},
+    Option{"-prepend-pattern", "PATTERN",
+           "Start each line with this, in which %r is the rank and %h its host", read_prefix},
+    Option{"--timestamp-output, -prepend-timestamp", "", "Start each line with the time",
+           read_output_flag<&OutputPolicy::timestamps>},
+    Option{"-outfile-pattern", "FILE", "Write the ranks' output there, with %r and %h as above",
+           read_output_file},
+    Option{"-errfile-pattern", "FILE", "The same for their standard error", read_error_file},
+    Option{"--merge-stderr-to-stdout", "", "Send the ranks' standard error where their output goes",
+           read_output_flag<&OutputPolicy::merges>},
+    Option{"--stdin, -s", "RANKS", "Who gets standard input: all, none, or ranks as in 0,2-4 (default 0)",
+           read_input_ranks},
     Option{"--report", "FILE", "Write a web page that shows where the job's time went",
            read_file_name<&CommandLine::report_file>},
     Option{"--trace", "FILE", "Write a timeline of every MPI call, for Perfetto",
@@ -287,68 +279,145 @@ constexpr std::array options{
            read_flag<&CommandLine::redirect, false>},
     Option{"--oversubscribe", "", "Allow more ranks than slots, as is the default", read_oversubscribe},
     Option{"--allow-run-as-root", "", "Accepted, and never needed", read_nothing},
-    Option{"-l, -prepend-rank", "", "", read_flag<&CommandLine::tag_output, true>},
-    Option{"-prepend-pattern", "PATTERN", "", read_flag<&CommandLine::tag_output, true>},
-    Option{"-output", "FORM", "", read_output_form},
-    Option{"-stdin", "RANK", "", read_input_rank},
-    Option{"-c", "COUNT", "", read_ranks},
-    Option{"-q, -quiet, -noprefix, -silent-abort", "", "", read_nothing},
-    Option{"-v, -verbose, -timestamp-output, -prepend-timestamp, "
-           "-disable-hostname-propagation, -get-stack-traces, -report-state-on-timeout",
-           "", "", read_ignored},
-    Option{"-demux, -localhost, -soft, -arch", "VALUE", "", read_ignored},
-    Option{"-info", "", "", read_version},
-    Option{"-bynode, -rr", "", "", [](Parser& parser) { return read_as(parser, "--map-by", "node"); }},
-    Option{"-byslot", "", "", [](Parser& parser) { return read_as(parser, "--map-by", "slot"); }},
-    Option{"-pernode", "", "", [](Parser& parser) { return read_as(parser, "-ppn", "1"); }},
-    Option{"-default-hostfile", "FILE", "", read_default_host_file},
-    Option{"-max-vm-size", "COUNT", "", read_most_hosts},
-    Option{"-launcher, -bootstrap", "NAME", "", read_launcher},
-    Option{"-rsh", "", "", [](Parser& parser) { return read_as(parser, "-launcher", "rsh"); }},
-    Option{"-rmk", "NAME", "", read_resource_manager},
-    Option{"-enable-x", "", "", read_display_forwarding},
-    Option{"-genvall", "", "", read_forwarded<true, true, false>},
-    Option{"-genvnone", "", "", read_forwarded<true, false, false>},
-    Option{"-genvlist", "NAME,...", "", read_forwarded<true, false, true>},
-    Option{"-envall", "", "", read_forwarded<false, true, false>},
-    Option{"-envnone", "", "", read_forwarded<false, false, false>},
-    Option{"-envlist", "NAME,...", "", read_forwarded<false, false, true>},
-    Option{"-runtime-options, -rtos", "LIST", "", read_runtime_options},
-    Option{"-exec-agent", "COMMAND", "", read_exec_agent},
-    Option{"-do-not-launch", "", "", read_flag<&CommandLine::launches, false>},
-    Option{"-enable-recovery", "", "", [](Parser& parser) { return read_as(parser, "--with-ft", "yes"); }},
-    Option{
-        "-report-child-jobs-separately", "", "",
-        [](Parser& parser) { return read_as(parser, "--runtime-options", "report-child-jobs-separately"); }},
-    Option{"-perhost", "COUNT", "", read_ranks_per_host},
-    Option{"-launcher-exec, -bootstrap-exec", "COMMAND", "", read_launch_agent},
-    Option{"-iface", "INTERFACE", "", [](Parser& parser) { return read_into_setting(parser, "interfaces"); }},
-    Option{"-ssh, -export, -export-all, -disable-x", "", "", read_nothing},
-    Option{"-prefix", "VALUE", "", read_nothing},
-    Option{"-report-bindings, -display-map, -print-rank-map", "", "",
-           read_flag<&CommandLine::show_map, true>},
-    Option{"-ppr", "COUNT:OBJECT", "", read_pattern},
-    Option{"-npersocket", "COUNT", "", read_ranks_per_package},
-    Option{
-        "-cpus-per-proc, -cpus-per-rank", "COUNT", "",
-        [](Parser& parser) { return read_count(parser, parser.value, parser.line.request.cpus_per_rank); }},
-    Option{"-bycore", "", "", [](Parser& parser) { return read_as(parser, "--map-by", "core"); }},
-    Option{"-bysocket", "", "", [](Parser& parser) { return read_as(parser, "--map-by", "socket"); }},
-    Option{"-bind-to-core", "", "", [](Parser& parser) { return read_as(parser, "--bind-to", "core"); }},
-    Option{"-bind-to-socket", "", "", [](Parser& parser) { return read_as(parser, "--bind-to", "socket"); }},
-    Option{"-display-allocation, -print-all-exitcodes", "", "", read_ignored},
-    Option{"-display, -topolib, -binding", "VALUE", "", read_ignored},
-    Option{"-h, --help", "", "Print this", read_help},
+    Option{"-h, --help", "[all]", "Print this, and with all other launchers' options too", read_help},
     Option{"-V, --version", "", "Print the version", read_version},
 };
 
+// Those of Open MPI 4 and 5, Hydra and Intel MPI that are not also mpirun's own.
+constexpr std::array other_options{
+    Option{"-c", "COUNT", "The same as -n", read_ranks},
+    Option{"-perhost", "COUNT", "The same as -ppn", read_ranks_per_host},
+    Option{"-pernode", "", "-ppn 1", [](Parser& parser) { return read_as(parser, "-ppn", "1"); }},
+    Option{"-machine", "FILE", "The same as --hostfile", read_host_file_name},
+    Option{"-default-hostfile", "FILE", "The host file for when none is named", read_default_host_file},
+    Option{"-add-host", "HOST[:SLOTS],...", "Hosts beside those of the file or the batch job",
+           read_added_hosts},
+    Option{"-add-hostfile", "FILE", "The same, from a file", read_added_host_file},
+    Option{"-hosts-group", "RANGES", "Hosts as Slurm writes them, such as node[01-16]", read_host_ranges},
+    Option{"-max-vm-size", "COUNT", "Use only the first hosts of the list", read_most_hosts},
+    Option{"-order-nodes", "ORDER", "Sort the hosts by their slots: ascending or descending",
+           read_host_order},
+    Option{"-rankmap", "LIST", "Each rank's host by its place in the list, as in 0,0,1 or (vector,(0,2,4))",
+           read_rank_map},
+    Option{"-rmk", "NAME", "With user, the batch job's hosts are not used", read_resource_manager},
+    Option{"-bynode, -rr", "", "--map-by node",
+           [](Parser& parser) { return read_as(parser, "--map-by", "node"); }},
+    Option{"-byslot", "", "--map-by slot",
+           [](Parser& parser) { return read_as(parser, "--map-by", "slot"); }},
+    Option{"-bycore", "", "--map-by core",
+           [](Parser& parser) { return read_as(parser, "--map-by", "core"); }},
+    Option{"-bysocket", "", "--map-by socket",
+           [](Parser& parser) { return read_as(parser, "--map-by", "socket"); }},
+    Option{"-ppr", "COUNT:OBJECT", "--map-by ppr:COUNT:OBJECT", read_pattern},
+    Option{"-npersocket", "COUNT", "--map-by ppr:COUNT:socket", read_ranks_per_package},
+    Option{
+        "-cpus-per-proc, -cpus-per-rank", "COUNT", "--map-by :PE=COUNT",
+        [](Parser& parser) { return read_count(parser, parser.value, parser.line.request.cpus_per_rank); }},
+    Option{"-bind-to-core", "", "--bind-to core",
+           [](Parser& parser) { return read_as(parser, "--bind-to", "core"); }},
+    Option{"-bind-to-socket", "", "--bind-to socket",
+           [](Parser& parser) { return read_as(parser, "--bind-to", "socket"); }},
+    Option{"-report-bindings, -display-map, -display-devel-map, -print-rank-map, -prot", "", "--show-map",
+           read_flag<&CommandLine::show_map, true>},
+    Option{"-do-not-launch", "", "--show-map without the job", read_flag<&CommandLine::launches, false>},
+    Option{"-launcher, -bootstrap", "NAME",
+           "ssh or rsh logs in by that program, even under Slurm, and fork keeps all ranks on this host",
+           read_launcher},
+    Option{"-rsh", "", "-launcher rsh", [](Parser& parser) { return read_as(parser, "-launcher", "rsh"); }},
+    Option{"-launcher-exec, -bootstrap-exec, -r", "COMMAND", "The same as --launch-agent", read_launch_agent},
+    Option{"-bootstrap-exec-args", "OPTIONS", "Options for ssh or the launch agent", read_login_options},
+    Option{"-enable-x", "", "Log in with ssh -X", read_display_forwarding},
+    Option{"-iface", "INTERFACE", "The setting interfaces",
+           [](Parser& parser) { return read_into_setting(parser, "interfaces"); }},
+    Option{"-path", "FOLDERS", "Look for this program there first", read_program_folders},
+    Option{"-exec-agent", "COMMAND", "A command before each program", read_exec_agent},
+    Option{"-set-env", "NAME=VALUE", "The same as -x", read_export},
+    Option{"-unset-env", "NAME", "Take a variable from the ranks, or with a * at the end all that start so",
+           read_unset},
+    Option{"-prepend-env", "NAME[:] VALUE", "Add to the front of a variable, with that separator",
+           read_prepended},
+    Option{"-append-env", "NAME[:] VALUE", "Add to its end", read_appended},
+    Option{"-genvall", "", "Send other hosts every variable, as is the default",
+           read_forwarded<true, true, false>},
+    Option{"-genvnone", "", "Send them only those that options set, and Hawser's own",
+           read_forwarded<true, false, false>},
+    Option{"-genvlist", "NAME,...", "Send them those too", read_forwarded<true, false, true>},
+    Option{"-envall", "", "-genvall for one program", read_forwarded<false, true, false>},
+    Option{"-envnone", "", "-genvnone for one program", read_forwarded<false, false, false>},
+    Option{"-envlist", "NAME,...", "-genvlist for one program", read_forwarded<false, false, true>},
+    Option{"-l, -prepend-rank", "", "--tag-output",
+           [](Parser& parser) { return read_as(parser, "--tag-output", ""); }},
+    Option{"-output-filename, -output-directory", "FOLDER[:nocopy]",
+           "Copy each rank's streams to stdout and stderr in FOLDER/1/rank.RANK, or with nocopy move "
+           "them there",
+           read_output_folder},
+    Option{"-output", "FORM,...",
+           "tag, timestamp, merge, dir=FOLDER as above, or file=NAME for NAME.1.RANK.out and .err",
+           read_output_forms},
+    Option{"-report-pid", "FILE",
+           "Write mpirun's process id there, or with - to its output and with + to its error",
+           read_file_name<&CommandLine::pid_file>},
+    Option{"-runtime-options, -rtos", "LIST",
+           "Open MPI 5's directives, such as recoverable, timeout=TIME and error-nonzero-status=false",
+           read_runtime_options},
+    Option{"-enable-recovery", "", "--with-ft",
+           [](Parser& parser) { return read_as(parser, "--with-ft", "yes"); }},
+    Option{"-disable-recovery", "", "--with-ft=no",
+           [](Parser& parser) { return read_as(parser, "--with-ft", "no"); }},
+    Option{
+        "-report-child-jobs-separately", "", "A spawned rank's exit status is no failure",
+        [](Parser& parser) { return read_as(parser, "--runtime-options", "report-child-jobs-separately"); }},
+    Option{"-info", "", "--version", read_version},
+    Option{"-q, -quiet, -noprefix, -silent-abort, -ssh, -export, -export-all, -disable-x, -cleanup, "
+           "-novm, -pmi-port",
+           "", "Accepted, and never needed", read_nothing},
+    Option{"-prefix, -personality", "VALUE", "Accepted, and never needed", read_nothing},
+    Option{"-v, -verbose, -d, -debug-devel, -debug-daemons, -debug-daemons-file, -leave-session-"
+           "attached, -get-stack-traces, -report-state-on-timeout, -display-allocation, -display-devel-"
+           "allocation, -display-diffable-map, -display-topo, -output-proctable, -show-progress, -print-"
+           "all-exitcodes, -profile",
+           "", "Another launcher's reports on itself: ignored, with a line that says so", read_ignored},
+    Option{"-disable-hostname-propagation, -do-not-resolve, -use-regexp, -fwd-mpirun-port, -enable-"
+           "instant-on-support, -index-argv-by-rank",
+           "", "Another launcher's tuning: ignored likewise", read_ignored},
+    Option{"-demux, -localhost, -soft, -arch, -display, -topolib, -binding, -cartofile, -cf, -tmpdir, "
+           "-stream-buffering",
+           "VALUE", "Ignored likewise", read_ignored},
+    // These are refused.
+    Option{"-xml, -xml-file", "", "use --tag-output to tell the ranks' lines apart", nullptr},
+    Option{"-cpu-bind", "", "use --bind-to, or --cpu-set", nullptr},
+    Option{"-max-restarts, -continuous", "", "a rank is never started again; with --with-ft the others go on",
+           nullptr},
+    Option{"-preload-binary, -preload-files, -hybrid-hosts", "",
+           "each host needs the files at the same paths as here", nullptr},
+    Option{"-set-cwd-to-session-dir", "", "a job has no folder of its own; use -wdir", nullptr},
+    Option{"-ompi-server, -nameserver, -report-uri, -report-events, -dvm, -hnp", "",
+           "mpirun serves its own job alone, and a port's name is all that another job needs: pass it in"
+           " a file",
+           nullptr},
+    Option{"-gdb, -gdb-args, -gtool, -gtoolfile, -tv, -xterm, -debug, -debugger, -aps, -mps, -check_mpi", "",
+           "put the tool before the program, as in mpirun -n 2 xterm -e gdb ./a.out, or use hawser "
+           "attach",
+           nullptr},
+    Option{"-ilp64", "", "Fortran's integers must have 4 bytes", nullptr},
+    Option{"-gpus-per-proc", "", "choose a device in a script, by $MPI_LOCALRANKID", nullptr},
+};
+
+std::string describe_options(std::span<const Option> table) {
+    std::string text;
+    for (const Option& option : table)
+        text += fmt::format("  {}\n      {}{}\n", trimmed(fmt::format("{} {}", option.names, option.value)),
+                            option.read ? "" : "Refused: ", option.help);
+    return text;
+}
+
 Result<> read_help(Parser& parser) {
-    std::string& text = parser.line.reply;
-    text = "Usage: mpirun [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...\n\n";
-    for (const Option& option : options)
-        if (!option.help.empty())
-            text += fmt::format("  {}\n      {}\n", trimmed(fmt::format("{} {}", option.names, option.value)),
-                                option.help);
+    if (parser.value.empty()) parser.next_value();
+    parser.line.reply =
+        "Usage: mpirun [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...\n\n" +
+        describe_options(options);
+    if (parser.value == "all")
+        parser.line.reply += "\nOther launchers' options:\n" + describe_options(other_options);
     return {};
 }
 
@@ -356,13 +425,14 @@ std::string_view without_dashes(std::string_view name) { return name.substr(name
 
 Result<const Option*> find_option(std::string_view typed) {
     std::vector<std::string_view> long_names;
-    for (const Option& option : options)
-        for (const std::string_view name : split(option.names, ',')) {
-            if (without_dashes(name) == without_dashes(typed)) return &option;
-            if (without_dashes(name).size() > 2) long_names.push_back(name);
-        }
-    if (const auto advice = advice_on_option(without_dashes(typed)))
-        return bad(fmt::format("Hawser has no {}; {}", typed, *advice));
+    for (const auto table : {std::span<const Option>(options), std::span<const Option>(other_options)})
+        for (const Option& option : table)
+            for (const std::string_view name : split(option.names, ',')) {
+                if (without_dashes(name) == without_dashes(typed))
+                    return option.read ? Result<const Option*>(&option)
+                                       : bad(fmt::format("Hawser has no {}; {}", typed, option.help));
+                if (option.read && without_dashes(name).size() > 2) long_names.push_back(name);
+            }
     const auto meant = nearest(typed, long_names);
     return bad(fmt::format("unknown option '{}'; {}", typed,
                            meant ? fmt::format("did you mean '{}'?", *meant) : "see mpirun --help"));
@@ -421,16 +491,6 @@ Result<> read_seconds(Parser& parser, Duration& duration) {
     if (problem != std::errc{} || end != parser.value.end() || !(seconds >= 0 && seconds <= 1e9))
         return parser.expected("a number of seconds");
     duration = std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
-    return {};
-}
-
-Result<> read_variable(Parser& parser, Variables& variables) {
-    const std::string_view first = parser.value;
-    const std::size_t equals = first.find('=');
-    if (first.empty() || equals == 0 || (equals == std::string_view::npos && !parser.next_value()))
-        return parser.expected("a variable's name and its value");
-    variables.emplace_back(first.substr(0, equals),
-                           equals == std::string_view::npos ? parser.value : first.substr(equals + 1));
     return {};
 }
 

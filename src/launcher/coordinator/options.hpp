@@ -1,7 +1,7 @@
 // mpirun's options, its own and other MPIs', and what each does to a CommandLine.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <span>
 
@@ -32,6 +32,7 @@ struct Parser {
     CommandLine line;
     std::string_view option;  // As typed.
     std::string_view value;
+    bool file_is_due = false;             // --app has been read, but not yet its file's words.
     std::vector<std::string> file_words;  // Those of --app, and the views of them that `rest` has.
     std::vector<std::string_view> file_views;
 };
@@ -54,7 +55,5 @@ Result<> read_count(Parser& parser, std::string_view text, int& field);
 // Each reads `parser.value`.
 Result<> read_hosts(Parser& parser);
 Result<> read_seconds(Parser& parser, Duration& duration);
-// NAME=VALUE, or NAME VALUE.
-Result<> read_variable(Parser& parser, Variables& variables);
 
 }  // namespace hawser::launcher

@@ -52,8 +52,8 @@ private:
 
 }  // namespace
 
-OutputWriter::OutputWriter(int descriptor, bool tagged)
-    : descriptor_(descriptor), can_block_(!is_regular_file(descriptor)), lines_(tagged) {}
+OutputWriter::OutputWriter(int descriptor, LineMerger::Prefixer prefixer)
+    : descriptor_(descriptor), can_block_(!is_regular_file(descriptor)), lines_(std::move(prefixer)) {}
 
 void OutputWriter::watch(Poller& poller) {
     if (const auto delay = lines_.release(unwritten_)) poller.wake_after(*delay);

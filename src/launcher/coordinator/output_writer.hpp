@@ -1,4 +1,5 @@
-// mpirun's standard output or error. A slow reader never keeps mpirun from signals or failures.
+// mpirun's standard output or error, or a file of the ranks' output. A slow reader never keeps mpirun from
+// signals or failures.
 #pragma once
 
 #include <optional>
@@ -11,7 +12,7 @@ namespace hawser::launcher {
 
 class OutputWriter {
 public:
-    OutputWriter(int descriptor, bool tagged);
+    OutputWriter(int descriptor, LineMerger::Prefixer prefixer);
 
     LineMerger& lines() { return lines_; }
     // Writes what is due, and waits to write the rest.

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
+#include "launcher/coordinator/slurm_lists.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -95,6 +96,13 @@ void add_programs_variables(CommandLine& line) {
     for (const Variables* variables : {&line.variables, &line.segments.front().variables})
         for (const auto& [name, value] : *variables)
             if (name == threads) line.request.variables[name] = value;
+}
+
+Result<> add_hosts(Parser& parser, const Result<HostList>& hosts) {
+    if (!hosts) return hosts.error();
+    HostList& added = parser.line.placement.added_hosts;
+    added.insert(added.end(), hosts->begin(), hosts->end());
+    return {};
 }
 
 }  // namespace
@@ -208,6 +216,55 @@ Result<> read_launcher(Parser& parser) {
 Result<> read_resource_manager(Parser& parser) {
     parser.line.placement.uses_allocation = lower_case(parser.value) != "user";
     return {};
+}
+
+Result<> read_host_ranges(Parser& parser) {
+    const auto names = expand_node_list(parser.value);
+    if (!names) return bad(fmt::format("{}: {}", parser.option, names.error().message));
+    return read_as(parser, "-H", joined(*names, ","));
+}
+
+Result<> read_login_options(Parser& parser) {
+    for (const std::string_view word : split(parser.value, ' '))
+        parser.line.reach.login_options.emplace_back(word);
+    return {};
+}
+
+Result<> read_added_hosts(Parser& parser) { return add_hosts(parser, parse_hosts(parser.value)); }
+
+Result<> read_added_host_file(Parser& parser) {
+    return add_hosts(parser, read_host_file(std::string(parser.value)));
+}
+
+Result<> read_host_order(Parser& parser) {
+    if (parser.value != "ascending" && parser.value != "descending")
+        return parser.expected("ascending or descending");
+    parser.line.placement.host_order = parser.value == "ascending" ? 1 : -1;
+    return {};
+}
+
+// The second form is PMI's: each triple is the first host, the number of hosts, and the ranks on each.
+Result<> read_rank_map(Parser& parser) {
+    const Error unreadable =
+        parser.expected("hosts by their places in the list, as in 0,0,1 or (vector,(0,2,4))");
+    const bool has_triples = parser.value.starts_with("(vector,");
+    std::string list(parser.value.substr(has_triples ? parser.value.find(',') : 0));
+    if (has_triples) std::erase_if(list, [](char letter) { return letter == '(' || letter == ')'; });
+    std::vector<std::int64_t> numbers;
+    for (const std::string_view word : split(list, ',')) {
+        const std::int64_t number = numbers.emplace_back(parse_integer(word).value_or(-1));
+        if (number < 0 || number > job::most_ranks) return unreadable;
+        if (!has_triples) numbers.insert(numbers.end(), {1, 1});
+    }
+    if (numbers.size() % 3 != 0) return unreadable;
+    std::vector<std::string>& hosts = parser.line.placement.rank_hosts = {};
+    for (std::size_t i = 0; i < numbers.size(); i += 3) {
+        const std::int64_t count = numbers[i + 1] * numbers[i + 2];
+        if (count > job::most_ranks - std::ssize(hosts)) return unreadable;
+        for (std::int64_t rank = 0; rank < count; ++rank)
+            hosts.push_back(fmt::format("+n{}", numbers[i] + rank / numbers[i + 2]));
+    }
+    return hosts.empty() ? unreadable : Result<>();
 }
 
 }  // namespace hawser::launcher

@@ -35,5 +35,11 @@ Result<> settle_placement(CommandLine& line);
 // Hydra's way to start hosts, and the batch system that it takes them from.
 Result<> read_launcher(Parser& parser);
 Result<> read_resource_manager(Parser& parser);
+Result<> read_login_options(Parser& parser);
+Result<> read_host_ranges(Parser& parser);
+Result<> read_added_hosts(Parser& parser);
+Result<> read_added_host_file(Parser& parser);
+Result<> read_host_order(Parser& parser);
+Result<> read_rank_map(Parser& parser);
 
 }  // namespace hawser::launcher

@@ -1,13 +1,14 @@
 #include "launcher/coordinator/plan.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <map>
 
+#include "base/text.hpp"
 #include "job/report.hpp"
 #include "launcher/coordinator/allocation.hpp"
 #include "launcher/coordinator/mapping.hpp"
@@ -17,14 +18,17 @@
 namespace hawser::launcher {
 namespace {
 
-Console describe_console() {
+Console describe_console(const OutputPolicy& policy) {
     Console console;
     console.terminal_input = isatty(STDIN_FILENO) != 0;
     console.terminal_output = {isatty(STDOUT_FILENO) != 0, isatty(STDERR_FILENO) != 0};
     struct stat output {};
     struct stat error {};
-    console.merged = fstat(STDOUT_FILENO, &output) == 0 && fstat(STDERR_FILENO, &error) == 0 &&
-                     output.st_dev == error.st_dev && output.st_ino == error.st_ino;
+    console.one_file = fstat(STDOUT_FILENO, &output) == 0 && fstat(STDERR_FILENO, &error) == 0 &&
+                       output.st_dev == error.st_dev && output.st_ino == error.st_ino;
+    console.merged = policy.merges || (console.one_file && !policy.has_files());
+    for (std::size_t stream = 0; stream < policy.files.size(); ++stream)
+        console.terminal_output[stream] &= policy.files[stream].empty() || policy.copies;
     winsize size{};
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
     console.rows = size.ws_row;
@@ -32,9 +36,35 @@ Console describe_console() {
     return console;
 }
 
+// A pattern may name several, as in OMP_*.
+bool any_names(const std::vector<std::string>& patterns, std::string_view name) {
+    return std::ranges::any_of(patterns, [&](std::string_view pattern) {
+        return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
+                                      : pattern == name;
+    });
+}
+
+Result<std::vector<int>> input_ranks_of(const CommandLine& command_line, int size) {
+    std::vector<bool> reads(size, command_line.input_for_all);
+    for (const auto [first, last] : command_line.input_ranks) {
+        if (last >= size)
+            return Error{Fault::invalid, fmt::format("--stdin names rank {}, but the job has {}", last,
+                                                     job::counted(size, "rank"))};
+        std::fill(reads.begin() + first, reads.begin() + last + 1, true);
+    }
+    std::vector<int> ranks;
+    for (int rank = 0; rank < size; ++rank)
+        if (reads[rank]) ranks.push_back(rank);
+    return ranks;
+}
+
 std::vector<std::string> environment_of(const Segment& segment, const CommandLine& command_line,
                                         bool on_one_host) {
     std::vector<std::string> environment = own_environment();
+    std::erase_if(environment, [&](std::string_view entry) {
+        const std::string_view name = entry.substr(0, entry.find('='));
+        return any_names(command_line.unset, name) || any_names(segment.unset, name);
+    });
     if (on_one_host)
         for (const auto& [name, value] : command_line.variables_on_one_host)
             set_variable(environment, name, value);
@@ -43,21 +73,17 @@ std::vector<std::string> environment_of(const Segment& segment, const CommandLin
     return environment;
 }
 
-// Whether an option sets the variable for that program, or names it. -x may name several, as in OMP_*.
+// Whether an option sets the variable for that program, or names it.
 bool is_named(std::string_view name, const Segment& segment, const CommandLine& command_line) {
     const auto sets_it = [&](const auto& variable) { return variable.first == name; };
-    const auto exports_it = [&](std::string_view pattern) {
-        return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
-                                      : pattern == name;
-    };
     return std::any_of(segment.variables.begin(), segment.variables.end(), sets_it) ||
            std::any_of(command_line.variables.begin(), command_line.variables.end(), sets_it) ||
-           std::any_of(command_line.exported.begin(), command_line.exported.end(), exports_it);
+           any_names(command_line.exported, name);
 }
 
 Application application_from(const Segment& segment, const CommandLine& command_line, bool on_one_host) {
     Application application{command_line.exec_agent, environment_of(segment, command_line, on_one_host),
-                            segment.directory};
+                            segment.directory, segment.folders};
     application.command.insert(application.command.end(), segment.command.begin(), segment.command.end());
     if (!command_line.launches) application.command = {"/bin/sh", "-c", ":"};
     const Forwarding forwarding = segment.forwarding.value_or(command_line.forwarding);
@@ -127,8 +153,11 @@ Result<Plan> plan_launch(const CommandLine& command_line) {
     launch.reported = !command_line.report_file.empty();
     launch.traced = !command_line.trace_file.empty();
     launch.may_spread = plan.universe.has_other_hosts();
-    launch.console = describe_console();
+    launch.console = describe_console(command_line.output);
     launch.ranks = std::move(mapping->ranks);
+    auto input_ranks = input_ranks_of(command_line, launch.size());
+    if (!input_ranks) return input_ranks.error();
+    launch.input_ranks = std::move(*input_ranks);
     launch.names = plan.root.names = mapping->names;
     std::optional<Settings> first;
     for (const Segment& segment : command_line.segments) {
@@ -145,6 +174,8 @@ Result<Plan> plan_launch(const CommandLine& command_line) {
         launch.applications.push_back(std::move(application));
     }
     plan.root.reach = command_line.reach;
+    for (const HostEntry& host : mapping->hosts)
+        if (host.port != 0) plan.root.reach.ports.push_back({lower_case(host.name), host.port});
     plan.root.end = static_cast<int>(launch.names.size());
     if (plan.root.end > 1)
         if (const auto planned = plan_tree(plan, command_line); !planned) return planned.error();

@@ -1,6 +1,6 @@
 #include "launcher/coordinator/refusals.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

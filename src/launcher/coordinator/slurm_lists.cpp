@@ -1,6 +1,6 @@
 #include "launcher/coordinator/slurm_lists.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 

@@ -1,6 +1,6 @@
 #include "launcher/coordinator/universe.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "launcher/coordinator/verdict.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "job/report.hpp"
 #include "launcher/signals.hpp"

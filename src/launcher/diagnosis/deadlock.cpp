@@ -1,6 +1,6 @@
 #include "launcher/diagnosis/deadlock.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

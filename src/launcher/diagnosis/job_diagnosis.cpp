@@ -1,6 +1,6 @@
 #include "launcher/diagnosis/job_diagnosis.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "launcher/diagnosis/monitor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>

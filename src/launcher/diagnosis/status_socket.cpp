@@ -1,6 +1,6 @@
 #include "launcher/diagnosis/status_socket.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 
 #include <algorithm>

@@ -1,9 +1,11 @@
 #include "launcher/diagnosis/symbols.hpp"
 
 #include <cxxabi.h>
-#include <elfutils/libdwfl.h>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
+#if HAWSER_HAS_LIBDW
+#include <elfutils/libdwfl.h>
+#endif
 
 #include <array>
 #include <cinttypes>
@@ -21,7 +23,7 @@ constexpr std::size_t longest_symbol = 200;
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-std::string readable(const char* symbol) {
+[[maybe_unused]] std::string readable(const char* symbol) {
     const std::string name(std::string_view(symbol).substr(0, std::string_view(symbol).find('@')));
     const std::unique_ptr<char, decltype(&std::free)> plain(
         name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr,
@@ -40,6 +42,7 @@ public:
         std::string line;
     };
 
+#if HAWSER_HAS_LIBDW
     Entry read(const job::CodeAddress& address) {
         Entry entry;
         Dwfl_Module* module = open(address.file);
@@ -84,6 +87,9 @@ private:
         library_.find<decltype(dwfl_build_id_find_debuginfo)>("dwfl_build_id_find_debuginfo");
     Dwfl_Callbacks callbacks_{nullptr, find_debug_file_, nullptr, nullptr};
     std::map<std::string, File> files_;
+#else
+    static Entry read(const job::CodeAddress& /*address*/) { return {}; }
+#endif
 };
 
 Symbols::Symbols() = default;

@@ -1,6 +1,6 @@
 #include "launcher/placement/cpu_list.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "launcher/placement/notices.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "job/report.hpp"
 

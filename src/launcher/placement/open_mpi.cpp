@@ -1,5 +1,5 @@
 // Open MPI's --map-by, --rank-by, --bind-to, --cpu-set and --rankfile, as its version 5 takes them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "launcher/placement/rank_file.hpp"

@@ -1,6 +1,6 @@
 #include "launcher/placement/place.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

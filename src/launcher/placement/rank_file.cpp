@@ -1,6 +1,6 @@
 #include "launcher/placement/rank_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "launcher/placement/topology.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hwloc.h>
 #include <unistd.h>
 

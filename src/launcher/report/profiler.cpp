@@ -1,6 +1,6 @@
 #include "launcher/report/profiler.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "launcher/report/trace.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <json/writer.h>
 
 #include <algorithm>

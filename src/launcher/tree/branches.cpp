@@ -1,6 +1,6 @@
 #include "launcher/tree/branches.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -80,12 +80,12 @@ Branches::Child* Branches::child_at(int node) {
 void Branches::send(const ToAgent& order) {
     if (const auto* launch = std::get_if<Launch>(&order)) return send_launch(*launch);
     send_to_children(order);
-    if (!agent_done_ && (!std::holds_alternative<Input>(order) || input_node_ == invitation_.node))
+    if (!agent_done_ && (!std::holds_alternative<Input>(order) || input_nodes_.contains(invitation_.node)))
         agent_.send(order);
 }
 
 void Branches::send_launch(Launch launch) {
-    if (!launch.spawned()) input_node_ = launch.ranks.front().node;
+    if (!launch.spawned()) input_nodes_ = launch.input_nodes();
     launch.secret = {};
     if (!children_.empty()) send_to_children(launch);
     launch.secret = invitation_.secret;
@@ -97,7 +97,7 @@ void Branches::send_to_children(const ToAgent& order) {
     const bool is_input = std::holds_alternative<Input>(order);
     for (const Child& child : children_)
         if (child.arrived && !child.done &&
-            (!is_input || (child.node <= input_node_ && input_node_ < child.end)))
+            (!is_input || input_nodes_.lower_bound(child.node) != input_nodes_.lower_bound(child.end)))
             links_->send(child.node, order);
 }
 

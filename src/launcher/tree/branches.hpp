@@ -69,7 +69,7 @@ private:
     Links::Listener listener_;
     std::optional<SignalQueue> child_signals_;
     std::deque<Child> children_;
-    int input_node_ = 0;
+    std::set<int> input_nodes_;
     bool agent_done_ = false;
 };
 

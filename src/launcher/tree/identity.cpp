@@ -1,6 +1,6 @@
 #include "launcher/tree/identity.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ifaddrs.h>
 #include <netdb.h>
 #include <netinet/in.h>

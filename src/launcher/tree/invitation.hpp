@@ -13,10 +13,16 @@ namespace hawser::launcher {
 // What makes mpirun a relay, which runs a host for the mpirun that started it there.
 inline constexpr const char* relay_option = "--serve-this-host";
 
+struct LoginPort {
+    std::string host;
+    int port = 0;
+};
+
 // How nodes start their children.
 struct Reach {
     std::vector<std::string> launch_agent;   // Empty for ssh.
     std::vector<std::string> login_options;  // Given to either, before the host.
+    std::vector<LoginPort> ports;            // From the host file.
     bool forwards_display = false;
     bool may_use_srun = true;
     int fan_out = 16;
@@ -24,8 +30,8 @@ struct Reach {
     bool timeout_is_given = false;
     std::vector<std::string> slurm_nodes;  // These are reached by srun.
     static auto fields(auto& self) {
-        return std::tie(self.launch_agent, self.login_options, self.forwards_display, self.fan_out,
-                        self.timeout_milliseconds, self.slurm_nodes);
+        return std::tie(self.launch_agent, self.login_options, self.ports, self.forwards_display,
+                        self.fan_out, self.timeout_milliseconds, self.slurm_nodes);
     }
 };
 

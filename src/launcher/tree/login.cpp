@@ -1,7 +1,7 @@
 #include "launcher/tree/login.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -19,21 +19,6 @@ namespace {
 
 constexpr std::size_t longest_words = 2000;
 
-// The one form of quoting that sh, csh and fish share.
-std::string quoted_for_shell(const std::string& word) {
-    constexpr std::string_view harmless = "/._+-";
-    const auto plain = [&](unsigned char letter) {
-        return std::isalnum(letter) != 0 ||
-               harmless.find(static_cast<char>(letter)) != std::string_view::npos;
-    };
-    if (std::all_of(word.begin(), word.end(), plain)) return word;
-    std::string quoted = "'";
-    for (const char letter : word)
-        quoted += letter == '\'' || letter == '!' || letter == '\\' ? fmt::format("'\\{}'", letter)
-                                                                    : std::string(1, letter);
-    return quoted + "'";
-}
-
 std::vector<std::string> command_for(const Invitation& invitation,
                                      const std::vector<std::string>& arguments) {
     std::vector<std::string> command = invitation.reach.launch_agent;
@@ -42,6 +27,9 @@ std::vector<std::string> command_for(const Invitation& invitation,
     const bool is_ssh = command.empty();
     if (is_ssh) command = {"ssh", invitation.reach.forwards_display ? "-X" : "-x", "-T"};
     // ssh keeps the first value that it gets for an option, so the user's come before ours.
+    for (const auto& [host, port] : invitation.reach.ports)
+        if (host == lower_case(invitation.names[invitation.node]))
+            command.insert(command.end(), {"-p", std::to_string(port)});
     command.insert(command.end(), invitation.reach.login_options.begin(),
                    invitation.reach.login_options.end());
     if (is_ssh)
@@ -69,6 +57,20 @@ Result<std::array<Descriptor, 2>> open_pipe(std::size_t our_end) {
 }
 
 }  // namespace
+
+std::string quoted_for_shell(const std::string& word) {
+    constexpr std::string_view harmless = "/._+-";
+    const auto plain = [&](unsigned char letter) {
+        return std::isalnum(letter) != 0 ||
+               harmless.find(static_cast<char>(letter)) != std::string_view::npos;
+    };
+    if (std::all_of(word.begin(), word.end(), plain)) return word;
+    std::string quoted = "'";
+    for (const char letter : word)
+        quoted += letter == '\'' || letter == '!' || letter == '\\' ? fmt::format("'\\{}'", letter)
+                                                                    : std::string(1, letter);
+    return quoted + "'";
+}
 
 Result<std::unique_ptr<Login>> Login::start(const Invitation& invitation) {
     return start(invitation, {{relay_option}, job::encode(job::encode(invitation))});

@@ -13,6 +13,9 @@
 
 namespace hawser::launcher {
 
+// The one form of quoting that sh, csh and fish share.
+std::string quoted_for_shell(const std::string& word);
+
 class Login {
 public:
     // What the invitation's program is to do, if it is not to be a relay.

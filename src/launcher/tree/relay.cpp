@@ -1,6 +1,6 @@
 #include "launcher/tree/relay.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 
 #include <algorithm>

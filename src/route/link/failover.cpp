@@ -1,5 +1,5 @@
 // How a link takes up its rails, loses them, and ends.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "route/link/peer_link.hpp"
 

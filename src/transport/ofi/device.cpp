@@ -1,6 +1,6 @@
 #include "transport/ofi/device.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
 

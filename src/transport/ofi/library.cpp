@@ -1,6 +1,6 @@
 #include "transport/ofi/library.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

@@ -1,6 +1,6 @@
 #include "transport/ofi/module.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rdma/fi_errno.h>
 #include <sched.h>
 

@@ -1,6 +1,6 @@
 #include "transport/ofi/ofi.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include "transport/devices.hpp"

@@ -1,6 +1,6 @@
 #include "transport/ofi/provider.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

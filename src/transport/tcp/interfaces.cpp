@@ -1,6 +1,6 @@
 #include "transport/tcp/interfaces.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 // After <net/if.h>, whose names the kernel's headers then leave alone.

@@ -1,6 +1,6 @@
 #include "transport/tcp/module.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/tcp.h>
 
 #include <algorithm>

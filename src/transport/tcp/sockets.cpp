@@ -1,6 +1,6 @@
 #include "transport/tcp/sockets.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/in.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>

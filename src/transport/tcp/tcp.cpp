@@ -1,6 +1,6 @@
 #include "transport/tcp/tcp.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/epoll.h>
 
 #include <algorithm>

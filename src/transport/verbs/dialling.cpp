@@ -1,5 +1,5 @@
 // How a module makes its connections. wire.hpp shows the handshake.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "job/wire.hpp"
 #include "transport/verbs/module.hpp"

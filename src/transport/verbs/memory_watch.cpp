@@ -33,8 +33,10 @@ std::vector<Extent> private_anonymous_mappings() {
 
 std::unique_ptr<MemoryWatch> MemoryWatch::start() {
     // This flag needs no privilege. No fault is ever trapped, since no page is ever protected.
-    Descriptor reports(
-        static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | UFFD_USER_MODE_ONLY)));
+    constexpr int user_mode_only = 1;  // UFFD_USER_MODE_ONLY, which came with Linux 5.11.
+    Descriptor reports(static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | user_mode_only)));
+    if (!reports && errno == EINVAL)
+        reports = Descriptor(static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK)));
     Descriptor stop(eventfd(0, EFD_CLOEXEC));
     uffdio_api wanted{
         .api = UFFD_API,

@@ -1,6 +1,6 @@
 #include "transport/verbs/port.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <net/if.h>
 
 #include <algorithm>

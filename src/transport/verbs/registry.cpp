@@ -1,9 +1,9 @@
 #include "transport/verbs/registry.hpp"
 
-#include <fmt/core.h>
-#include <linux/capability.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
+
+#include "base/resource_limits.hpp"
 
 namespace hawser::transport::verbs {
 namespace {
@@ -20,12 +20,6 @@ constexpr int most_neighbours_searched = 8;
 constexpr int refusals_that_last = 4;
 // A cached region keeps its pages from the kernel even after the program has unmapped them.
 constexpr Duration sweep_period = 1s;
-
-bool may_lock_any_amount() {
-    __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
-    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
-    return syscall(SYS_capget, &header, sets.data()) == 0 && (sets[0].effective & 1U << CAP_IPC_LOCK) != 0;
-}
 
 }  // namespace
 

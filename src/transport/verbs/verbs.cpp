@@ -1,6 +1,6 @@
 #include "transport/verbs/verbs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "job/wire.hpp"
 #include "transport/devices.hpp"

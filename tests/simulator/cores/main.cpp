@@ -1,5 +1,5 @@
 // Times one collective among ranks that share memory, on a modelled host. docs/scale.md describes it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <numeric>

@@ -1,0 +1,2 @@
+#!/bin/sh
+export PATH="$CONDA_PREFIX/opt/hawser/bin:$PATH"
