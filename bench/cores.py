@@ -23,7 +23,7 @@ def row(collective: str, cores: int) -> str:
 
 
 def main() -> None:
-    print("| Call | Cores | One comes late | All come together | The same steps as messages | Without slots |")
+    print("| Call | Cores | One is late | Together | The same steps as messages | Without slots |")
     print("|---|--:|--:|--:|--:|--:|")
     with ThreadPoolExecutor(2) as pool:
         crossing = pool.submit(modelled, "bcast", 128, 1 << 20, "slots", "together")

@@ -15,8 +15,8 @@ from make_packages import files, make_tarball, output, version_of
 ROOT = Path(__file__).resolve().parent.parent
 OLDEST_GLIBC = (2, 28)
 GLIBC = re.compile(r"(lib(c|m|dl|rt|pthread|util|resolv)\.so\.\d|ld-linux.*)")
-# The oldest compiler asks least of the C++ runtime that old C++ programs share with their face. Later releases of
-# libsodium have no archive, and those of libfabric no headers.
+# The oldest compiler asks least of the C++ runtime that old C++ programs share with their face. Later
+# releases of libsodium have no archive, and those of libfabric no headers.
 PACKAGES = ["gxx_{0}=11", "gfortran_{0}=11", "sysroot_{0}=2.28", "libsodium=1.0.18", "libfabric<2", "fmt",
             "libhwloc", "libxml2-devel", "jsoncpp", "elfutils", "rdma-core", "valgrind", "go-md2man",
             "patchelf"]
@@ -72,7 +72,8 @@ def bundle(prefix: Path, tools: Path) -> set[Path]:
         places = output(tools / "bin/patchelf", "--print-rpath", path).split(":")
         places = [place for place in places if place.startswith("$ORIGIN")]
         places += ["$ORIGIN/../lib/hawser/bundled"] * (path.parent.name == "bin")
-        output(tools / "bin/patchelf", *(["--set-rpath", ":".join(places)] if places else ["--remove-rpath"]), path)
+        output(tools / "bin/patchelf", *(["--set-rpath", ":".join(places)] if places else ["--remove-rpath"]),
+               path)
     return originals
 
 
@@ -101,7 +102,8 @@ def main() -> None:
     os.umask(0o022)
     tools = (Path(os.environ.get("MPI_PEERS", Path.home() / ".cache/mpi-peers")) / "portable").resolve()
     pmix = output("pkg-config", "--variable=includedir", "pmix").strip()  # conda-forge has no headers for it.
-    build(arguments.build, toolchain(tools, PACKAGES), "-DHAWSER_USUAL_COMPILERS=ON", f"-Dpmix_INCLUDE_DIR={pmix}",
+    build(arguments.build, toolchain(tools, PACKAGES), "-DHAWSER_USUAL_COMPILERS=ON",
+          f"-Dpmix_INCLUDE_DIR={pmix}",
           *(f"-DHAWSER_{part}=ON" for part in PARTS))
     arguments.folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as work:

@@ -35,12 +35,14 @@ def table(heading: str, entries: list[Entry]) -> str:
 
 
 def page(mpirun: str) -> str:
-    own, every = (parse(subprocess.check_output([mpirun, "--help", *more], encoding="utf-8")).options
-                  for more in ([], ["all"]))
-    others = every[len(own):]
-    return PAGE.format(own=table("Meaning", own),
-                       others=table("Meaning", [each for each in others if not each.help.startswith(REFUSED)]),
-                       refused=table("Why, or what to do", [each for each in others if each.help.startswith(REFUSED)]))
+    def listed(*more: str) -> list[Entry]:
+        return parse(subprocess.check_output([mpirun, "--help", *more], encoding="utf-8")).options
+
+    own = listed()
+    others = listed("all")[len(own):]
+    refused = [each for each in others if each.help.startswith(REFUSED)]
+    return PAGE.format(own=table("Meaning", own), refused=table("Why, or what to do", refused),
+                       others=table("Meaning", [each for each in others if each not in refused]))
 
 
 if __name__ == "__main__":

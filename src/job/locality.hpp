@@ -11,7 +11,7 @@ namespace hawser::job {
 struct Locality {
     static constexpr int unknown = -1;  // Or its CPUs lie in several.
 
-    auto operator<=>(const Locality&) const = default;
+    auto operator<=>(const Locality&) const = default;  // NOLINT(modernize-use-nullptr)
 
     int package = unknown;
     int numa = unknown;

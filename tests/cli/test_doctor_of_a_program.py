@@ -5,7 +5,7 @@ import pytest
 from launching import assert_one_line, built
 from support import HAWSER, MPICC, program, run
 
-MAIN = "#include <mpi.h>\n#include <stdio.h>\nint main(void) { fopen(\"ran\", \"w\"); return MPI_Init(0, 0); }"
+MAIN = "#include <mpi.h>\n#include <stdio.h>\nint main() { fopen(\"ran\", \"w\"); return MPI_Init(0, 0); }"
 PART = "#include <mpi.h>\nint part(void) { return MPI_Finalize(); }"
 
 

@@ -1,6 +1,6 @@
 // Transforms a plane wave with FFTW, writes the spectrum with parallel HDF5, and reads all of it back.
 #include <fftw3-mpi.h>
-#include <hdf5.h>
+#include <hdf5/openmpi/hdf5.h>
 #include <math.h>
 #include <stdio.h>
 

@@ -30,37 +30,42 @@ def assert_correct(result):
 
 @pytest.mark.parametrize("abi", ABIS)
 def test_library_of_the_original_is_linked_or_the_flag_is_named(abi, tmp_path):
-    built(tmp_path / "libpart", PART, "-shared", "-fPIC", compiler=program(f"mpicc.{abi}")).rename(tmp_path / "libpart.so")
+    part = built(tmp_path / "libpart", PART, "-shared", "-fPIC", compiler=program(f"mpicc.{abi}"))
+    part.rename(tmp_path / "libpart.so")
     flags = [f"-L{tmp_path}", "-lpart", f"-Wl,-rpath,{tmp_path}"]
     path = built(tmp_path / "main", MAIN, f"--abi={abi}", "-Wall", "-Werror", *flags, compiler=MPICC)
     mpirun(3, path)
     path.unlink()
     for wrong in {"standard", *ABIS} - {abi}:
-        assert f"--abi={abi}" in run(MPICC, f"--abi={wrong}", f"{path}.c", "-o", path, *flags, status=1).stderr
+        assert f"--abi={abi}" in run(MPICC, f"--abi={wrong}", f"{path}.c", "-o", path, *flags,
+                                     status=1).stderr
         assert not path.exists()
 
 
 @pytest.mark.parametrize("abi", ABIS)
 def test_constants_are_the_originals(abi, tmp_path):
-    """Of those that are numbers in ours. Debian's releases are older, and were built without 16-byte integers."""
+    """Of those that are numbers in ours. Debian's releases are older, and lack 16-byte integers."""
     header = (BUILD / f"include/hawser/{abi}/mpi.h").read_text()
     numbers = re.findall(r"(?m)^#define (MPI_\w+) +\(?(?:\(MPI_\w+\) ?)?\(?-?\d", header)
     theirs = run(program(f"mpicc.{abi}"), "-E", "-dD", "-include", "mpi.h", "-xc", "/dev/null").stdout
     known = re.findall(r"(?m)^(?:#define|\s+) ?(MPI_[A-Z0-9_]+)\b", theirs)
     names = sorted(set(numbers) & set(known) - {"MPI_VERSION", "MPI_SUBVERSION", "MPI_INTEGER16"})
     assert len(names) > 100
-    facts = [*names, "sizeof(MPI_Status)", "offsetof(MPI_Status, MPI_TAG)", "sizeof(MPI_Comm)", "sizeof(MPI_File)"]
+    facts = [*names, "sizeof(MPI_Status)", "offsetof(MPI_Status, MPI_TAG)", "sizeof(MPI_Comm)",
+             "sizeof(MPI_File)"]
     source = "#include <mpi.h>\n#include <stddef.h>\n#include <stdio.h>\nint main(void) {" + \
         "".join(f'printf("{fact} %ld\\n", (long)({fact}));' for fact in facts) + "}"
     ours = run(built(tmp_path / "ours", source, f"--abi={abi}", compiler=MPICC)).stdout
-    assert ours.splitlines() == run(built(tmp_path / "theirs", source, compiler=f"mpicc.{abi}")).stdout.splitlines()
+    original = run(built(tmp_path / "theirs", source, compiler=f"mpicc.{abi}")).stdout
+    assert ours.splitlines() == original.splitlines()
 
 
 @pytest.mark.parametrize("abi", ABIS)
 def test_cxx_and_pkg_config_have_the_abi(abi, tmp_path):
     library = {"mpich": "libmpi.so.12", "openmpi": "libmpi.so.40"}[abi]
     flags = run("pkg-config", "--cflags", "--libs", BUILD / f"lib/pkgconfig/hawser-{abi}.pc").stdout.split()
-    (tmp_path / "main.cpp").write_text("#include <mpi.h>\nint main() { return MPI_Init(0, 0) || MPI_Finalize(); }")
+    (tmp_path / "main.cpp").write_text(
+        "#include <mpi.h>\nint main() { return MPI_Init(0, 0) || MPI_Finalize(); }")
     for path in (compiled(HEAT, tmp_path, *flags, "-lm", compiler="cc"),
                  compiled(tmp_path / "main.cpp", tmp_path, f"--abi={abi}", compiler=MPICXX)):
         assert f"[{library}]" in run("readelf", "-d", path).stdout
@@ -73,7 +78,8 @@ def test_cmake_has_the_abi(abi, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.20)\nproject(user C)\nfind_package(MPI REQUIRED)\n"
         f'add_executable(heat "{HEAT}")\ntarget_link_libraries(heat MPI::MPI_C m)\n')
-    run("cmake", "-GNinja", "-Bout", f"-DMPI_C_COMPILER={MPICC}", f"-DMPI_COMPILER_FLAGS=--abi={abi}", cwd=tmp_path)
+    run("cmake", "-GNinja", "-Bout", f"-DMPI_C_COMPILER={MPICC}", f"-DMPI_COMPILER_FLAGS=--abi={abi}",
+        cwd=tmp_path)
     run("cmake", "--build", "out", cwd=tmp_path)
     assert "[libmpi.so." in run("readelf", "-d", tmp_path / "out/heat").stdout
     assert_correct(mpirun(3, tmp_path / "out/heat"))
@@ -97,7 +103,7 @@ def test_fortran_compilers(compiler, abi, tmp_path):
 def test_debians_parallel_hdf5_and_fftw(tmp_path):
     if not Path("/usr/include/fftw3-mpi.h").exists():
         missing("libfftw3-mpi-dev is not installed")
-    path = compiled(HERE / "site_libraries.c", tmp_path, "--abi=openmpi", "-I/usr/include/hdf5/openmpi",
+    path = compiled(HERE / "site_libraries.c", tmp_path, "--abi=openmpi",
                     "-lhdf5_openmpi", "-lfftw3_mpi", "-lfftw3", "-lm")
     for ranks in (1, 3):
         assert mpirun(ranks, path, cwd=tmp_path).stdout == "Hawser: correct\n"

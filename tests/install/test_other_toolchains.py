@@ -1,4 +1,4 @@
-"""Builds with conda-forge's toolchains: the portable tarball, the conda package, and the newest of everything."""
+"""Builds with conda-forge's toolchains: the portable tarball, the conda package, and the newest GCC."""
 import os
 import platform
 import re
@@ -25,7 +25,8 @@ def assert_correct(result, ranks):
 def portable(tmp_path_factory):
     program("micromamba")
     folder = tmp_path_factory.mktemp("portable")
-    run("tar", "-xf", run(ROOT / "dev", "package", "portable", **BUILDING).stdout.splitlines()[-1], "-C", folder, cwd=ROOT)
+    tarball = run(ROOT / "dev", "package", "portable", **BUILDING).stdout.splitlines()[-1]
+    run("tar", "-xf", tarball, "-C", folder, cwd=ROOT)
     [prefix] = folder.iterdir()
     return prefix
 
@@ -42,15 +43,18 @@ def test_portable_tarball_needs_only_an_old_glibc(portable, tmp_path):
     inside = [program("bwrap"), "--bind", root, "/", "--bind", "/proc", "/proc", "--ro-bind", "/sys", "/sys",
               "--dev", "/dev"]
     for transports in ("shm", "tcp"):
-        assert_correct(run(*inside, "/opt/hawser/bin/mpirun", "-n", 4, "--set", f"transports={transports}", "/heat"), 4)
+        job = ["/opt/hawser/bin/mpirun", "-n", 4, "--set", f"transports={transports}", "/heat"]
+        assert_correct(run(*inside, *job), 4)
     assert "shm" in run(*inside, "/opt/hawser/bin/hawser", "info").stdout
 
 
 def test_portable_tarball_loads_the_hosts_network_libraries(portable, tmp_path):
     heat = compiled(HEAT, tmp_path, "-lm", compiler=portable / "bin/mpicc")
-    assert_correct(run(portable / "bin/mpirun", "-n", 2, "--set", "transports=ofi", "--set", "ofi_provider=tcp", heat), 2)
-    assert_correct(run(program("mpirun.openmpi"), "--allow-run-as-root", "--oversubscribe", "-n", 3, heat), 3)  # PMIx.
-    assert "verbs" in run(portable / "bin/hawser", "info").stdout
+    over_libfabric = ["--set", "transports=ofi", "--set", "ofi_provider=tcp"]
+    assert_correct(run(portable / "bin/mpirun", "-n", 2, *over_libfabric, heat), 2)
+    with_pmix = [program("mpirun.openmpi"), "--allow-run-as-root", "--oversubscribe"]
+    assert_correct(run(*with_pmix, "-n", 3, heat), 3)
+    assert "built without" not in run(portable / "bin/hawser", "info").stdout
 
 
 @pytest.mark.parametrize("hosts", ["h0:4", "h0:2,h1:2"])
@@ -75,13 +79,14 @@ def test_newest_compiler_and_libraries_with_no_optional_part(tmp_path, monkeypat
     tools = peers.FOLDER / "newest"
     env = toolchain(tools, ["gxx_{0}", "fmt", "libhwloc", "libxml2-devel", "jsoncpp", "libsodium"])
     said = run("cmake", "-B", tmp_path, "-DCMAKE_BUILD_TYPE=None", "-DHAWSER_LTO=OFF", "-DHAWSER_WERROR=ON",
-               f"-DCMAKE_BUILD_RPATH={tools}/lib", *(f"-DHAWSER_{part}=OFF" for part in PARTS), env=env, **BUILDING).stdout
+               f"-DCMAKE_BUILD_RPATH={tools}/lib", *(f"-DHAWSER_{part}=OFF" for part in PARTS), env=env,
+               **BUILDING).stdout
     assert said.count("is off") == len(PARTS)
     run("cmake", "--build", tmp_path, "--parallel", os.cpu_count(), **BUILDING)
     heat = compiled(HEAT, tmp_path, "-lm", compiler=tmp_path / "bin/mpicc")
     for transports in ("shm", "tcp"):
         assert_correct(run(tmp_path / "bin/mpirun", "-n", 3, "--set", f"transports={transports}", heat), 3)
-    assert "verbs" in run(tmp_path / "bin/mpirun", "-n", 2, "--set", "transports=verbs", heat, status=None).stderr
+    assert "built without" in run(tmp_path / "bin/hawser", "info").stdout
 
 
 SOLVER = """
@@ -100,7 +105,8 @@ def test_conda_package_runs_its_environments_programs_and_the_systems(tmp_path):
     run(ROOT / "dev", "package", "conda", **BUILDING)
     package = max(ROOT.glob("build/packages/conda/linux-*/hawser-*.conda"), key=os.path.getmtime)
     environment = tmp_path / "environment"
-    run(micromamba, "create", "-qy", "-p", environment, "-c", "conda-forge", "mpi4py", "mpich", "scipy", "fmt",
+    run(micromamba, "create", "-qy", "-p", environment, "-c", "conda-forge", "mpi4py", "mpich", "scipy",
+        "fmt",
         "jsoncpp", "libhwloc", **BUILDING)
     run(micromamba, "install", "-qy", "-p", environment, package, **BUILDING)
     active = [micromamba, "run", "-p", environment, "env", "OPENBLAS_NUM_THREADS=1"]

@@ -1,4 +1,4 @@
-"""Ranks inside containers, by the recipe of docs/containers.md. bwrap makes the namespaces that Apptainer does."""
+"""Ranks inside containers, by the recipe of docs/containers.md. bwrap stands in for Apptainer."""
 import shutil
 
 import pytest
@@ -8,7 +8,8 @@ from support import BUILD, MPIRUN, ROOT, compiled, missing, program, run
 
 def container(folder, *more):
     """It sees the system's programs, Hawser's prefix, and one folder of the user's."""
-    words = [program("bwrap"), "--ro-bind", "/usr", "/usr", "--ro-bind", "/etc", "/etc", "--bind", "/proc", "/proc",
+    words = [program("bwrap"), "--ro-bind", "/usr", "/usr", "--ro-bind", "/etc", "/etc", "--bind", "/proc",
+             "/proc",
              "--ro-bind", "/sys", "/sys", "--dev", "/dev", "--tmpfs", "/tmp", "--ro-bind", BUILD, BUILD,
              "--bind", folder, folder, "--chdir", folder, *more]
     for name in ("bin", "lib", "lib64"):
@@ -18,7 +19,8 @@ def container(folder, *more):
     return words
 
 
-@pytest.mark.parametrize("more", [[], ["--unshare-user"], ["--unshare-user", "--unshare-ipc", "--unshare-pid"]],
+@pytest.mark.parametrize("more",
+                         [[], ["--unshare-user"], ["--unshare-user", "--unshare-ipc", "--unshare-pid"]],
                          ids=["setuid", "unprivileged", "containall"])
 def test_ranks_in_containers_join_the_job(actor, tmp_path, more):
     shutil.copy(actor, tmp_path)

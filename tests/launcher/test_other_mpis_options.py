@@ -37,9 +37,9 @@ def test_docs_have_the_table_of_options():
 def test_variables_are_unset_and_extended():
     env = {"A": "old", "B_1": "1", "B_2": "2", "C": "c"}
     show = ["sh", "-c", "echo $A ${B_1-no} ${B_2-no} ${C-no} $D"]
-    assert lines(run(MPIRUN, "--prepend-env", "A[:]", "first", "--append-env", "A[,]", "last", "--unset-env", "B_*",
-                     "--append-env", "D[:]", "alone", *show, ":", "--unset-env", "C", "--set-env", "A=own", *show,
-                     env=env)) == ["first:old,last no no c alone", "own no no no alone"]
+    first = "--prepend-env A[:] first --append-env A[,] last --unset-env B_* --append-env D[:] alone".split()
+    result = run(MPIRUN, *first, *show, ":", "--unset-env", "C", "--set-env", "A=own", *show, env=env)
+    assert lines(result) == ["first:old,last no no c alone", "own no no no alone"]
     assert_one_line(run(MPIRUN, "--prepend-env", "A", "b", "true", status=2).stderr, "separator")
 
 
@@ -55,17 +55,16 @@ def test_process_id_is_reported(tmp_path):
 
 
 def test_star_gives_a_host_a_slot_for_each_core():
-    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
-    assert lines(run(*one_core, MPIRUN, "-H", "localhost:*", *PLACE)) == ["0/1"]
-    assert len(lines(run(MPIRUN, "-H", "localhost:*", *PLACE))) == len(lines(run(MPIRUN, "-n", 1, MPIRUN, "-H",
-                                                                                 "localhost:auto", *PLACE)))
+    for count in (1, 2):
+        cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:count]))
+        assert len(lines(run("taskset", "-c", cpus, MPIRUN, "-H", "localhost:*", *PLACE))) == count
 
 
 @pytest.mark.parametrize("words, advice", [
-    ("--output xml", "--tag-output"), ("--cpu-bind 0", "--bind-to"), ("-gdb", "hawser attach"),
+    ("--xml", "--tag-output"), ("--cpu-bind 0", "--bind-to"), ("-gdb", "hawser attach"),
 ])
 def test_option_that_would_change_the_outcome_is_refused_with_advice(words, advice):
-    assert_one_line(run(MPIRUN, *words.split(), "true", status=2).stderr, words.split()[-1 if "xml" in words else 0], advice)
+    assert_one_line(run(MPIRUN, *words.split(), "true", status=2).stderr, words.split()[0], advice)
 
 
 @pytest.mark.parametrize("name", ["HYDRA_HOST_FILE", "I_MPI_HYDRA_HOST_FILE",

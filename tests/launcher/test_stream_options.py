@@ -23,7 +23,8 @@ def test_prefix(words, line):
     assert re.fullmatch(f"({line}\n){{2}}", run(MPIRUN, *words, "printf", "a\na\n").stdout)
 
 
-@pytest.mark.parametrize("words", ["--timestamp-output -l", "--output tag,timestamp", "-l -prepend-timestamp"])
+@pytest.mark.parametrize("words",
+                         ["--timestamp-output -l", "--output tag,timestamp", "-l -prepend-timestamp"])
 def test_timestamp_is_the_time_of_day(words):
     before = int(time.time())
     stamp = re.fullmatch(r"\[(.*)\.\d{3}\] \[0\] a\n", run(MPIRUN, *words.split(), "echo", "a").stdout)[1]
@@ -80,7 +81,9 @@ def test_rank_that_closes_its_input_holds_up_no_other():
 
 
 @pytest.mark.parametrize("words, complaint", [
-    ("--stdin 1", "the job has 1 rank"), ("-s 3-1", "as in 0,2-4"), ("-prepend-pattern 5%", "a % comes before"),
-    ("-outfile-pattern %q", "a % comes before"), ("--output colour", "no form 'colour'"), ("--output dir=", "a path")])
+    ("--stdin 1", "the job has 1 rank"), ("-s 3-1", "as in 0,2-4"),
+    ("-prepend-pattern 5%", "a % comes before"),
+    ("-outfile-pattern %q", "a % comes before"), ("--output colour", "no form 'colour'"),
+    ("--output dir=", "a path")])
 def test_bad_value_is_named(words, complaint):
     assert_one_line(run(MPIRUN, *words.split(), "true", status=2).stderr, complaint)

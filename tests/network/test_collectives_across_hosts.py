@@ -54,7 +54,8 @@ def test_hosts_with_unequal_numbers_of_ranks_use_shared_slots_within_each(net, f
     assert int(re.search(r"^collectives_direct (\d+)$", done.stderr, re.MULTILINE)[1]) >= 6 * 16
 
 
-@pytest.mark.parametrize("part", ["slots_", "same_bits", pytest.param("matches_model", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("part",
+                         ["slots_", "same_bits", pytest.param("matches_model", marks=pytest.mark.slow)])
 def test_a_host_with_many_ranks_works_beside_hosts_with_few(net, part):
     """With seven ranks to a host on average, a long allreduce has several leaders on each."""
     done = net.mpirun("-n", 21, "--host", "h0:3,h1:17,h2:1", SUITE, part, timeout=600)

@@ -34,7 +34,8 @@ def net():
 def test_debugger_finds_every_rank_while_they_wait(net, actor, tmp_path):
     (tmp_path / "commands").write_text("starti\n" + AT_BREAKPOINT)
     rank = 'echo $(hostname) $0 $$ >place.$HAWSER_JOB_RANK; exec "$@"'
-    said = net.run("gdb", "-q", "-batch", "-nx", "-x", "commands", "--args", MPIRUN, "-H", "h0,h1:2", "/bin/sh", "-c",
+    said = net.run("gdb", "-q", "-batch", "-nx", "-x", "commands", "--args", MPIRUN, "-H", "h0,h1:2",
+                   "/bin/sh", "-c",
                    rank, "/bin/sh", actor, "system=test -e released || touch joined.early", "report",
                    cwd=tmp_path).stdout
     places = [(tmp_path / f"place.{rank}").read_text().strip() for rank in range(3)]
@@ -46,7 +47,8 @@ def test_debugger_finds_every_rank_while_they_wait(net, actor, tmp_path):
 
 def test_symbols_outlive_stripping(tmp_path):
     run(program("strip"), shutil.copy(BUILD / "bin/mpirun", tmp_path))
-    assert {"MPIR_Breakpoint", "MPIR_proctable", "MPIR_proctable_size", "MPIR_being_debugged", "MPIR_debug_state"} \
+    assert {"MPIR_Breakpoint", "MPIR_proctable", "MPIR_proctable_size", "MPIR_being_debugged",
+            "MPIR_debug_state"} \
         <= set(run("nm", "--dynamic", tmp_path / "mpirun").stdout.split())
 
 
@@ -57,7 +59,8 @@ def test_attach_opens_gdb_on_the_rank(net, actor, tmp_path):
         read_until(job.stdout.fileno(), "up\n")
         number = (tmp_path / "pid").read_text().strip()
         for rank, call in enumerate(["system", "hawser::api::barrier"]):
-            said = net.run(HAWSER, "attach", number, rank, "-batch", "-nx", "-ex", "shell hostname", "-ex", "bt").stdout
+            for_gdb = ["-batch", "-nx", "-ex", "shell hostname", "-ex", "bt"]
+            said = net.run(HAWSER, "attach", number, rank, *for_gdb).stdout
             assert f"h{rank}\n" in said and call in said
         assert_one_line(net.run(HAWSER, "attach", number, 2, status=1).stderr, "no running rank 2")
         assert_one_line(net.run(HAWSER, "attach", number, status=2).stderr, "a job and a rank")

@@ -53,6 +53,7 @@ def test_small_messages_take_the_rail_in_the_ranks_own_numa_domain(near, tmp_pat
         for host in net.hosts:
             net.on(host, "sh", "-c", describe)
         net.mpirun("--host", "h0,h1", "taskset", "-c", 0, program, "allreduce", "blocking", "4000")
-        sent = [json.loads(net.run("ip", "-s", "-j", "link", "show", f"rail{rail}").stdout)[0]["stats64"]["tx"]
+        sent = [json.loads(net.run("ip", "-s", "-j", "link", "show",
+                                   f"rail{rail}").stdout)[0]["stats64"]["tx"]
                 for rail in range(2)]
     assert sent[near]["bytes"] > sent[1 - near]["bytes"]

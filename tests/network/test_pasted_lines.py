@@ -21,12 +21,14 @@ def logins(tmp_path):
 
 
 @pytest.mark.parametrize("words, hosts", [
-    ("-hosts h0,h1,h2 -rankmap 2,0,2 -n 4", "2 0 2 2"), ("-hosts h0,h1,h2 -rankmap (vector,(1,2,2))", "1 1 2 2"),
+    ("-hosts h0,h1,h2 -rankmap 2,0,2 -n 4", "2 0 2 2"),
+    ("-hosts h0,h1,h2 -rankmap (vector,(1,2,2))", "1 1 2 2"),
     ("-hosts h0:1,h1:2 -order-nodes descending", "1 1 0"), ("-hosts-group h[1-2]", "1 2"),
     ("-H h1 --add-host h2:2", "1 2 2"),
 ])
 def test_hosts_of_the_ranks(net, words, hosts):
-    assert lines(net.mpirun(*words.split(), *WHERE)) == [f"{rank} h{host}" for rank, host in enumerate(hosts.split())]
+    assert lines(net.mpirun(*words.split(), *WHERE)) == \
+        [f"{rank} h{host}" for rank, host in enumerate(hosts.split())]
 
 
 def test_input_reaches_ranks_below_a_relay_and_files_are_named_by_host(net, tmp_path):
@@ -46,7 +48,8 @@ def test_port_of_a_host_goes_to_its_login(net, tmp_path, logins):
 # What the operator gives a launcher's pod, for each kind of MPI. The launcher is none of the hosts.
 @pytest.mark.parametrize("line, variables", [
     ("{} slots=2", {"OMPI_MCA_orte_default_hostfile": "hosts", "OMPI_MCA_orte_keep_fqdn_hostnames": "true",
-                    "OMPI_MCA_orte_set_default_slots": "2", "OMPI_MCA_plm_rsh_args": "-o ConnectionAttempts=10"}),
+                    "OMPI_MCA_orte_set_default_slots": "2",
+                    "OMPI_MCA_plm_rsh_args": "-o ConnectionAttempts=10"}),
     ("{}:2", {"I_MPI_HYDRA_HOST_FILE": "hosts", "I_MPI_PERHOST": "2",
               "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS": "-o ConnectionAttempts=10"}),
     ("{}:2", {"HYDRA_HOST_FILE": "hosts", "HYDRA_LAUNCH_EXTRA_ARGS": "-o ConnectionAttempts=10"}),

@@ -308,6 +308,7 @@ constexpr std::array all{
     CASE(tight_budget_gives_smaller_pieces_then_copies),
     CASE(closed_connections_lose_no_receive_buffers),
     CASE(old_kernel_pins_nothing_that_fork_would_break),
+    CASE(unusual_ports_carry_the_traffic),
     CASE(port_that_cannot_be_used_gives_its_reason),
     CASE(failed_write_is_repeated_over_another_network),
     CASE(peers_failure_ends_a_call_whose_write_is_in_flight),

@@ -130,7 +130,7 @@ def derived_types(status_fields: list[str]) -> Iterator[str]:
 
 
 def sizeof_specifics() -> Iterator[tuple[str, str, int]]:
-    """Each one's name, declaration and answer. flang 19 cannot define a procedure for all dimensions at once."""
+    """Each one's name, declaration and answer. flang 19 cannot define one for all dimensions at once."""
     for name, (element, size) in SIZEOFS.items():
         for dimensions in range(MOST_DIMENSIONS["standard"] + 1):
             shape = f"({'1, ' * (dimensions - 1)}*)" if dimensions else ""

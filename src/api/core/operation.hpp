@@ -15,8 +15,12 @@ enum class Persistence : bool { once, persistent };
 // A subclass owns the request that it names here, and whatever that needs until it is done.
 class Operation : public Counted {
 public:
+#if __has_cpp_attribute(gnu::access)
+    [[gnu::access(none, 2)]]  // The request is not read here, and may not have been constructed yet.
+#endif
     Operation(const p2p::Request& request, Comm* on, Persistence persistence)
-        : comm(on), persistent(persistence == Persistence::persistent), request_(request) {}
+        : comm(on), persistent(persistence == Persistence::persistent), request_(request) {
+    }
 
     // Operations come and go once per message, so their memory is recycled.
     static void* operator new(std::size_t bytes) { return runtime.operation_memory.take(bytes); }

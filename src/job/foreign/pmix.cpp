@@ -154,7 +154,8 @@ private:
         if (!lifeline_[0]) return system_error("cannot make a socket");
         owner_.value.data.ptr = this;
         calls_.listen(
-            &lost_connection_, 1, &owner_, 1, hear_loss, [](pmix_status_t, std::size_t, void*) {}, nullptr);
+            lost_connection_.data(), lost_connection_.size(), &owner_, 1, hear_loss,
+            [](pmix_status_t, std::size_t, void*) {}, nullptr);
         return {};
     }
 
@@ -171,11 +172,9 @@ private:
     pmix_proc_t self_{};
     std::array<Descriptor, 2> lifeline_;
     // The library reads these two after the call that is given them has returned.
-#ifdef PMIX_ERR_LOST_CONNECTION
-    pmix_status_t lost_connection_ = PMIX_ERR_LOST_CONNECTION;
-#else
-    pmix_status_t lost_connection_ = PMIX_ERR_LOST_CONNECTION_TO_SERVER;
-#endif
+    // The event has one code from PMIx 4 on, and another before. The library may not be of the headers'
+    // release.
+    std::array<pmix_status_t, 2> lost_connection_{-61, -101};
     pmix_info_t owner_ = directive(PMIX_EVENT_RETURN_OBJECT, PMIX_POINTER);
 };
 

@@ -41,6 +41,7 @@ bool Connection::connect(const PeerInfo& known) {
 
     ibv_qp_attr wanted{};
     wanted.port_num = device_.port.number();
+    wanted.pkey_index = device_.port.partition_index();
     wanted.qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
     wanted.ah_attr = device_.port.path_to(known.far_port);
     wanted.path_mtu = static_cast<ibv_mtu>(std::min(device_.port.card().mtu, known.far_port.mtu));

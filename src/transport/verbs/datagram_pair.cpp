@@ -28,6 +28,7 @@ bool DatagramPair::start() {
     ibv_qp_attr attributes{};
     attributes.qp_state = IBV_QPS_INIT;
     attributes.port_num = device_.port.number();
+    attributes.pkey_index = device_.port.partition_index();
     attributes.qkey = queue_key;
     if (!exists() || !modify(attributes, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY) ||
         !move_to(IBV_QPS_RTR))

@@ -114,8 +114,11 @@ Owned<ibv_qp> Device::make_queue_pair(ibv_qp_type type, std::size_t& depth, std:
                           .max_recv_wr = static_cast<std::uint32_t>(datagrams ? layout_.datagrams : 0),
                           .max_send_sge = 1,
                           .max_recv_sge = datagrams,
-                          .max_inline_data = static_cast<std::uint32_t>(inline_bytes = bytes)};
-            if (ibv_qp* made = functions.create_qp(domain(), &wanted)) return {made, functions.destroy_qp};
+                          .max_inline_data = static_cast<std::uint32_t>(bytes)};
+            ibv_qp* made = functions.create_qp(domain(), &wanted);
+            inline_bytes =
+                std::min<std::size_t>(bytes, wanted.cap.max_inline_data);  // Some drivers grant less.
+            if (made) return {made, functions.destroy_qp};
         }
     } while (registry.evict_all());
     return {nullptr, nullptr};

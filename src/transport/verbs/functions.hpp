@@ -36,6 +36,7 @@ namespace hawser::transport::verbs {
     ROW(modify_qp)                  \
     ROW(open_device)                \
     ROW(query_device)               \
+    ROW(query_pkey)                 \
     ROW(query_port)                 \
     ROW(reg_mr)                     \
     ROW(wc_status_str)

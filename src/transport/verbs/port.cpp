@@ -1,5 +1,6 @@
 #include "transport/verbs/port.hpp"
 
+#include <endian.h>
 #include <fmt/format.h>
 #include <net/if.h>
 
@@ -100,11 +101,24 @@ bool Port::survey(const Selection& selection, bool only_port) {
         card_ = {.gid = address,
                  .lid = attributes.lid,
                  .mtu = static_cast<std::uint8_t>(attributes.active_mtu),
-                 .gid_type = static_cast<std::uint8_t>(entry->gid_type)};
+                 .gid_type = static_cast<std::uint8_t>(entry->gid_type),
+                 .needs_global_route = (attributes.flags & IBV_QPF_GRH_REQUIRED) != 0};
     }
+    partition_index_ = first_full_partition(attributes.pkey_tbl_len);
     speed_ = attributes.active_speed * lanes(attributes.active_width);
     if (!only_port) name_ = full_name;
     return best != 0;
+}
+
+// Two limited members of a partition cannot talk, and sites often make every host one of the default
+// partition.
+std::uint16_t Port::first_full_partition(std::uint16_t keys) const {
+    constexpr std::uint16_t full_member = 0x8000;  // Alone, this bit is no key.
+    for (std::uint16_t index = 0; index < keys; ++index)
+        if (__be16 key = 0;
+            functions_->query_pkey(context(), number_, index, &key) == 0 && be16toh(key) > full_member)
+            return index;
+    return 0;
 }
 
 std::optional<ibv_gid_entry> Port::gid_at(int index) const {
@@ -131,7 +145,9 @@ ibv_ah_attr Port::path_to(const PortCard& far) const {
     ibv_ah_attr path{};
     path.port_num = number_;
     path.dlid = far.lid;
-    if (card_.gid_type == IBV_GID_TYPE_IB && far.lid != 0) return path;
+    if (card_.gid_type == IBV_GID_TYPE_IB && far.lid != 0 && !card_.needs_global_route &&
+        !far.needs_global_route)
+        return path;
     path.is_global = 1;
     std::memcpy(path.grh.dgid.raw, far.gid.bytes.data(), far.gid.bytes.size());
     path.grh.sgid_index = static_cast<std::uint8_t>(gid_index_);

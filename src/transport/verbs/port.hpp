@@ -14,7 +14,7 @@ namespace hawser::transport::verbs {
 struct PortCard {
     static auto fields(auto& self) {
         return std::tie(self.gid.bytes, self.datagram_qpn, self.segment_bytes, self.lid, self.mtu,
-                        self.gid_type);
+                        self.gid_type, self.needs_global_route);
     }
     // Whether the two could be on one fabric. Only a handshake proves it.
     bool resembles(const PortCard& other) const;
@@ -24,8 +24,9 @@ struct PortCard {
     std::uint32_t datagram_qpn = 0;   // The number of its datagram queue pair.
     std::uint32_t segment_bytes = 0;  // The size of its receive buffers.
     std::uint16_t lid = 0;
-    std::uint8_t mtu = 0;       // An ibv_mtu.
-    std::uint8_t gid_type = 0;  // An ibv_gid_type.
+    std::uint8_t mtu = 0;             // An ibv_mtu.
+    std::uint8_t gid_type = 0;        // An ibv_gid_type.
+    bool needs_global_route = false;  // As a virtual function does, which shares its LID with others.
 };
 
 class Port {
@@ -38,6 +39,7 @@ public:
     ibv_context* context() const { return context_.get(); }
     std::uint8_t number() const { return number_; }
     const PortCard& card() const { return card_; }
+    std::uint16_t partition_index() const { return partition_index_; }
     ibv_ah_attr path_to(const PortCard& far) const;
 
     // Asks the driver. False if the port is down, or no longer has its address.
@@ -48,6 +50,7 @@ private:
 
     bool is_active(ibv_port_attr& attributes) const;
     bool survey(const Selection& selection, bool only_port);
+    std::uint16_t first_full_partition(std::uint16_t keys) const;
     std::optional<ibv_gid_entry> gid_at(int index) const;
 
     const Functions* functions_;
@@ -57,6 +60,7 @@ private:
     int speed_ = 0;  // Comparable, in no unit.
     int distance_;
     int gid_index_ = 0;
+    std::uint16_t partition_index_ = 0;
     std::uint8_t number_;
 };
 

@@ -93,7 +93,8 @@ void Machine::fence() { cores_[current_].time = std::max(time(), cores_[current_
 
 void Machine::access(const volatile void* address, std::size_t bytes, Access kind) {
     Core& core = cores_[current_];
-    core.time += access_time * static_cast<double>(1 + bytes / cache_line);
+    const std::size_t lines = 1 + bytes / cache_line;
+    core.time += access_time * static_cast<double>(lines);
     const auto at = reinterpret_cast<std::uintptr_t>(address);
     auto mapping = core.shared.upper_bound(at);
     if (bytes == 0 || mapping == core.shared.begin() || (--mapping)->second.end <= at) return;

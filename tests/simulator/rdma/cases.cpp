@@ -25,6 +25,9 @@ public:
         std::size_t registration_odds = 0;
         std::uint64_t seed = 1;
         bool has_shared_receives = true;
+        bool grants_inline_bytes = true;
+        bool requires_global_routes = false;
+        std::vector<std::uint16_t> partition_keys{0xffff};
         bool kernel_copies_pinned_pages = true;
         bool program_used_library_first = false;
     };
@@ -82,6 +85,9 @@ private:
     ClusterPlan cluster_plan(const Plan& plan) {
         hardware.registration_odds = plan.registration_odds;
         hardware.has_shared_receives = plan.has_shared_receives;
+        hardware.grants_inline_bytes = plan.grants_inline_bytes;
+        hardware.requires_global_routes = plan.requires_global_routes;
+        hardware.partition_keys = plan.partition_keys;
         hardware.kernel_copies_pinned_pages = plan.kernel_copies_pinned_pages;
         hardware.program_used_library_first = plan.program_used_library_first;
         ClusterPlan made{.ranks = plan.ranks, .planes = {}, .rdma = &hardware};
@@ -298,6 +304,19 @@ void old_kernel_pins_nothing_that_fork_would_break(Timeline& timeline) {
     check_counted(scene, {Counter::rdma_allgathers, Counter::rdma_alltoalls, Counter::rdma_declined});
     check(scene.notices_printed() == 0 && scene.bytes_by_last_resort() == 0,
           "it was not silent, or left RDMA");
+}
+
+void unusual_ports_carry_the_traffic(Timeline& timeline) {
+    for (const Scene::Plan& plan :
+         {Scene::Plan{.grants_inline_bytes = false}, Scene::Plan{.requires_global_routes = true},
+          Scene::Plan{.partition_keys = {0x7fff, 0x8000, 0x8012}}}) {
+        Scene scene(timeline, plan);
+        check(scene.set_up_writes(), "the ranks have no regions");
+        for (const std::size_t bytes : {8, 2000, 300'000}) scene.everyone_sends(bytes);
+        scene.finish();
+        check(scene.notices_printed() == 0 && scene.bytes_by_last_resort() == 0,
+              "it was not silent, or left RDMA");
+    }
 }
 
 void port_that_cannot_be_used_gives_its_reason(Timeline& timeline) {

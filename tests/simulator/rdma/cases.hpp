@@ -12,6 +12,7 @@ void peers_take_turns_with_too_few_queue_pairs(Timeline& timeline);
 void tight_budget_gives_smaller_pieces_then_copies(Timeline& timeline);
 void closed_connections_lose_no_receive_buffers(Timeline& timeline);
 void old_kernel_pins_nothing_that_fork_would_break(Timeline& timeline);
+void unusual_ports_carry_the_traffic(Timeline& timeline);
 void port_that_cannot_be_used_gives_its_reason(Timeline& timeline);
 void failed_write_is_repeated_over_another_network(Timeline& timeline);
 void peers_failure_ends_a_call_whose_write_is_in_flight(Timeline& timeline);

@@ -129,6 +129,12 @@ void add_queries(transport::verbs::Functions& table) {
         port.active_mtu = IBV_MTU_4096;
         port.lid = adapter(context).lid;
         port.gid_tbl_len = 1;
+        port.pkey_tbl_len = static_cast<std::uint16_t>(hardware(context).partition_keys.size());
+        port.flags = hardware(context).requires_global_routes ? IBV_QPF_GRH_REQUIRED : 0;
+        return 0;
+    };
+    table.query_pkey = [](ibv_context* context, std::uint8_t, int index, __be16* key) {
+        *key = htobe16(hardware(context).partition_keys.at(index));
         return 0;
     };
     // Each plane is a subnet of its own.
@@ -161,6 +167,7 @@ void add_memory(transport::verbs::Functions& table) {
 ibv_qp* make_pair(ibv_pd* domain, ibv_qp_init_attr* wanted) {
     constexpr std::uint32_t most_inline = 64;
     Hardware& all = hardware(domain->context);
+    if (!all.grants_inline_bytes) wanted->cap.max_inline_data = 0;
     if (wanted->cap.max_inline_data > most_inline || adapter(domain->context).pairs >= all.most_pairs)
         return refuse<ibv_qp>();
     ++adapter(domain->context).pairs;
@@ -174,6 +181,10 @@ ibv_qp* make_pair(ibv_pd* domain, ibv_qp_init_attr* wanted) {
     pair.state = IBV_QPS_RESET;
     pair.limits = wanted->cap;
     return &pair;
+}
+
+bool is_usable(ibv_context* context, const ibv_ah_attr& path) {
+    return path.is_global != 0 || !hardware(context).requires_global_routes;
 }
 
 void add_queues(transport::verbs::Functions& table) {
@@ -193,7 +204,9 @@ void add_queues(transport::verbs::Functions& table) {
         return make<SharedReceives>(domain->context);
     };
     table.destroy_srq = destroy<SharedReceives>;
-    table.create_ah = [](ibv_pd* domain, ibv_ah_attr*) { return make<ibv_ah>(domain->context); };
+    table.create_ah = [](ibv_pd* domain, ibv_ah_attr* path) {
+        return is_usable(domain->context, *path) ? make<ibv_ah>(domain->context) : refuse<ibv_ah>();
+    };
     table.destroy_ah = destroy<ibv_ah>;
     table.create_qp = make_pair;
     table.destroy_qp = [](ibv_qp* pair) {
@@ -202,6 +215,10 @@ void add_queues(transport::verbs::Functions& table) {
     };
     table.modify_qp = [](ibv_qp* base, ibv_qp_attr* wanted, int mask) {
         Pair& pair = *static_cast<Pair*>(base);
+        if ((mask & IBV_QP_AV) && !is_usable(pair.context, wanted->ah_attr)) return EINVAL;
+        if (mask & IBV_QP_PKEY_INDEX)
+            check(hardware(pair.context).partition_keys.at(wanted->pkey_index) > 0x8000,
+                  "a queue pair is no full member of a partition, so its like cannot hear it");
         if (mask & IBV_QP_DEST_QPN) pair.far_number = wanted->dest_qp_num;
         if (wanted->qp_state == IBV_QPS_ERR) hardware(pair.context).fail(pair, IBV_WC_WR_FLUSH_ERR);
         pair.state = wanted->qp_state;

@@ -95,6 +95,9 @@ public:
     std::size_t posting_odds = 0;
     int most_pairs = INT32_MAX;  // On one adapter.
     bool has_shared_receives = true;
+    bool grants_inline_bytes = true;  // If not, it makes the queue pair all the same, as rdmavt does.
+    bool requires_global_routes = false;
+    std::vector<std::uint16_t> partition_keys{0xffff};
     bool kernel_copies_pinned_pages = true;  // At fork().
     bool program_used_library_first = false;
 
