@@ -140,7 +140,7 @@ def test_wrapper_shows_its_libraries_and_takes_another_compiler():
 
 def test_build_without_gfortran_says_so_and_keeps_the_other_mpis_libraries(tmp_path):
     done = run("cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", "-DHAWSER_GFORTRAN=OFF")
-    assert "gfortran was not found" in done.stderr
-    assert (tmp_path / "bin/mpicc").exists() and not (tmp_path / "bin/mpifort").exists()
+    assert "ready-made Fortran modules: no, for want of gfortran" in done.stdout
+    assert (tmp_path / "bin/mpicc").exists() and (tmp_path / "bin/mpifort").exists()
     commands = run("ninja", "-C", tmp_path, "-t", "commands").stdout
     assert "libmpi_mpifh.so.40" in commands and "modules.f90" not in commands

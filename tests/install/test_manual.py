@@ -51,7 +51,8 @@ def test_pages_have_every_option_command_and_setting(prefix):
 
 
 def write_manual(prefix, *options):
-    return run(sys.executable, "-B", "-m", "manual", prefix, "1.0", *options, cwd=ROOT / "packaging")
+    return run(sys.executable, "-B", "-m", "manual", prefix, "1.0", "--md2man", "go-md2man", *options,
+               cwd=ROOT / "packaging")
 
 
 def test_cross_build_writes_what_needs_no_program(tmp_path):
