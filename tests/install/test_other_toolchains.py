@@ -78,12 +78,13 @@ def test_newest_compiler_and_libraries_with_no_optional_part(tmp_path, monkeypat
     from portable import toolchain
     tools = peers.FOLDER / "newest"
     env = toolchain(tools, ["gxx_{0}", "fmt", "libhwloc", "libxml2-devel", "jsoncpp", "libsodium"])
+    env["LDFLAGS"] = f"-Wl,-rpath-link,{tools}/lib"  # As activating the environment would.
     said = run("cmake", "-B", tmp_path, "-DCMAKE_BUILD_TYPE=None", "-DHAWSER_LTO=OFF", "-DHAWSER_WERROR=ON",
                f"-DCMAKE_BUILD_RPATH={tools}/lib", *(f"-DHAWSER_{part}=OFF" for part in PARTS), env=env,
                **BUILDING).stdout
     assert said.count("is off") == len(PARTS)
     run("cmake", "--build", tmp_path, "--parallel", os.cpu_count(), **BUILDING)
-    heat = compiled(HEAT, tmp_path, "-lm", compiler=tmp_path / "bin/mpicc")
+    heat = compiled(HEAT, tmp_path, "-lm", env["LDFLAGS"], compiler=tmp_path / "bin/mpicc")
     for transports in ("shm", "tcp"):
         assert_correct(run(tmp_path / "bin/mpirun", "-n", 3, "--set", f"transports={transports}", heat), 3)
     assert "built without" in run(tmp_path / "bin/hawser", "info").stdout
