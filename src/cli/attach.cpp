@@ -14,7 +14,11 @@
 namespace hawser::cli {
 namespace {
 
-Result<launcher::RankView> chosen_rank(const Arguments& arguments) {
+struct ChosenRank : launcher::RankView {
+    launcher::Reach reach;
+};
+
+Result<ChosenRank> chosen_rank(const Arguments& arguments) {
     if (arguments.operands.size() < 2)
         return usage_error("attach needs a job and a rank; `hawser ps` lists them");
     const auto job = chosen_job(arguments);
@@ -28,7 +32,7 @@ Result<launcher::RankView> chosen_rank(const Arguments& arguments) {
         return Error{Fault::system,
                      fmt::format("the mpirun of job {} does not answer. It may be stopped", *job)};
     for (const launcher::RankView& each : view->ranks)
-        if (each.process == *rank) return each;
+        if (each.process == *rank) return ChosenRank{each, view->reach};
     return Error{Fault::system, fmt::format("job {} has no running rank {}", *job, *rank)};
 }
 
@@ -38,12 +42,10 @@ Result<int> attach(const Arguments& arguments) {
     std::vector<std::string> command{"gdb", "-q", "-p", std::to_string(rank->pid)};
     command.insert(command.end(), arguments.operands.begin() + 2, arguments.operands.end());
     if (!launcher::is_this_host(rank->host)) {
-        std::vector<std::string> login =
-            launcher::launch_agent_from(arguments.value("--launch-agent").value_or("ssh"));
-        if (login.empty()) login = {"ssh", isatty(STDIN_FILENO) != 0 ? "-t" : "-T"};
-        login.push_back(rank->host);
-        for (const std::string& word : command) login.push_back(launcher::quoted_for_shell(word));
-        command = std::move(login);
+        launcher::Reach reach = rank->reach;
+        if (const auto agent = arguments.value("--launch-agent"))
+            reach.launch_agent = launcher::launch_agent_from(*agent);
+        command = launcher::login_command(reach, rank->host, command, isatty(STDIN_FILENO) != 0);
     }
     launcher::Program program;
     if (const auto failure = launcher::find_program({command, launcher::own_environment(), ""}, program))

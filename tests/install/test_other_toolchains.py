@@ -14,7 +14,6 @@ from support import GIB, ROOT, compiled, missing, program, run
 pytestmark = pytest.mark.slow
 BUILDING = {"timeout": 3600, "memory": 16 * GIB, "cwd": ROOT}
 HEAT = ROOT / "examples/heat.c"
-PARTS = ["VERBS", "OFI", "PMIX", "LIBDW", "VALGRIND", "FORTRAN", "MANUAL", "HIDDEN_RUNTIME"]
 
 
 def assert_correct(result, ranks):
@@ -75,7 +74,7 @@ def test_newest_compiler_and_libraries_with_no_optional_part(tmp_path, monkeypat
     program("micromamba")
     monkeypatch.syspath_prepend(ROOT / "packaging")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    from portable import toolchain
+    from portable import PARTS, toolchain
     tools = peers.FOLDER / "newest"
     env = toolchain(tools, ["gxx_{0}", "fmt", "libhwloc", "libxml2-devel", "jsoncpp", "libsodium"])
     env["LDFLAGS"] = f"-Wl,-rpath-link,{tools}/lib"  # As activating the environment would.

@@ -35,6 +35,7 @@ def test_timestamp_is_the_time_of_day(words):
     ("--output-filename 50%r", "50%r/1/rank.{:02}/stdout", "50%r/1/rank.{:02}/stderr", True),
     ("--output-filename a:b:nojobid,nocopy", "a:b/rank.{:02}/stdout", "a:b/rank.{:02}/stderr", False),
     ("--output dir=d:nocopy", "d/1/rank.{:02}/stdout", "d/1/rank.{:02}/stderr", False),
+    ("--output dir=d:nojobid,nocopy", "d/rank.{:02}/stdout", "d/rank.{:02}/stderr", False),
     ("--output file=f", "f.1.{:02}.out", "f.1.{:02}.err", True),
     ("-outfile-pattern o.%r -errfile-pattern e/%r", "o.{}", "e/{}", False),
 ])

@@ -54,7 +54,11 @@ def test_symbols_outlive_stripping(tmp_path):
 
 def test_attach_opens_gdb_on_the_rank(net, actor, tmp_path):
     script = 'echo $$ >pid; exec "$@"'
-    with net.started("sh", "-c", script, "sh", MPIRUN, "-H", "h0,h1", actor, "barrier", "0:print=up\n",
+    (tmp_path / "hosts").write_text("h0\nh1 port=2201\n")
+    (tmp_path / "agent").write_text('#!/bin/sh\n[ "$1 $2" = "-p 2201" ] && shift 2 && exec ssh "$@"\n')
+    (tmp_path / "agent").chmod(0o755)
+    with net.started("sh", "-c", script, "sh", MPIRUN, "-f", "hosts", "--launch-agent", tmp_path / "agent",
+                     "-ppn", 1, "-n", 2, actor, "barrier", "0:print=up\n",
                      "0:system=read line", "barrier", stdin=subprocess.PIPE, cwd=tmp_path) as job:
         read_until(job.stdout.fileno(), "up\n")
         number = (tmp_path / "pid").read_text().strip()

@@ -41,6 +41,9 @@ def test_port_of_a_host_goes_to_its_login(net, tmp_path, logins):
     (tmp_path / "hosts").write_text("h1 slots=1 port=2201\nh2 port = 2202\n")
     net.mpirun("-machine", "hosts", "-r", tmp_path / "agent", "--fan-out", 1, "true", cwd=tmp_path)
     assert logins() == ["-p 2201 h1", "-p 2202 h2"]
+    (tmp_path / "ranks").write_text("rank 0=h2 slot=0\n")
+    net.mpirun("-f", "hosts", "-r", tmp_path / "agent", "--rankfile", "ranks", "true", cwd=tmp_path)
+    assert logins()[2:] == ["-p 2202 h2"]
     (tmp_path / "hosts").write_text("h1 port=65536\n")
     assert_one_line(net.mpirun("-f", "hosts", "true", cwd=tmp_path, status=2).stderr, "line 1", "not a port")
 

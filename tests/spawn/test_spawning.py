@@ -30,6 +30,12 @@ def test_scene(spawning, scene, ranks, env):
     assert (done.stdout, done.stderr) == ("ok\n", "")
 
 
+def test_child_whose_output_cannot_be_stored_is_an_error_of_the_spawn(spawning, tmp_path):
+    (tmp_path / "1").mkdir()
+    done = mpirun(1, "-outfile-pattern", "%r", spawning, "talk", cwd=tmp_path, status=None)
+    assert done.returncode != 0 and "MPI_Comm_spawn" in done.stderr and "output to '1'" in done.stderr
+
+
 def test_parents_and_children_share_a_file(spawning, tmp_path):
     assert mpirun(3, spawning, "file", tmp_path / "ranks").stdout == "ok\n"
 

@@ -43,7 +43,7 @@ public:
                      std::visit([this](const auto& each) { this->hear(each); }, news);
                  }),
           jobs_(
-              plan, command_line, hosts_, [this](const Launch& launch) { start(launch); },
+              plan, command_line, hosts_, [this](const Launch& launch) { return start(launch); },
               [this](int process, const job::Answer& said) { answer(process, said); }),
           names_([this](int process, const job::Answer& said) { answer(process, said); }),
           singleton_(plan.singleton),
@@ -94,13 +94,13 @@ private:
         if (singleton_) return;
         launch_.held = DebuggerInterface::is_watched();
         input_reader_.serve(launch_.input_nodes().size());
-        start(launch_);
+        if (const Result<> started = start(launch_); !started) verdict_.fail({1, started.error().message});
     }
 
-    void start(const Launch& launch) {
-        if (const auto opened = output_.introduce(launch); !opened)
-            return verdict_.fail({1, opened.error().message});
+    Result<> start(const Launch& launch) {
+        if (auto opened = output_.introduce(launch); !opened) return opened;
         hosts_.send(launch);
+        return {};
     }
 
     // The user has told the job to end. mpirun is gone soon after the grace, whatever hosts and readers do.

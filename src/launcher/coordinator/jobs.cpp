@@ -162,9 +162,12 @@ void Jobs::start_those_ready() {
         launch.directory = plan_.launch.directory;
         launch.host_variables = plan_.launch.host_variables;
         launch.first = std::exchange(next_process_, next_process_ + launch.size());
+        if (const Result<> started = start_(launch); !started) {
+            abandon(job, started.error().message);
+            continue;
+        }
         running_ += launch.size();
         started_.splice(started_.end(), waiting_, job);
-        start_(launch);
     }
 }
 

@@ -33,7 +33,7 @@ struct Job {
 
 class Jobs {
 public:
-    using Starter = std::function<void(const Launch&)>;
+    using Starter = std::function<Result<>(const Launch&)>;
     using Answerer = std::function<void(int process, const job::Answer&)>;
 
     Jobs(Plan& plan, const CommandLine& command_line, Branches& hosts, Starter start, Answerer answer);

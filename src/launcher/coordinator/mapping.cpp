@@ -83,9 +83,9 @@ Result<HostCounts> count_parts(const CommandLine& command_line) {
 Result<HostList> hosts_of_rank_file(const std::vector<std::string>& names, const Result<HostList>& listed) {
     if (!listed) return listed.error();
     HostList distinct;
-    std::set<std::string> seen;
+    std::map<std::string, int> ports;
     for (const HostEntry& host : *listed)
-        if (seen.insert(lower_case(host.name)).second)
+        if (ports.try_emplace(lower_case(host.name), host.port).second)
             distinct.push_back({.name = host.name, .port = host.port});
     if (distinct.empty()) distinct.push_back({job::own_host_name()});
     HostList hosts;
@@ -94,7 +94,8 @@ Result<HostList> hosts_of_rank_file(const std::vector<std::string>& names, const
         if (position && (*position < 0 || *position >= std::ssize(distinct)))
             return Error{Fault::invalid, fmt::format("a rank is given host {}, but the job's list has {}",
                                                      name, job::counted(distinct.size(), "host"))};
-        hosts.push_back(position ? distinct[*position] : HostEntry{name});
+        hosts.push_back(position ? distinct[*position]
+                                 : HostEntry{.name = name, .port = ports[lower_case(name)]});
         if (const auto checked = check_host_name(hosts.back().name); !checked)
             return Error{Fault::invalid, "in the rank file, " + checked.error().message};
     }

@@ -191,7 +191,13 @@ struct Option {
     std::string_view names;     // Each may be typed with one dash or two.
     std::string_view value;     // Empty if it takes none, and in brackets if it may be left out.
     std::string_view help;      // For one that is refused, what to do instead.
-    Result<> (*read)(Parser&);  // Null for one that is refused.
+    Result<> (*read)(Parser&);  // Null for one that stands for another, or is refused.
+    std::pair<std::string_view, std::string_view> stands_for{};  // That option, and its value.
+
+    bool refused() const { return !read && stands_for.first.empty(); }
+    Result<> apply(Parser& parser) const {
+        return read ? read(parser) : read_as(parser, stands_for.first, stands_for.second);
+    }
 };
 
 // docs/options.md is made from these two tables, by way of --help.
@@ -252,8 +258,11 @@ constexpr std::array options{
            read_spelled<&placement::Request::membind>},
     Option{"--show-map", "", "Print each rank's host and CPUs, and the transports between ranks",
            read_flag<&CommandLine::show_map, true>},
-    Option{"--tag-output", "", "Start each line of output with its rank",
-           [](Parser& parser) { return read_as(parser, "-prepend-pattern", "[%r] "); }},
+    Option{"--tag-output",
+           "",
+           "Start each line of output with its rank",
+           nullptr,
+           {"-prepend-pattern", "[%r] "}},
     Option{"-prepend-pattern", "PATTERN",
            "Start each line with this, in which %r is the rank and %h its host", read_prefix},
     Option{"--timestamp-output, -prepend-timestamp", "", "Start each line with the time",
@@ -287,7 +296,7 @@ constexpr std::array options{
 constexpr std::array other_options{
     Option{"-c", "COUNT", "The same as -n", read_ranks},
     Option{"-perhost", "COUNT", "The same as -ppn", read_ranks_per_host},
-    Option{"-pernode", "", "-ppn 1", [](Parser& parser) { return read_as(parser, "-ppn", "1"); }},
+    Option{"-pernode", "", "-ppn 1", nullptr, {"-ppn", "1"}},
     Option{"-machine", "FILE", "The same as --hostfile", read_host_file_name},
     Option{"-default-hostfile", "FILE", "The host file for when none is named", read_default_host_file},
     Option{"-add-host", "HOST[:SLOTS],...", "Hosts beside those of the file or the batch job",
@@ -300,30 +309,24 @@ constexpr std::array other_options{
     Option{"-rankmap", "LIST", "Each rank's host by its place in the list, as in 0,0,1 or (vector,(0,2,4))",
            read_rank_map},
     Option{"-rmk", "NAME", "With user, the batch job's hosts are not used", read_resource_manager},
-    Option{"-bynode, -rr", "", "--map-by node",
-           [](Parser& parser) { return read_as(parser, "--map-by", "node"); }},
-    Option{"-byslot", "", "--map-by slot",
-           [](Parser& parser) { return read_as(parser, "--map-by", "slot"); }},
-    Option{"-bycore", "", "--map-by core",
-           [](Parser& parser) { return read_as(parser, "--map-by", "core"); }},
-    Option{"-bysocket", "", "--map-by socket",
-           [](Parser& parser) { return read_as(parser, "--map-by", "socket"); }},
+    Option{"-bynode, -rr", "", "--map-by node", nullptr, {"--map-by", "node"}},
+    Option{"-byslot", "", "--map-by slot", nullptr, {"--map-by", "slot"}},
+    Option{"-bycore", "", "--map-by core", nullptr, {"--map-by", "core"}},
+    Option{"-bysocket", "", "--map-by socket", nullptr, {"--map-by", "socket"}},
     Option{"-ppr", "COUNT:OBJECT", "--map-by ppr:COUNT:OBJECT", read_pattern},
     Option{"-npersocket", "COUNT", "--map-by ppr:COUNT:socket", read_ranks_per_package},
     Option{
         "-cpus-per-proc, -cpus-per-rank", "COUNT", "--map-by :PE=COUNT",
         [](Parser& parser) { return read_count(parser, parser.value, parser.line.request.cpus_per_rank); }},
-    Option{"-bind-to-core", "", "--bind-to core",
-           [](Parser& parser) { return read_as(parser, "--bind-to", "core"); }},
-    Option{"-bind-to-socket", "", "--bind-to socket",
-           [](Parser& parser) { return read_as(parser, "--bind-to", "socket"); }},
+    Option{"-bind-to-core", "", "--bind-to core", nullptr, {"--bind-to", "core"}},
+    Option{"-bind-to-socket", "", "--bind-to socket", nullptr, {"--bind-to", "socket"}},
     Option{"-report-bindings, -display-map, -display-devel-map, -print-rank-map, -prot", "", "--show-map",
            read_flag<&CommandLine::show_map, true>},
     Option{"-do-not-launch", "", "--show-map without the job", read_flag<&CommandLine::launches, false>},
     Option{"-launcher, -bootstrap", "NAME",
            "ssh or rsh logs in by that program, even under Slurm, and fork keeps all ranks on this host",
            read_launcher},
-    Option{"-rsh", "", "-launcher rsh", [](Parser& parser) { return read_as(parser, "-launcher", "rsh"); }},
+    Option{"-rsh", "", "-launcher rsh", nullptr, {"-launcher", "rsh"}},
     Option{"-launcher-exec, -bootstrap-exec, -r", "COMMAND", "The same as --launch-agent", read_launch_agent},
     Option{"-bootstrap-exec-args", "OPTIONS", "Options for ssh or the launch agent", read_login_options},
     Option{"-enable-x", "", "Log in with ssh -X", read_display_forwarding},
@@ -345,8 +348,7 @@ constexpr std::array other_options{
     Option{"-envall", "", "-genvall for one program", read_forwarded<false, true, false>},
     Option{"-envnone", "", "-genvnone for one program", read_forwarded<false, false, false>},
     Option{"-envlist", "NAME,...", "-genvlist for one program", read_forwarded<false, false, true>},
-    Option{"-l, -prepend-rank", "", "--tag-output",
-           [](Parser& parser) { return read_as(parser, "--tag-output", ""); }},
+    Option{"-l, -prepend-rank", "", "--tag-output", nullptr, {"--tag-output", ""}},
     Option{"-output-filename, -output-directory", "FOLDER[:nocopy]",
            "Copy each rank's streams to stdout and stderr in FOLDER/1/rank.RANK, or with nocopy move "
            "them there",
@@ -360,25 +362,25 @@ constexpr std::array other_options{
     Option{"-runtime-options, -rtos", "LIST",
            "Open MPI 5's directives, such as recoverable, timeout=TIME and error-nonzero-status=false",
            read_runtime_options},
-    Option{"-enable-recovery", "", "--with-ft",
-           [](Parser& parser) { return read_as(parser, "--with-ft", "yes"); }},
-    Option{"-disable-recovery", "", "--with-ft=no",
-           [](Parser& parser) { return read_as(parser, "--with-ft", "no"); }},
-    Option{
-        "-report-child-jobs-separately", "", "A spawned rank's exit status is no failure",
-        [](Parser& parser) { return read_as(parser, "--runtime-options", "report-child-jobs-separately"); }},
+    Option{"-enable-recovery", "", "--with-ft", nullptr, {"--with-ft", "yes"}},
+    Option{"-disable-recovery", "", "--with-ft=no", nullptr, {"--with-ft", "no"}},
+    Option{"-report-child-jobs-separately",
+           "",
+           "A spawned rank's exit status is no failure",
+           nullptr,
+           {"--runtime-options", "report-child-jobs-separately"}},
     Option{"-info", "", "--version", read_version},
     Option{"-q, -quiet, -noprefix, -silent-abort, -ssh, -export, -export-all, -disable-x, -cleanup, "
            "-novm, -pmi-port",
            "", "Accepted, and never needed", read_nothing},
     Option{"-prefix, -personality", "VALUE", "Accepted, and never needed", read_nothing},
-    Option{"-v, -verbose, -d, -debug-devel, -debug-daemons, -debug-daemons-file, -leave-session-"
-           "attached, -get-stack-traces, -report-state-on-timeout, -display-allocation, -display-devel-"
-           "allocation, -display-diffable-map, -display-topo, -output-proctable, -show-progress, -print-"
-           "all-exitcodes, -profile",
+    Option{"-v, -verbose, -d, -debug-devel, -debug-daemons, -debug-daemons-file, -leave-session-attached, "
+           "-get-stack-traces, -report-state-on-timeout, -display-allocation, -display-devel-allocation, "
+           "-display-diffable-map, -display-topo, -output-proctable, -show-progress, -print-all-exitcodes, "
+           "-profile",
            "", "Another launcher's reports on itself: ignored, with a line that says so", read_ignored},
-    Option{"-disable-hostname-propagation, -do-not-resolve, -use-regexp, -fwd-mpirun-port, -enable-"
-           "instant-on-support, -index-argv-by-rank",
+    Option{"-disable-hostname-propagation, -do-not-resolve, -use-regexp, -fwd-mpirun-port, "
+           "-enable-instant-on-support, -index-argv-by-rank",
            "", "Another launcher's tuning: ignored likewise", read_ignored},
     Option{"-demux, -localhost, -soft, -arch, -display, -topolib, -binding, -cartofile, -cf, -tmpdir, "
            "-stream-buffering",
@@ -407,7 +409,7 @@ std::string describe_options(std::span<const Option> table) {
     std::string text;
     for (const Option& option : table)
         text += fmt::format("  {}\n      {}{}\n", trimmed(fmt::format("{} {}", option.names, option.value)),
-                            option.read ? "" : "Refused: ", option.help);
+                            option.refused() ? "Refused: " : "", option.help);
     return text;
 }
 
@@ -429,9 +431,9 @@ Result<const Option*> find_option(std::string_view typed) {
         for (const Option& option : table)
             for (const std::string_view name : split(option.names, ',')) {
                 if (without_dashes(name) == without_dashes(typed))
-                    return option.read ? Result<const Option*>(&option)
-                                       : bad(fmt::format("Hawser has no {}; {}", typed, option.help));
-                if (option.read && without_dashes(name).size() > 2) long_names.push_back(name);
+                    return !option.refused() ? Result<const Option*>(&option)
+                                             : bad(fmt::format("Hawser has no {}; {}", typed, option.help));
+                if (!option.refused() && without_dashes(name).size() > 2) long_names.push_back(name);
             }
     const auto meant = nearest(typed, long_names);
     return bad(fmt::format("unknown option '{}'; {}", typed,
@@ -454,14 +456,14 @@ Result<> read_option(Parser& parser, std::string_view word) {
     } else if (!option.value.empty() && !parser.next_value()) {
         return bad(fmt::format("{} needs {}", parser.option, option.value));
     }
-    return option.read(parser);
+    return option.apply(parser);
 }
 
 Result<> read_as(Parser& parser, std::string_view option, std::string_view value) {
     const auto found = find_option(option);
     if (!found) return bad(fmt::format("{}: {}", parser.option, found.error().message));
     parser.value = value;
-    return (*found)->read(parser);
+    return (*found)->apply(parser);
 }
 
 bool means_yes(std::string_view value) {

@@ -36,6 +36,19 @@ Result<> read_files(Parser& parser, std::string_view typed, bool as_folder) {
     return {};
 }
 
+// Commas part the forms, but also the qualifiers of one, as in tag,dir=out:nojobid,nocopy.
+std::vector<std::string> forms_in(std::string_view list) {
+    std::vector<std::string> forms;
+    for (const std::string_view piece : split(list, ',')) {
+        const std::string word = lower_case(piece);
+        if (!forms.empty() && (word == "nocopy" || word == "copy" || word == "nojobid" || word == "raw"))
+            forms.back() += ":" + word;
+        else
+            forms.emplace_back(piece);
+    }
+    return forms;
+}
+
 }  // namespace
 
 Result<> read_input_ranks(Parser& parser) {
@@ -62,7 +75,7 @@ Result<> read_error_file(Parser& parser) { return read_pattern_into(parser, pars
 Result<> read_output_folder(Parser& parser) { return read_files(parser, parser.value, true); }
 
 Result<> read_output_forms(Parser& parser) {
-    for (const std::string_view typed : split(parser.value, ',')) {
+    for (const std::string_view typed : forms_in(parser.value)) {
         const std::size_t equals = typed.find('=');
         const std::string form = lower_case(typed.substr(0, std::min(equals, typed.find(':'))));
         Result<> read;

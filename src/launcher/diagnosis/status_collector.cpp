@@ -45,7 +45,7 @@ void StatusCollector::conclude() {
               [](auto& one, auto& other) { return one.process < other.process; });
     const JobView view{jobs_.first().launch.applications.front().command,
                        std::chrono::floor<std::chrono::milliseconds>(SteadyClock::now() - started_).count(),
-                       jobs_.running(), std::exchange(ranks_, {})};
+                       jobs_.running(), std::exchange(ranks_, {}), hosts_.reach()};
     for (const Request& request : std::exchange(served_, {})) request.read(view);
 }
 

@@ -8,6 +8,7 @@
 
 #include "job/launcher_rpcs.hpp"
 #include "job/rank_status.hpp"
+#include "launcher/tree/invitation.hpp"
 
 namespace hawser::launcher {
 
@@ -40,6 +41,7 @@ struct JobView {
     std::int64_t milliseconds = 0;  // Since mpirun started.
     int running = 0;
     std::vector<RankView> ranks;  // By process. Fewer than are running, if a host was slow to answer.
+    Reach reach{};                // For `hawser attach` to log in as mpirun did.
 };
 
 // To every agent. Those that have ranks answer with Surveyed.

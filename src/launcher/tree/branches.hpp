@@ -22,6 +22,7 @@ public:
 
     // Only a job with other hosts opens links. `parent` hears what concerns no child.
     Result<> open_links(Links::Listener parent = {});
+    const Reach& reach() const { return invitation_.reach; }
     Links& links() { return *links_; }
     // Logs in to the children. Each of the subtree's nodes, this one too, will say Arrived.
     void grow();

@@ -19,45 +19,7 @@ namespace {
 
 constexpr std::size_t longest_words = 2000;
 
-std::vector<std::string> command_for(const Invitation& invitation,
-                                     const std::vector<std::string>& arguments) {
-    std::vector<std::string> command = invitation.reach.launch_agent;
-    // ssh gives up first, so that its own reason is the one shown.
-    const auto seconds = std::max<std::int64_t>(1, invitation.reach.timeout_milliseconds / 1000 - 2);
-    const bool is_ssh = command.empty();
-    if (is_ssh) command = {"ssh", invitation.reach.forwards_display ? "-X" : "-x", "-T"};
-    // ssh keeps the first value that it gets for an option, so the user's come before ours.
-    for (const auto& [host, port] : invitation.reach.ports)
-        if (host == lower_case(invitation.names[invitation.node]))
-            command.insert(command.end(), {"-p", std::to_string(port)});
-    command.insert(command.end(), invitation.reach.login_options.begin(),
-                   invitation.reach.login_options.end());
-    if (is_ssh)
-        command.insert(command.end(),
-                       {"-o", "BatchMode=yes", "-o", fmt::format("ConnectTimeout={}", seconds)});
-    command.insert(command.end(), {invitation.names[invitation.node], quoted_for_shell(invitation.own_path)});
-    for (const std::string& argument : arguments) command.push_back(quoted_for_shell(argument));
-    return command;
-}
-
-Application application_for(const Invitation& invitation, const Login::Command& command) {
-    if (!command.on_this_host)
-        return srun_for(invitation, command.arguments)
-            .value_or(Application{command_for(invitation, command.arguments), invitation.environment, {}});
-    Application direct{{invitation.own_path}, invitation.environment, {}};
-    direct.command.insert(direct.command.end(), command.arguments.begin(), command.arguments.end());
-    return direct;
-}
-
-Result<std::array<Descriptor, 2>> open_pipe(std::size_t our_end) {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) return system_error("cannot make a pipe (see `ulimit -n`)");
-    fcntl(ends[our_end], F_SETFL, O_NONBLOCK);
-    return std::array{Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
-}  // namespace
-
+// The one form of quoting that sh, csh and fish share.
 std::string quoted_for_shell(const std::string& word) {
     constexpr std::string_view harmless = "/._+-";
     const auto plain = [&](unsigned char letter) {
@@ -70,6 +32,42 @@ std::string quoted_for_shell(const std::string& word) {
         quoted += letter == '\'' || letter == '!' || letter == '\\' ? fmt::format("'\\{}'", letter)
                                                                     : std::string(1, letter);
     return quoted + "'";
+}
+
+Application application_for(const Invitation& invitation, const Login::Command& command) {
+    Application direct{{invitation.own_path}, invitation.environment, {}};
+    direct.command.insert(direct.command.end(), command.arguments.begin(), command.arguments.end());
+    if (command.on_this_host) return direct;
+    direct.command = login_command(invitation.reach, invitation.names[invitation.node], direct.command);
+    return srun_for(invitation, command.arguments).value_or(direct);
+}
+
+Result<std::array<Descriptor, 2>> open_pipe(std::size_t our_end) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return system_error("cannot make a pipe (see `ulimit -n`)");
+    fcntl(ends[our_end], F_SETFL, O_NONBLOCK);
+    return std::array{Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+}  // namespace
+
+std::vector<std::string> login_command(const Reach& reach, const std::string& host,
+                                       const std::vector<std::string>& words, bool with_terminal) {
+    std::vector<std::string> command = reach.launch_agent;
+    const bool is_ssh = command.empty();
+    if (is_ssh) command = {"ssh", reach.forwards_display ? "-X" : "-x", with_terminal ? "-t" : "-T"};
+    // ssh keeps the first value that it gets for an option, so the user's come before ours.
+    for (const auto& [name, port] : reach.ports)
+        if (name == lower_case(host)) command.insert(command.end(), {"-p", std::to_string(port)});
+    command.insert(command.end(), reach.login_options.begin(), reach.login_options.end());
+    // ssh gives up first, so that its own reason is the one shown.
+    const auto seconds = std::max<std::int64_t>(1, reach.timeout_milliseconds / 1000 - 2);
+    if (is_ssh)
+        command.insert(command.end(),
+                       {"-o", "BatchMode=yes", "-o", fmt::format("ConnectTimeout={}", seconds)});
+    command.push_back(host);
+    for (const std::string& word : words) command.push_back(quoted_for_shell(word));
+    return command;
 }
 
 Result<std::unique_ptr<Login>> Login::start(const Invitation& invitation) {

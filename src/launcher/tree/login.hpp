@@ -13,8 +13,9 @@
 
 namespace hawser::launcher {
 
-// The one form of quoting that sh, csh and fish share.
-std::string quoted_for_shell(const std::string& word);
+// What runs `words` on the host, by ssh or the launch agent.
+std::vector<std::string> login_command(const Reach& reach, const std::string& host,
+                                       const std::vector<std::string>& words, bool with_terminal = false);
 
 class Login {
 public:
