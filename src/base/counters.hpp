@@ -20,6 +20,7 @@ namespace hawser {
     ROW(registrations_reused, "Times that the cache had the registration already")                         \
     ROW(registrations_refused, "Times that the kernel or the budget refused one, even after evicting")     \
     ROW(bytes_sent_ofi, "Bytes sent through libfabric, headers and repeats included")                      \
+    ROW(ofi_zero_copy_bytes, "Of those, the ones that moved straight between the programs' buffers")       \
     ROW(failovers, "Times that a rail failed and its peer was reached again")                              \
     ROW(sends_eager, "Messages sent without waiting for their receive")                                    \
     ROW(sends_rendezvous, "Messages whose payload waited for their receive")                               \

@@ -57,6 +57,8 @@ public:
     // Where ranks outnumber cores, a waiter gives way at once instead of spinning.
     void set_crowded(bool crowded) { crowded_ = crowded; }
     bool crowded() const { return crowded_; }
+    // Whether a thread of the program's is in a wait that has outlasted its first spin.
+    bool has_poller() const { return has_poller_; }
 
     // Runs `task` once in a coming poll, however often it is asked for before then.
     void defer(Task& task) {

@@ -29,7 +29,12 @@ struct Settings {
     std::string ports;
     std::string encrypt;
     std::string ofi_provider;
+    std::string verbs_partition;
+    std::string verbs_service_level;
+    std::string verbs_traffic_class;
     std::string collectives;
+    std::string report;
+    std::string trace;
     std::string initial_errhandler;
     std::string memory_alloc_kinds;
     std::size_t eager_limit{};
@@ -41,6 +46,7 @@ struct Settings {
     std::size_t spin_microseconds{};
     std::size_t registered_memory{};
     std::size_t verbs_send_queue{};
+    std::size_t verbs_connections{};
     std::size_t trace_limit{};
     bool registration_cache{};
     bool rdma_barrier{};

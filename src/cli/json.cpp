@@ -20,12 +20,14 @@ Json::Value json_text(std::string_view text) {
     return valid;
 }
 
-void print_json(const Json::Value& document) {
+std::string json_document(const Json::Value& document) {
     Json::StreamWriterBuilder writer;
     writer["indentation"] = "  ";
     writer["precision"] = 12;
     writer["enableYAMLCompatibility"] = true;  // No space before a colon.
-    print(Json::writeString(writer, document) + '\n');
+    return Json::writeString(writer, document) + '\n';
 }
+
+void print_json(const Json::Value& document) { print(json_document(document)); }
 
 }  // namespace hawser::cli

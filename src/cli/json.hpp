@@ -3,6 +3,7 @@
 
 #include <json/value.h>
 
+#include <string>
 #include <string_view>
 
 namespace hawser::cli {
@@ -17,7 +18,9 @@ Json::Value json_texts(const Texts& texts) {
     return list;
 }
 
-// On standard output, in ASCII.
+// In ASCII.
+std::string json_document(const Json::Value& document);
+// On standard output.
 void print_json(const Json::Value& document);
 
 }  // namespace hawser::cli

@@ -20,8 +20,8 @@ Collectives::Collectives(Resources& resources, const Team& local, const Team* re
 Collectives::~Collectives() = default;
 
 const Hierarchy* Collectives::hierarchy() {
-    if (!hierarchy_ && !resources_.host_of().empty() && !remote_) [[unlikely]]
-        hierarchy_ = std::make_unique<Hierarchy>(local_, resources_.host_of());
+    if (!hierarchy_ && resources_.layout() && !remote_) [[unlikely]]
+        hierarchy_ = std::make_unique<Hierarchy>(local_, *resources_.layout());
     return hierarchy_.get();
 }
 

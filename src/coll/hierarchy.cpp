@@ -2,6 +2,9 @@
 
 #include <numeric>
 #include <unordered_map>
+#include <utility>
+
+#include "base/function_ref.hpp"
 
 namespace hawser::coll {
 
@@ -26,31 +29,85 @@ std::vector<Level> levels_of(std::vector<std::size_t> peers, std::span<const std
     return levels;
 }
 
-Level::Level(std::vector<int> domain_of) : domain_of_(std::move(domain_of)), sorted_(domain_of_.size()) {
-    std::iota(sorted_.begin(), sorted_.end(), 0);
-    std::ranges::stable_sort(sorted_, {}, [&](int member) { return domain_of_[member]; });
-    for (int index = 0; index < std::ssize(sorted_); ++index) {
-        if (domain_of_[sorted_[index]] < count()) continue;
-        firsts_.push_back(sorted_[index]);
-        starts_.push_back(index);
+Level::Level(std::vector<int> domain_of)
+    : members_(static_cast<int>(domain_of.size())),
+      count_(std::ranges::max(domain_of) + 1),
+      domain_of_(std::move(domain_of)) {
+    make_lists();
+}
+
+const Level::Lists& Level::make_lists() const {
+    Lists made{{}, {}, std::vector<int>(members_)};
+    std::iota(made.sorted.begin(), made.sorted.end(), 0);
+    std::ranges::stable_sort(made.sorted, {}, [&](int member) { return domain_of(member); });
+    for (int index = 0; index < members_; ++index) {
+        if (domain_of(made.sorted[index]) < std::ssize(made.firsts)) continue;
+        made.firsts.push_back(made.sorted[index]);
+        made.starts.push_back(index);
     }
-    starts_.push_back(static_cast<int>(sorted_.size()));
+    made.starts.push_back(members_);
+    return lists_ = std::move(made);
+}
+
+RankSeries Level::series_of(int domain) const {
+    if (block_ == 0) return members(domain);
+    if (block_ == 1) return {domain, count_, (members_ - domain + count_ - 1) / count_};
+    return {domain * block_, 1, std::min(block_, members_ - domain * block_)};
 }
 
 int Level::place(int member) const {
+    if (block_ != 0) return block_ == 1 ? member / count_ : member % block_;
     const std::span<const int> beside = members(domain_of(member));
     return static_cast<int>(std::lower_bound(beside.begin(), beside.end(), member) - beside.begin());
 }
 
-Hierarchy::Hierarchy(const Team& team, std::span<const int> host_of) {
-    const std::array locations{host_of};
-    std::vector<std::size_t> peers(team.size());
-    for (int rank = 0; rank < team.size(); ++rank) peers[rank] = index_of(team.group()[rank]);
-    if (*std::max_element(peers.begin(), peers.end()) >= host_of.size()) return;
-    for (const std::size_t peer : peers)
-        if (host_of[peer] != host_of[peers.front()]) spread = Spread::across_hosts;
-    levels = levels_of(peers, locations, false);
-    ordered_levels = levels_of(std::move(peers), locations, true);
+std::vector<int> hosts_of_members(const Group& group, int members, const job::RankLayout& layout) {
+    std::vector<int> hosts(members);
+    for (int member = 0; member < members; ++member) {
+        if (std::cmp_greater_equal(index_of(group[member]), layout.ranks)) return {};
+        hosts[member] = layout.host_of(static_cast<int>(group[member]));
+    }
+    return hosts;
+}
+
+std::vector<Level> level_of_hosts(std::span<const int> hosts, bool ordered) {
+    std::vector<std::size_t> members(hosts.size());
+    std::iota(members.begin(), members.end(), 0);
+    return hosts.empty() ? std::vector<Level>() : levels_of(std::move(members), std::array{hosts}, ordered);
+}
+
+namespace {
+
+// The level of members that fill their hosts in order, or take them in turn, which is found with no list.
+std::optional<Level> regular_level(int members, FunctionRef<int(int)> host_of) {
+    int block = 1;
+    while (block < members && host_of(block) == host_of(0)) ++block;
+    int count = 1;
+    while (count * block < members && host_of(count * block) > host_of((count - 1) * block)) ++count;
+    if (block != 1 && count * block < members) return std::nullopt;
+    for (int member = 0; member < members; ++member)
+        if (host_of(member) != host_of(member / block % count * block)) return std::nullopt;
+    return Level(members, block, count);
+}
+
+}  // namespace
+
+Hierarchy::Hierarchy(const Team& team, const job::RankLayout& layout) {
+    const Group& group = team.group();
+    for (int member = 0; member < team.size(); ++member)
+        if (std::cmp_greater_equal(index_of(group[member]), layout.ranks)) return;
+    const auto regular = regular_level(
+        team.size(), [&](int member) { return layout.host_of(static_cast<int>(group[member])); });
+    if (regular && regular->count() == 1) return;
+    spread = Spread::across_hosts;
+    if (!regular) {
+        const std::vector<int> hosts = hosts_of_members(group, team.size(), layout);
+        levels = level_of_hosts(hosts, false);
+        ordered_levels = level_of_hosts(hosts, true);
+    } else if (regular->count() != team.size()) {
+        levels.push_back(*regular);
+        if (regular->domain_of(1) == 0) ordered_levels = levels;
+    }
 }
 
 }  // namespace hawser::coll

@@ -62,8 +62,10 @@ Media::Media(Resources& resources, const Team& team, const Hierarchy* hierarchy,
     };
     if (hierarchy && !hierarchy->levels.empty()) {
         const Level& innermost = hierarchy->levels.front();
-        const std::span<const int> near = innermost.members(innermost.domain_of(team.rank()));
-        slots = SharedSlots::create(resources, {resources.messenger(), team, {near.begin(), near.end()}}, tag,
+        const RankSeries series = innermost.series_of(innermost.domain_of(team.rank()));
+        std::vector<int> near(series.size());
+        for (int place = 0; place < series.size(); ++place) near[place] = series[place];
+        slots = SharedSlots::create(resources, {resources.messenger(), team, std::move(near)}, tag,
                                     parent ? parent->slots.get() : nullptr);
     } else if (resources.host() && team.size() <= resources.host()->size()) {
         slots = SharedSlots::create(resources, everyone(), tag, parent ? parent->slots.get() : nullptr);

@@ -9,6 +9,7 @@
 #include "coll/scratch.hpp"
 #include "group/peer.hpp"
 #include "job/locality.hpp"
+#include "job/rank_layout.hpp"
 
 namespace hawser::p2p {
 class Messenger;
@@ -55,18 +56,16 @@ public:
     }
     void set_locality(job::Locality locality) { locality_ = locality; }
 
-    // Each peer's host, by any numbering. Empty where all are on one.
-    std::span<const int> host_of() const { return host_of_; }
-    void set_hosts(std::span<const int> host_of) { host_of_ = host_of; }
+    // Null where all of the job's ranks are on one host.
+    const job::RankLayout* layout() const { return layout_; }
+    void set_layout(const job::RankLayout& layout) { layout_ = &layout; }
 
-    // Null where this process has no RDMA. `ranks` says which of its job's have, as all of them know.
+    // Null where none of the job's hosts has RDMA, as all of its ranks know.
     coll::rdma::RegionTable* regions() const { return regions_; }
-    bool has_rdma(PeerId peer) const {
-        return index_of(peer) < rdma_ranks_.size() && rdma_ranks_[index_of(peer)];
-    }
-    void set_regions(coll::rdma::RegionTable& regions, std::vector<bool> ranks) {
+    bool may_have_rdma(PeerId peer) const { return index_of(peer) < rdma_peers_; }
+    void set_regions(coll::rdma::RegionTable& regions, std::size_t job_size) {
         regions_ = &regions;
-        rdma_ranks_ = std::move(ranks);
+        rdma_peers_ = job_size;
     }
 
     // Lends an empty schedule.
@@ -80,9 +79,9 @@ private:
     const Choice choice_;
     const host::Host* host_ = nullptr;
     job::Locality locality_;
-    std::span<const int> host_of_;
+    const job::RankLayout* layout_ = nullptr;
     coll::rdma::RegionTable* regions_ = nullptr;
-    std::vector<bool> rdma_ranks_;
+    std::size_t rdma_peers_ = 0;
     SlotUsage slot_usage_;
     ScratchPool scratch_pool_;
     std::vector<std::unique_ptr<Schedule>> idle_;

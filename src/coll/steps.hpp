@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <span>
 
+#include "coll/rank_series.hpp"
 #include "coll/schedule.hpp"
 
 namespace hawser::coll {
@@ -15,22 +16,22 @@ public:
     Steps(Schedule& schedule, const Team& team, Lane lane, int tag, Spread spread = Spread::one_host)
         : schedule_(schedule),
           team_(team),
+          members_(0, 1, team.size()),
           rank_(team.rank()),
-          size_(team.size()),
           tag_(tag),
           lane_(lane),
           spread_(spread) {}
 
     // Steps among some of these ranks, which are numbered by their place in `members`. Ours is `place`.
-    Steps among(std::span<const int> members, int place, Spread spread = Spread::one_host) const {
+    Steps among(const RankSeries& members, int place, Spread spread = Spread::one_host) const {
         Steps subset = with_slots(nullptr);
-        subset.members_ = members.data();
-        if (members_) {
-            auto* in_team = reinterpret_cast<int*>(scratch(members.size_bytes()));
-            std::transform(members.begin(), members.end(), in_team, [&](int rank) { return member(rank); });
-            subset.members_ = in_team;
+        subset.members_ = members;
+        if (!members_.counts_up()) {
+            const std::span in_team(reinterpret_cast<int*>(scratch(members.size() * sizeof(int))),
+                                    members.size());
+            for (int index = 0; index < members.size(); ++index) in_team[index] = members_[members[index]];
+            subset.members_ = {in_team};
         }
-        subset.size_ = static_cast<int>(members.size());
         subset.rank_ = place;
         subset.spread_ = spread;
         return subset;
@@ -46,15 +47,15 @@ public:
 
     // Towards a remote team, rank() is still this process's in its own.
     int rank() const { return rank_; }
-    int size() const { return size_; }
+    int size() const { return members_.size(); }
     // Around the ring of ranks, by at most size() either way.
     int ahead(int rank, int distance) const {
         const int sum = rank + distance;
-        return sum < 0 ? sum + size_ : sum >= size_ ? sum - size_ : sum;
+        return sum < 0 ? sum + size() : sum >= size() ? sum - size() : sum;
     }
 
     Algorithm choose(CollectiveKind kind, std::size_t bytes) const {
-        return schedule_.choice()(kind, size_, bytes, spread_);
+        return schedule_.choice()(kind, size(), bytes, spread_);
     }
 
     // Writes a stage if there is a medium and the call suits it. `otherwise()` writes the steps that do the
@@ -70,10 +71,10 @@ public:
 
     // Messages between two ranks match in the order of their steps. Empty ones are left out.
     void send(int to, const datatype::Buffer& data) const {
-        schedule_.add_send(team_.to(member(to), lane_, tag_), data);
+        schedule_.add_send(team_.to(members_[to], lane_, tag_), data);
     }
     void receive(int from, const datatype::Buffer& data) const {
-        schedule_.add_receive(team_.from(member(from), lane_, tag_), data);
+        schedule_.add_receive(team_.from(members_[from], lane_, tag_), data);
     }
     // For every message so far.
     void wait() const { schedule_.add_wait(); }
@@ -93,14 +94,11 @@ public:
 private:
     static constexpr int turns_in_flight = 32;
 
-    int member(int rank) const { return members_ ? members_[rank] : rank; }
-
     Schedule& schedule_;
     const Team& team_;
-    const int* members_ = nullptr;
+    RankSeries members_;
     Medium* slots_ = nullptr;
     int rank_;
-    int size_;
     int tag_;
     Lane lane_;
     Spread spread_;

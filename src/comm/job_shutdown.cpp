@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "coll/planner.hpp"
 #include "comm/shutdown.hpp"
+#include "datatype/builder.hpp"
 
 namespace hawser::comm {
 
@@ -14,15 +16,20 @@ JobShutdown::JobShutdown(coll::Resources& resources, int job_size, int rank)
 
 bool JobShutdown::run(FunctionRef<bool()> stays) {
     p2p::Messenger& messenger = collectives_.resources().messenger();
-    char vote = 0;
-    std::vector<char> votes(job_.size());
+    const bool tolerant = messenger.services().settings.fault_tolerance;
+    constexpr datatype::Element element{datatype::TypeClass::integer, datatype::Number::uint8};
+    const datatype::Reduction greatest(*datatype::Builder::basic(element),
+                                       datatype::find_kernel(datatype::Operator::maximum, element));
+    std::byte vote{};
+    std::vector<std::byte> votes(tolerant ? job_.size() : 1);
     const auto plan = [&](bool is_second) {
         if (is_second) {
-            vote = stays() ? 1 : 0;
+            vote = static_cast<std::byte>(stays());
             messenger.revoker().set_leaving(true);
         }
-        if (!messenger.services().settings.fault_tolerance)
-            return is_second ? collectives_.allgather(&vote, votes.data(), sizeof vote)
+        if (!tolerant)
+            return is_second ? coll::Planner(collectives_, coll::Form::nonblocking)
+                                   .allreduce({&vote, votes.data(), 1}, greatest)
                              : collectives_.barrier();
         // Each rank tells every other directly. If one that passed on news had died, others would leave
         // early.
@@ -30,7 +37,7 @@ bool JobShutdown::run(FunctionRef<bool()> stays) {
                                       [&](int rank) { return datatype::Buffer(&votes[rank], 1); });
     };
     Shutdown(messenger, plan).wait();
-    const bool anyone = vote == 1 || std::count(votes.begin(), votes.end(), 1) != 0;
+    const bool anyone = vote == std::byte{1} || std::ranges::count(votes, std::byte{1}) != 0;
     messenger.revoker().set_leaving(!anyone);
     return anyone;
 }

@@ -14,14 +14,10 @@ using Bisect = FunctionRef<void(std::span<int> nodes, std::size_t count)>;
 
 // The first ranks, by host. Nothing if no order of theirs could be better than another, or none may be tried.
 std::optional<coll::Level> hosts_of(Communicator& parent, int ranks) {
-    const std::span<const int> host_of = parent.collectives().resources().host_of();
-    if (!parent.messenger().services().settings.reorder) return std::nullopt;
-    std::vector<std::size_t> peers(ranks);
-    for (int rank = 0; rank < ranks; ++rank) {
-        peers[rank] = index_of(parent.local().group()[rank]);
-        if (peers[rank] >= host_of.size()) return std::nullopt;
-    }
-    std::vector<coll::Level> levels = coll::levels_of(std::move(peers), std::array{host_of}, false);
+    const job::RankLayout* const layout = parent.collectives().resources().layout();
+    if (!layout || !parent.messenger().services().settings.reorder) return std::nullopt;
+    std::vector<coll::Level> levels =
+        coll::level_of_hosts(coll::hosts_of_members(parent.local().group(), ranks, *layout), false);
     if (levels.empty()) return std::nullopt;
     return std::move(levels.front());
 }

@@ -15,15 +15,18 @@ Engine::Engine(Settings settings, Lock& lock, const Clock& clock, WaitSet wait_s
       services_(std::move(settings), lock, clock, std::move(wait_set),
                 FunctionRef<void(const Notice&)>::to<&job::Job::notify>(job)),
       peers_({job.placement().job_id, job.placement().rank}, job.placement().size),
-      router_(services_, peers_, FunctionRef<void(const Error&)>::to<&Engine::give_up>(*this)),
+      router_(services_, FunctionRef<void(const Error&)>::to<&Engine::give_up>(*this)),
       messenger_(services_, router_, peers_) {
     services_.progress.set_crowded(std::ssize(job.placement().host_ranks) > job.placement().usable_cores);
 }
 
-Engine::~Engine() = default;
+Engine::~Engine() {
+    helper_.reset();
+    if (windows_) windows_->deregister_all();
+}
 
 rma::WindowTable& Engine::windows() {
-    if (!windows_) windows_ = std::make_unique<rma::WindowTable>(router_, job_, host_.get());
+    if (!windows_) windows_ = std::make_unique<rma::WindowTable>(router_, job_, host_.get(), rdma_);
     return *windows_;
 }
 
@@ -36,7 +39,7 @@ Result<> Engine::open() {
     Result<std::unique_ptr<coll::Resources>> collective_resources = coll::Resources::create(messenger_);
     if (!collective_resources) return collective_resources.error();
     collective_resources_ = std::move(*collective_resources);
-    if (job_.placement().host_names.size() > 1) collective_resources_->set_hosts(job_.placement().host_of);
+    if (job_.placement().layout.hosts > 1) collective_resources_->set_layout(job_.placement().layout);
     collective_resources_->set_locality(job_.placement().described_locality);
     agreements_ = std::make_unique<comm::Agreements>(messenger_, peers_);
     job_shutdown_ = std::make_unique<comm::JobShutdown>(*collective_resources_, job_.placement().size,
@@ -57,9 +60,9 @@ void Engine::add_networks(std::string name, std::vector<transport::Network*> net
     router_.add(std::move(links));
 }
 
-void Engine::add_rdma(transport::Network& network, std::vector<bool> ranks) {
+void Engine::offer_rdma_to_collectives(transport::Network* network) {
     regions_ = std::make_unique<coll::rdma::RegionTable>(router_, network);
-    collective_resources_->set_regions(*regions_, std::move(ranks));
+    collective_resources_->set_regions(*regions_, peers_.job_size());
 }
 
 NetworkAccess& Engine::networks() {
@@ -82,10 +85,7 @@ Result<> Engine::start_helper() {
 }
 
 std::string Engine::host_of(PeerId peer) const {
-    if (networks_ && index_of(peer) >= peers_.job_size()) return networks_->host_of_remote_process(peer);
-    const job::Placement& placement = job_.placement();
-    const bool known = index_of(peer) < placement.host_of.size();
-    const std::string name = known ? placement.host_names[placement.host_of[index_of(peer)]] : "";
+    const std::string name = networks_ ? networks_->host_of(peer) : "";
     return name.empty() ? "its host" : name;
 }
 
@@ -109,7 +109,10 @@ void Engine::hear_launcher() {
     job::News news = job_.collect_news();
     for (job::Answer& answer : news.answers) launcher_rpcs_.hear(std::move(answer));
     for (const job::Death& death : news.deaths)
-        if (const auto peer = peers_.find({death.job, death.rank})) router_.fail(*peer, "it has died");
+        if (const auto peer = peers_.find({death.job, death.rank}))
+            router_.fail(*peer, death.absent ? "it has exited without starting MPI" : "it has died");
+    for (job::PeerCard& card : news.cards) networks().on_card(std::move(card));
+    std::ignore = launcher_rpcs_.listen();  // It can only drop a descriptor here.
     if (on_question_ && !news.questions.empty()) on_question_(news.questions.back());
 }
 

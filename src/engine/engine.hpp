@@ -49,8 +49,10 @@ public:
     void set_host(std::unique_ptr<host::Host> host);
     // Adds a transport that fails over between these networks, which must outlive every poll.
     void add_networks(std::string name, std::vector<transport::Network*> networks);
-    // Lets collectives use the network's RDMA. `ranks` says which of the job's have RDMA too.
-    void add_rdma(transport::Network& network, std::vector<bool> ranks);
+    // Lets windows use the network's RDMA.
+    void set_rdma(transport::Network& network) { rdma_ = &network; }
+    // Every rank of the job calls this, or none. Those that have no network decline what the others offer.
+    void offer_rdma_to_collectives(transport::Network* network);
     void attach(std::unique_ptr<Attachment> attachment) { attachments_.push_back(std::move(attachment)); }
 
     // From then on a thread keeps the engine going while the program is outside MPI.
@@ -85,9 +87,9 @@ public:
 
     bool on_this_host(PeerId peer) const;
     void give_up(const Error& error);
+    void hear_launcher();
 
 private:
-    void hear_launcher();
     std::string host_of(PeerId peer) const;
 
     job::Job& job_;
@@ -106,7 +108,8 @@ private:
                                        FunctionRef<void()>::to<&Engine::hear_launcher>(*this)};
     FunctionRef<void(const job::Question&)> on_question_;
     NetworkAccess* networks_ = nullptr;  // One of the attachments.
-    route::Links* links_ = nullptr;      // One of the router's transports.
+    transport::Network* rdma_ = nullptr;
+    route::Links* links_ = nullptr;  // One of the router's transports.
     std::vector<std::unique_ptr<Attachment>> attachments_;
     std::unique_ptr<Helper> helper_;  // Last, so that it stops first.
 };

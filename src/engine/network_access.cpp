@@ -6,6 +6,11 @@
 #include "route/links.hpp"
 
 namespace hawser {
+namespace {
+
+constexpr Duration shortest_look_interval = std::chrono::microseconds(20);
+
+}  // namespace
 
 Result<> NetworkAccess::open(bool beside_shared_memory) {
     const job::Placement& placement = engine_.job().placement();
@@ -13,9 +18,8 @@ Result<> NetworkAccess::open(bool beside_shared_memory) {
     if (auto opened = open_families({.one_host = one_host, .beside_shared_memory = beside_shared_memory});
         !opened)
         return opened;
-    const auto cards = engine_.job().exchange_cards(job::encode(own_card()));
-    if (!cards) return cards.error();
-    for (const std::string& card : *cards) cards_.push_back(job::decode<Card>(card).value_or(Card()));
+    if (auto published = engine_.job().publish_card(job::encode(own_card())); !published) return published;
+    has_published_ = true;
     offer_rdma();
     if (auto started = start(); !started) return started;
     if (placement.watched_peer < 0 || !engine_.links()) return {};
@@ -30,23 +34,67 @@ void NetworkAccess::mind_watched_peer(PeerId peer) {
                                        engine_.router().failure(peer)));
 }
 
-// Collectives make RDMA writes through the first port. Those cannot be encrypted, and every rank reads from
-// the same cards which others can take them.
-void NetworkAccess::offer_rdma() {
-    if (transport::encrypts_everything(engine_.services().settings)) return;
-    for (const auto& view : views_) {
-        if (!view->family || !view->family->modules().front()->has_rdma()) continue;
-        std::vector<bool> ranks(engine_.peers().job_size());
-        for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
-            const auto peer = static_cast<PeerId>(rank);
-            ranks[rank] = peer == engine_.peers().self() ||
-                          (!view->card(peer).empty() && !cards_[rank].encrypts_everything);
-        }
-        return engine_.add_rdma(*view->family->modules().front(), std::move(ranks));
+bool NetworkAccess::fetch_card(PeerId peer) {
+    if (!has_published_ || index_of(peer) >= engine_.peers().job_size() || ranks_.contains(peer)) return true;
+    if (awaited_.contains(peer)) return false;
+    if (auto card = engine_.job().ask_for_card(static_cast<int>(peer))) {
+        keep(std::move(*card));
+        return true;
     }
+    awaited_.insert(peer);
+    asked_at_ = engine_.services().clock.now();
+    card_timer_.run_within(shortest_look_interval);
+    return false;
+}
+
+// A rank that spins does not watch the launcher's descriptor, so until it would sleep it looks by the clock.
+void NetworkAccess::look_for_cards() {
+    engine_.hear_launcher();
+    const Duration waited = engine_.services().clock.now() - asked_at_;
+    if (!awaited_.empty() &&
+        waited < std::chrono::microseconds(engine_.services().settings.spin_microseconds))
+        card_timer_.run_within(std::max(shortest_look_interval, waited / 8));
+}
+
+void NetworkAccess::keep(job::PeerCard card) {
+    ranks_[static_cast<PeerId>(card.rank)] = {job::decode<Card>(card.bytes).value_or(Card()),
+                                              std::move(card.host)};
+}
+
+void NetworkAccess::on_card(job::PeerCard card) {
+    const auto peer = static_cast<PeerId>(card.rank);
+    if (awaited_.erase(peer) == 0) return;
+    keep(std::move(card));
+    engine_.router().reconsider(peer);
+    engine_.links()->on_card_fetched(peer);
+}
+
+const NetworkAccess::KnownProcess* NetworkAccess::find(PeerId peer) const {
+    const auto& known = index_of(peer) < engine_.peers().job_size() ? ranks_ : remote_processes_;
+    const auto process = known.find(peer);
+    return process == known.end() ? nullptr : &process->second;
+}
+
+std::string NetworkAccess::host_of(PeerId peer) const { return find(peer) ? find(peer)->host : ""; }
+
+// RDMA goes through the first port of the fastest family that has it, and cannot be encrypted.
+void NetworkAccess::offer_rdma() {
+    transport::Network* first = nullptr;
+    for (const auto& view : views_)
+        if (!first && view->family && view->family->modules().front()->has_rdma())
+            first = view->family->modules().front();
+    if (transport::encrypts_everything(engine_.services().settings)) first = nullptr;
+    if (first) engine_.set_rdma(*first);
+    if (engine_.job().placement().any_host_has_rdma)
+        engine_.offer_rdma_to_collectives(first && first->notifies() ? first : nullptr);
 }
 
 Result<> NetworkAccess::open_families(transport::Circumstances circumstances) {
+    const job::Placement& placement = engine_.job().placement();
+    circumstances.job_size = placement.size;
+    circumstances.host_size = static_cast<int>(placement.host_ranks.size());
+    circumstances.host_rank = static_cast<int>(std::ranges::find(placement.host_ranks, placement.rank) -
+                                               placement.host_ranks.begin());
     for (const transport::FamilyRow& row : transport::family_table()) {
         View& view = *views_.emplace_back(std::make_unique<View>(*this, views_.size()));
         circumstances.choice = transport::choice_of(engine_.services().settings.transports, row.name);
@@ -62,7 +110,7 @@ Result<> NetworkAccess::open_families(transport::Circumstances circumstances) {
 }
 
 NetworkAccess::Card NetworkAccess::own_card() const {
-    Card card{{}, transport::encrypts_everything(engine_.services().settings)};
+    Card card;
     for (const auto& view : views_) card.parts.push_back(view->family ? view->family->card() : std::string());
     return card;
 }
@@ -78,6 +126,7 @@ Result<> NetworkAccess::start() {
     if (networks.empty()) return {};
     engine_.add_networks(std::move(names), std::move(networks));
     engine_.links()->note_unused_device(unused_device_);
+    engine_.links()->fetch_cards_by(FunctionRef<bool(PeerId)>::to<&NetworkAccess::fetch_card>(*this));
     return engine_.start_helper();
 }
 
@@ -90,12 +139,8 @@ std::optional<job::Token> NetworkAccess::View::secret(ProcessName other) const {
 }
 
 std::string_view NetworkAccess::View::card(PeerId peer) const {
-    const auto remote_process = access.remote_processes_.find(peer);
-    const Card* card = remote_process != access.remote_processes_.end() ? &remote_process->second.card
-                       : index_of(peer) < access.cards_.size()          ? &access.cards_[index_of(peer)]
-                                                                        : nullptr;
-    const bool known = card && part < card->parts.size() && peer != access.engine_.peers().self();
-    return known ? card->parts[part] : std::string_view();
+    const KnownProcess* const known = access.find(peer);
+    return known && part < known->card.parts.size() ? known->card.parts[part] : std::string_view();
 }
 
 }  // namespace hawser

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,20 +19,21 @@ class NetworkAccess final : public Engine::Attachment, public comm::RemoteDirect
 public:
     struct Card {
         std::vector<std::string> parts;  // By family.
-        bool encrypts_everything = false;
     };
 
     explicit NetworkAccess(Engine& engine) : engine_(engine) {}
 
-    // Every rank of the job must call this, since it exchanges their cards.
+    // Every rank of the job calls this, or none.
     Result<> open(bool beside_shared_memory);
+    void on_card(job::PeerCard card);
+    // Empty until the peer's card has come.
+    std::string host_of(PeerId peer) const;
 
     // For other jobs. These open the networks if the job has had no need of them.
     const PeerTable& peers() const override { return engine_.peers(); }
     Result<std::string> own_details() override;
     Result<> learn(std::span<const comm::Introduction> introductions) override;
     void forget_unused(std::span<const Group* const> held) override;
-    std::string host_of_remote_process(PeerId peer) const;
 
 private:
     // One family's part of each card.
@@ -54,8 +56,7 @@ private:
         bool shares_launcher;  // Then mpirun tells of its deaths.
     };
 
-    // A process of another job.
-    struct RemoteProcess {
+    struct KnownProcess {
         Card card;
         std::string host;
     };
@@ -67,16 +68,25 @@ private:
     void on_peer_failed(PeerId peer);
     void mind_watched_peer(PeerId peer);
     Card own_card() const;
+    const KnownProcess* find(PeerId peer) const;
+    bool fetch_card(PeerId peer);
+    void keep(job::PeerCard card);
+    void look_for_cards();
     void offer_rdma();
     Result<> start();
 
     Engine& engine_;
     std::vector<std::unique_ptr<View>> views_;
-    std::vector<Card> cards_;  // By rank.
+    std::map<PeerId, KnownProcess> ranks_;  // Those of this job whose cards have come.
+    std::set<PeerId> awaited_;
+    Duration asked_at_{};
+    Timer card_timer_{engine_.progress().timers(),
+                      FunctionRef<void()>::to<&NetworkAccess::look_for_cards>(*this)};
+    bool has_published_ = false;
     std::string unused_device_;
     std::optional<Result<>> late_opening_;
     std::map<std::uint64_t, OtherJob> other_jobs_;
-    std::map<PeerId, RemoteProcess> remote_processes_;
+    std::map<PeerId, KnownProcess> remote_processes_;  // Those of other jobs.
 };
 
 }  // namespace hawser

@@ -95,11 +95,6 @@ void NetworkAccess::forget_unused(std::span<const Group* const> held) {
     std::erase_if(other_jobs_, [&](const auto& each) { return !jobs_in_use.contains(each.first); });
 }
 
-std::string NetworkAccess::host_of_remote_process(PeerId peer) const {
-    const auto remote_process = remote_processes_.find(peer);
-    return remote_process == remote_processes_.end() ? "its host" : remote_process->second.host;
-}
-
 // Only a broken connection shows that a process under another mpirun has died. A job's processes
 // mostly die together, so a few stand for all, and each rank here picks others.
 void NetworkAccess::watch_some(const std::vector<PeerId>& unwatched) {

@@ -1,6 +1,7 @@
 #include "engine/transports.hpp"
 
 #include <fmt/format.h>
+#include <sys/prctl.h>
 
 #include "base/settings_sources.hpp"
 #include "engine/network_access.hpp"
@@ -70,6 +71,11 @@ Result<> add_shared_memory(Engine& engine, bool has_network) {
             {NoticeId::slow_network, cause + ", so the ranks of a host talk over a network."});
         return {};
     }
+    // Yama, which Ubuntu turns on, allows cross-memory attach only from ancestors and from the descendants of
+    // one process that is named. The call fails harmlessly where there is no Yama.
+    if (const int ancestor = engine.job().placement().common_ancestor;
+        ancestor > 1 && engine.services().settings.cross_memory)
+        prctl(PR_SET_PTRACER, ancestor);
     engine.set_host(std::move(*host));
     engine.router().add(std::make_unique<transport::shm::ShmTransport>(engine.services(), *engine.host()));
     return {};

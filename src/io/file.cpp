@@ -9,14 +9,13 @@
 #include <map>
 #include <numeric>
 
+#include "coll/hierarchy.hpp"
 #include "comm/exchange.hpp"
 #include "io/names.hpp"
 #include "io/two_phase.hpp"
 
 namespace hawser::io {
 namespace {
-
-constexpr std::int64_t aggregators_per_host = 8;
 
 FileError run(coll::Collective exchange) { return error_of_exchange(exchange.run()); }
 
@@ -27,14 +26,14 @@ File::File(comm::Communicator& communicator)
     : communicator_(communicator), aggregators_(communicator.local().size()) {
     shared_pointer_.emplace(communicator.messenger(), communicator.local());
     const Group& group = communicator.local().group();
-    const std::span<const int> host_of = communicator.collectives().resources().host_of();
+    const job::RankLayout* const layout = communicator.collectives().resources().layout();
+    const std::vector<int> hosts =
+        layout ? coll::hosts_of_members(group, group.size(), *layout) : std::vector<int>();
     std::iota(aggregators_.begin(), aggregators_.end(), 0);
-    const bool all_known = std::ranges::all_of(
-        aggregators_, [&](int member) { return index_of(group[member]) < host_of.size(); });
     std::map<int, int> seen_on_host;
     std::vector<int> place_on_host(group.size());
     for (const int member : aggregators_)
-        place_on_host[member] = seen_on_host[all_known ? host_of[index_of(group[member])] : 0]++;
+        place_on_host[member] = seen_on_host[hosts.empty() ? 0 : hosts[member]]++;
     hosts_ = static_cast<int>(seen_on_host.size());
     std::ranges::stable_sort(aggregators_, {}, [&](int member) { return place_on_host[member]; });
 }
@@ -67,12 +66,14 @@ FileError File::check_same(std::int64_t value, const char* what) {
 FileError File::change_hints(const Info& info) {
     Hints hints = hints_;
     hints.take(info);
-    if (hints_.aggregators != 0) {  // The file is open already.
-        hints.sieve_write = hints_.sieve_write;
-        hints.permissions = hints_.permissions;
-    }
-    if (hints.aggregators == 0) hints.aggregators = hosts_ * aggregators_per_host;
-    hints.aggregators = std::min<std::int64_t>(hints.aggregators, std::ssize(aggregators_));
+    hints.sieve_write = hints_.sieve_write;
+    hints.permissions = hints_.permissions;
+    hints.striping = hints_.striping;
+    return share_hints(hints);
+}
+
+FileError File::share_hints(Hints hints) {
+    hints.fit(hosts_, static_cast<int>(aggregators_.size()));
     if (FileError error = run(communicator_.collectives().bcast(&hints, sizeof hints, 0))) return error;
     hints_ = hints;
     return {};
@@ -81,13 +82,20 @@ FileError File::change_hints(const Info& info) {
 // Rank 0 alone creates it. A rank that then cannot see it is on another file system, and must not
 // write to a file of its own there.
 FileError File::open(const std::string& path, int flags, const Info& info) {
-    FileError error = change_hints(info);
+    hints_.take(info);
     const auto open_with = [&](int chosen) {
         return unlocked([&] { return storage_.open(path, chosen, hints_.permissions); });
     };
     std::error_code ignored;
     absolute_path_ = std::filesystem::absolute(path, ignored);
-    if (!error && rank() == 0) error = open_with(flags);
+    FileError error;
+    if (rank() == 0) {
+        const bool made = (flags & O_CREAT) != 0 &&
+                          unlocked([&] { return create_striped(path, hints_.striping, hints_.permissions); });
+        error = open_with(made ? flags & ~O_EXCL : flags);
+        if (!error) hints_.striping = unlocked([&] { return storage_.striping(); });
+    }
+    error.keep_first(share_hints(hints_));
     error = agree(std::move(error));
     if (!error && rank() != 0) {
         error = open_with(flags & ~(O_CREAT | O_EXCL));

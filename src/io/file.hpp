@@ -47,6 +47,7 @@ public:
 
 private:
     auto unlocked(auto action);
+    FileError share_hints(Hints hints);
     int rank() const { return communicator_.local().rank(); }
 
     comm::Communicator& communicator_;

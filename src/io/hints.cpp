@@ -12,6 +12,9 @@ namespace hawser::io {
 namespace {
 
 constexpr std::int64_t largest_number = 1 << 30;
+// Within a host they share one cache of the file, and only divide the copying. Between hosts, each holds
+// locks of the file system's, and one can fill its host's link.
+constexpr std::int64_t aggregators_on_one_host = 8;
 
 template <typename Value>
 using Key = std::pair<std::string_view, Value Hints::*>;
@@ -36,6 +39,10 @@ void Hints::take(const Info& given) {
     for (const auto& [name, member] : numbers)
         if (const std::int64_t number = parse_integer(value_of(name)).value_or(0); number > 0)
             this->*member = std::min(number, largest_number);
+    for (const auto& [name, member] :
+         {std::pair("striping_unit", &Striping::unit), {"striping_factor", &Striping::factor}})
+        if (const std::int64_t number = parse_integer(value_of(name)).value_or(0); number > 0)
+            striping.*member = std::min(number, largest_number);
 
     const std::string buffering = value_of("collective_buffering");
     if (buffering == "true" || buffering == "false")
@@ -52,7 +59,25 @@ void Hints::take(const Info& given) {
         permissions = mode;
 }
 
+// Windows go to the aggregators in turn, as stripes go to the servers. So where a window is one stripe and
+// the one number divides the other, an aggregator keeps to the same few servers and their locks.
+void Hints::fit(int hosts, int ranks) {
+    const bool follows_stripes = aggregators == 0 && hosts > 1 && striping.factor > 1 && striping.unit > 0;
+    if (aggregators == 0) aggregators = hosts == 1 ? aggregators_on_one_host : hosts;
+    aggregators = std::min<std::int64_t>(aggregators, ranks);
+    if (follows_stripes) {
+        while (aggregators % striping.factor != 0 && striping.factor % aggregators != 0) --aggregators;
+        if (collective_buffer == Hints().collective_buffer) collective_buffer = striping.unit;
+    }
+    if (hosts > 1 && striping.unit > 0 && striping.unit <= largest_number)
+        collective_buffer = std::max<std::int64_t>(collective_buffer / striping.unit, 1) * striping.unit;
+}
+
 void Hints::report(Info& used) const {
+    if (striping.factor != 0) {
+        used.set("striping_unit", std::to_string(striping.unit));
+        used.set("striping_factor", std::to_string(striping.factor));
+    }
     const bool buffering = collective_read != Switch::disable || collective_write != Switch::disable;
     used.set("collective_buffering", buffering ? "true" : "false");
     for (const auto& [name, member] : numbers) used.set(name, std::to_string(this->*member));

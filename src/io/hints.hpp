@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "base/info.hpp"
+#include "io/striping.hpp"
 
 namespace hawser::io {
 
@@ -14,9 +15,12 @@ struct Hints {
     // A value that makes no sense is ignored, as the standard allows.
     void take(const Info& given);
     void report(Info& used) const;
+    // Chooses the aggregators, unless they were given, and makes windows whole stripes or blocks.
+    void fit(int hosts, int ranks);
 
     std::int64_t collective_buffer = 2 << 20;
     std::int64_t aggregators = 0;  // Until the file is open, 0 if none was given.
+    Striping striping;             // As asked for, until the file is open.
     std::int64_t read_buffer = 1 << 20;
     std::int64_t write_buffer = 4 << 20;
     Switch collective_read = Switch::automatic;

@@ -9,6 +9,7 @@
 
 #include "io/blocks.hpp"
 #include "io/error.hpp"
+#include "io/striping.hpp"
 
 namespace hawser::io {
 
@@ -33,6 +34,7 @@ public:
     FileError close();
     // A device or a pipe is not, and has no size to go by.
     bool regular() const { return regular_; }
+    Striping striping() const { return striping_of(descriptor_); }
 
     Moved read(std::int64_t offset, std::byte* to, std::int64_t bytes) const;
     // After fetch_size_limit(), which is once for each of the program's calls.

@@ -136,17 +136,29 @@ void TwoPhase::cut_into_pieces() {
     }
 }
 
+// Whether a window of the aggregator at that place lies within a rank's span.
+bool TwoPhase::may_concern(const Summary& summary, std::size_t place) const {
+    if (summary.bytes == 0) return false;
+    const auto count = std::ssize(aggregators_);
+    const std::int64_t first = summary.span.begin / access_.hints.collective_buffer;
+    const std::int64_t last = (summary.span.end - 1) / access_.hints.collective_buffer;
+    return (static_cast<std::int64_t>(place) + count - first % count) % count <= last - first;
+}
+
 void TwoPhase::exchange_counts() {
     outgoing_.resize(aggregators_.size());
     for (const std::vector<Piece>& pieces : outgoing_) outgoing_counts_.push_back(std::ssize(pieces));
-    if (std::count(aggregators_.begin(), aggregators_.end(), rank()) != 0)
-        incoming_counts_.resize(summaries_.size());
+    const auto own_place =
+        static_cast<std::size_t>(std::ranges::find(aggregators_, rank()) - aggregators_.begin());
+    if (own_place != aggregators_.size()) incoming_counts_.resize(summaries_.size());
     exchange_steps(
         [&](const coll::Steps& steps) {
             for (int from = 0; from < std::ssize(incoming_counts_); ++from)
-                if (summaries_[from].bytes != 0) steps.receive(from, bytes_of(&incoming_counts_[from]));
-            for (std::size_t place = 0; place < aggregators_.size() && summary_.bytes != 0; ++place)
-                steps.send(aggregators_[place], bytes_of(&outgoing_counts_[place]));
+                if (may_concern(summaries_[from], own_place))
+                    steps.receive(from, bytes_of(&incoming_counts_[from]));
+            for (std::size_t place = 0; place < aggregators_.size(); ++place)
+                if (may_concern(summary_, place))
+                    steps.send(aggregators_[place], bytes_of(&outgoing_counts_[place]));
         },
         [this] { exchange_pieces(); });
 }

@@ -35,6 +35,7 @@ private:
     void conclude();
 
     void cut_into_pieces();
+    bool may_concern(const Summary& summary, std::size_t place) const;
     void exchange_counts();
     void exchange_pieces();
     void reserve_memory();

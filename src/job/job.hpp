@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,22 +22,23 @@ public:
     // What every process of the job holds, and nobody else.
     virtual const Token& secret() const = 0;
 
-    // Blocks until every rank has given its card, and returns them by rank. All ranks call it, or none.
-    // A rank that dies or never joins makes it fail, or ends the job.
-    virtual Result<std::vector<std::string>> exchange_cards(std::string_view own) = 0;
+    // Lets the other ranks have this one's card. Only under another launcher does it wait for theirs, so
+    // there all ranks call it, or none.
+    virtual Result<> publish_card(std::string_view own) = 0;
+    // That rank's card, if it can be had at once. Otherwise it comes as news, when the rank has published it.
+    virtual std::optional<PeerCard> ask_for_card(int rank) = 0;
 
     // An initially empty memfd that all of `host_ranks` share, or -1. The job keeps owning it.
     virtual int shared_memory() const = 0;
 
-    // Readable when the launcher has something to say, or -1 while there is no launcher.
-    virtual int descriptor() const = 0;
+    // One of these is readable when the launcher has something to say. They change with news and requests.
+    virtual std::vector<int> descriptors() const = 0;
     // Reads what the launcher has said, without blocking.
     virtual News collect_news() = 0;
     // The answer comes as news. A job that has no launcher starts one.
     virtual Result<> ask(const LauncherRpc& launcher_rpc) = 0;
 
-    // Only mpirun has an agent, which diagnoses its ranks and collects their profiles. Its questions come
-    // as news.
+    // An agent diagnoses its ranks and collects their profiles. Its questions come as news.
     virtual bool has_agent() const { return false; }
     // It may block. A copy of the `attachment` descriptor, if there is one, travels with the message.
     virtual void tell_agent(const FromRank& /*message*/, int /*attachment*/) {}

@@ -30,6 +30,7 @@ public:
         placement_ = std::move(admission.welcome.placement);
         secret_ = secret;
         mpirun_ = Channel<FromRank, ToRank>(std::move(admission.channel));
+        placement_.common_ancestor = peer_of(mpirun_.descriptor()).pid;
     }
 
     int shared_memory() const override { return memory_.get(); }
@@ -41,20 +42,17 @@ public:
         mpirun_.send_now(message);
     }
 
-    Result<std::vector<std::string>> exchange_cards(std::string_view own) override {
+    Result<> publish_card(std::string_view own) override {
         if (own.size() > largest_card)
             return Error{Fault::invalid, fmt::format("a rank's addresses take {} bytes, over the limit of {}",
                                                      own.size(), largest_card)};
         mpirun_.send_now(BusinessCard{std::string(own)});
-        auto answer = mpirun_.await();
-        while (answer && passes_over(*answer)) answer = mpirun_.await();
-        if (!answer) raise(SIGKILL);  // A rank must not outlive an mpirun that was killed.
-        if (const auto* death = answer ? std::get_if<Death>(&*answer) : nullptr)
-            return Error{Fault::peer_failed, fmt::format("rank {} died while the job started", death->rank)};
-        auto* cards = answer ? std::get_if<BusinessCards>(&*answer) : nullptr;
-        if (!cards || std::ssize(cards->by_rank) != placement_.size)
-            return Error{Fault::system, "mpirun did not pass on the other ranks' addresses"};
-        return std::move(cards->by_rank);
+        return {};
+    }
+
+    std::optional<PeerCard> ask_for_card(int rank) override {
+        mpirun_.send_now(CardQuery{rank});
+        return std::nullopt;
     }
 
     void notify(const Notice& notice) override {
@@ -86,19 +84,6 @@ public:
     }
 
 private:
-    // Deals with a message that comes while the cards are awaited, unless it ends the wait. A question gets
-    // an empty answer, and a death in another job does not matter yet.
-    bool passes_over(const ToRank& message) {
-        if (const auto* question = std::get_if<Question>(&message)) {
-            RankStatus blank;
-            blank.serial = question->serial;
-            blank.job = placement_.job_id;
-            mpirun_.send_now(blank);
-            return true;
-        }
-        return std::holds_alternative<Death>(message) && std::get<Death>(message).job != placement_.job_id;
-    }
-
     Descriptor memory_;
     std::atomic<bool> aborting_{false};
 };

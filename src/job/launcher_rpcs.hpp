@@ -52,6 +52,14 @@ struct Answer {
 struct Death {
     int rank = 0;
     std::uint64_t job = 0;
+    bool absent = false;  // It has exited in good order instead, and never started MPI.
+};
+
+// How a rank of this job is reached.
+struct PeerCard {
+    int rank = 0;
+    std::string host;  // As the user gave it. It is for messages, and may not resolve.
+    std::string bytes;
 };
 
 // Answered with a RankStatus.
@@ -64,6 +72,7 @@ struct News {
     std::vector<Question> questions;
     std::vector<Death> deaths;
     std::vector<Answer> answers;
+    std::vector<PeerCard> cards;
 };
 
 }  // namespace hawser::job

@@ -14,10 +14,12 @@
 #include "job/local_socket.hpp"
 
 namespace hawser::job {
-namespace {
 
 // Its own process group keeps it from the terminal's signals, which are the program's to handle.
-Result<pid_t> run_mpirun(std::string path, int input) {
+Result<pid_t> run_mpirun(const char* option, int input) {
+    const auto prefix = own_prefix();
+    if (!prefix) return prefix.error();
+    std::string path = *prefix + "/bin/mpirun";
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
@@ -29,8 +31,8 @@ Result<pid_t> run_mpirun(std::string path, int input) {
     sigemptyset(&none);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
-    std::string option = singleton_option;
-    std::array<char*, 3> words{path.data(), option.data(), nullptr};
+    std::string argument = option;
+    std::array<char*, 3> words{path.data(), argument.data(), nullptr};
     pid_t process = 0;
     const int error = posix_spawn(&process, path.c_str(), &actions, &attributes, words.data(), environ);
     posix_spawnattr_destroy(&attributes);
@@ -40,7 +42,6 @@ Result<pid_t> run_mpirun(std::string path, int input) {
     return system_error("cannot run " + path);
 }
 
-// Returns its exit status.
 int await_exit(pid_t process) {
     int status = 0;
     while (waitpid(process, &status, 0) < 0)
@@ -48,15 +49,18 @@ int await_exit(pid_t process) {
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-}  // namespace
+std::vector<int> MpirunClient::descriptors() const {
+    return mpirun_.descriptor() < 0 ? std::vector<int>() : std::vector{mpirun_.descriptor()};
+}
 
 News MpirunClient::collect_news() {
     News news;
-    if (descriptor() < 0) return news;
+    if (mpirun_.descriptor() < 0) return news;
     while (auto message = mpirun_.receive()) {
         if (const auto* death = std::get_if<Death>(&*message)) news.deaths.push_back(*death);
         if (const auto* question = std::get_if<Question>(&*message)) news.questions.push_back(*question);
         if (auto* answer = std::get_if<Answer>(&*message)) news.answers.push_back(std::move(*answer));
+        if (auto* card = std::get_if<PeerCard>(&*message)) news.cards.push_back(std::move(*card));
     }
     if (mpirun_.ended() && own_mpirun_ != 0)
         abort(std::max(await_exit(own_mpirun_), 1), "was ended with the processes that it had spawned");
@@ -66,12 +70,10 @@ News MpirunClient::collect_news() {
 }
 
 Result<> MpirunClient::ask(const LauncherRpc& rpc) {
-    if (descriptor() < 0) {
-        const auto prefix = own_prefix();
-        if (!prefix) return prefix.error();
+    if (mpirun_.descriptor() < 0) {
         auto [ours, theirs] = socket_pair();
         if (!ours) return system_error("cannot make a socket for mpirun");
-        const auto process = run_mpirun(*prefix + "/bin/mpirun", theirs.get());
+        const auto process = run_mpirun(singleton_option, theirs.get());
         if (!process) return process.error();
         own_mpirun_ = *process;
         mpirun_ = {std::move(ours), largest_frame_to_rank};

@@ -9,12 +9,17 @@
 
 namespace hawser::job {
 
+// Runs this prefix's mpirun with one option, and with that socket for its standard input.
+Result<pid_t> run_mpirun(const char* option, int input);
+// Returns its exit status.
+int await_exit(pid_t process);
+
 class MpirunClient : public Job {
 public:
     const Placement& placement() const final { return placement_; }
     const Token& secret() const final { return secret_; }
-    int descriptor() const final { return mpirun_.descriptor(); }
-    News collect_news() final;
+    std::vector<int> descriptors() const override;
+    News collect_news() override;
     Result<> ask(const LauncherRpc& rpc) final;
 
 protected:

@@ -15,6 +15,7 @@
 #include "job/handshake.hpp"
 #include "job/launcher_rpcs.hpp"
 #include "job/locality.hpp"
+#include "job/rank_layout.hpp"
 #include "job/rank_status.hpp"
 
 namespace hawser::job {
@@ -27,7 +28,7 @@ inline constexpr const char* size_variable = "HAWSER_JOB_SIZE";  // For scripts.
 // Makes mpirun serve the process at the other end of its standard input.
 inline constexpr const char* singleton_option = "--serve-this-process";
 
-inline constexpr std::uint32_t protocol_version = 6;
+inline constexpr std::uint32_t protocol_version = 7;
 inline constexpr int most_ranks = 1 << 20;
 inline constexpr int most_ranks_on_host = 4096;
 // A notice or an abort's reason is cut to this length.
@@ -41,17 +42,18 @@ struct Placement {
     std::uint64_t job_id = 0;
     int rank = 0;
     int size = 1;
-    int application = 0;                      // Which of an MPMD command's programs this is.
-    std::vector<int> host_ranks{0};           // The ranks on this host, ascending.
-    int usable_cores = 1;                     // What those ranks share, after cpusets and CPU quotas.
-    std::vector<int> host_of{0};              // By rank: an index into `host_names`.
-    std::vector<std::string> host_names{""};  // As the user gave them. For messages: they may not resolve.
-    int universe_size = 1;                    // The slots that the job and those that it spawns have.
-    bool may_spread = false;                  // Whether there are other hosts for jobs that it spawns.
-    std::string parent_port{};                // Where the processes that spawned this job wait, if any did.
-    bool reported = false;                    // Whether mpirun was given --report.
-    bool traced = false;                      // Whether mpirun was given --trace.
-    Locality described_locality{};            // Unknown, unless hwloc's variables describe the host.
+    int application = 0;             // Which of an MPMD command's programs this is.
+    std::vector<int> host_ranks{0};  // The ranks on this host, ascending.
+    int usable_cores = 1;            // What those ranks share, after cpusets and CPU quotas.
+    RankLayout layout{};
+    bool any_host_has_rdma = false;  // As far as sysfs tells. Every rank has the same answer.
+    int universe_size = 1;           // The slots that the job and those that it spawns have.
+    bool may_spread = false;         // Whether there are other hosts for jobs that it spawns.
+    std::string parent_port{};       // Where the processes that spawned this job wait, if any did.
+    bool reported = false;           // Whether mpirun was given --report.
+    bool traced = false;             // Whether mpirun was given --trace.
+    Locality described_locality{};   // Unknown, unless hwloc's variables describe the host.
+    int common_ancestor = 0;         // The nearest process above all of this host's ranks, if it is known.
     int watched_peer = -1;  // A rank whose death nobody would report, so that this one must watch for it.
 };
 
@@ -72,12 +74,12 @@ struct Welcome {
     Handshake::Message confirmation;
     bool rank_is_taken = false;
     Placement placement;
-    // All but `watched_peer`, which only another launcher's job has.
+    // All but the last two, which the rank finds for itself.
     static auto fields(auto& self) {
         auto& place = self.placement;
         return std::tie(self.confirmation, self.rank_is_taken, place.job_id, place.rank, place.size,
-                        place.application, place.host_ranks, place.usable_cores, place.host_of,
-                        place.host_names, place.universe_size, place.may_spread, place.parent_port,
+                        place.application, place.host_ranks, place.usable_cores, place.layout,
+                        place.any_host_has_rdma, place.universe_size, place.may_spread, place.parent_port,
                         place.reported, place.traced, place.described_locality);
     }
 };
@@ -102,13 +104,18 @@ struct Finish {
     std::vector<std::uint64_t> counters;  // Empty unless the `stats` setting is on.
 };
 
-struct BusinessCard {
-    std::string bytes;
+// MPI has started in the rank. If it has the world model, it needs every other rank to start too.
+struct Began {
+    bool has_world = false;
 };
 
-// The answer to a BusinessCard, once every rank has sent one.
-struct BusinessCards {
-    std::vector<std::string> by_rank;
+// Answered with a PeerCard, once that rank has sent its BusinessCard.
+struct CardQuery {
+    int rank = 0;
+};
+
+struct BusinessCard {
+    std::string bytes;
 };
 
 // A profile::Part, which agents pass on unread.
@@ -117,8 +124,8 @@ struct Profile {
 };
 
 // Challenge, Welcome and Hello come first, as in the Greeting channels of job/rank_listener.hpp.
-using ToRank = std::variant<Challenge, Welcome, Death, BusinessCards, Answer, Question>;
+using ToRank = std::variant<Challenge, Welcome, Death, PeerCard, Answer, Question>;
 using FromRank = std::variant<Hello, Notify, Abort, Finish, BusinessCard, LauncherRpc, SingletonHello,
-                              PageOffer, RankStatus, CollectiveLogs, Profile>;
+                              PageOffer, RankStatus, CollectiveLogs, Profile, CardQuery, Began>;
 
 }  // namespace hawser::job

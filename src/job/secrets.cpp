@@ -17,6 +17,7 @@ static_assert(sizeof(Token) == crypto_box_PUBLICKEYBYTES);
 static_assert(sizeof(Token) == crypto_box_BEFORENMBYTES);
 
 constexpr std::string_view private_key_purpose = "meeting other jobs";
+constexpr std::array<unsigned char, crypto_secretbox_NONCEBYTES> only_nonce{};
 constexpr int base64_alphabet = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
 
 // libsodium aborts when the kernel refuses it random bytes, in sodium_init() too. Its functions that are used
@@ -71,6 +72,24 @@ Token derive(const Token& key, std::string_view purpose) {
     crypto_auth(derived.data(), reinterpret_cast<const unsigned char*>(purpose.data()), purpose.size(),
                 key.data());
     return derived;
+}
+
+std::string seal(const Token& key, std::string_view bytes) {
+    std::string sealed(bytes.size() + crypto_secretbox_MACBYTES, '\0');
+    crypto_secretbox_easy(reinterpret_cast<unsigned char*>(sealed.data()),
+                          reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+                          only_nonce.data(), key.data());
+    return sealed;
+}
+
+std::optional<std::string> unseal(const Token& key, std::string_view sealed) {
+    if (sealed.size() < crypto_secretbox_MACBYTES) return std::nullopt;
+    std::string bytes(sealed.size() - crypto_secretbox_MACBYTES, '\0');
+    if (crypto_secretbox_open_easy(reinterpret_cast<unsigned char*>(bytes.data()),
+                                   reinterpret_cast<const unsigned char*>(sealed.data()), sealed.size(),
+                                   only_nonce.data(), key.data()) != 0)
+        return std::nullopt;
+    return bytes;
 }
 
 Token public_key(const Token& secret) {

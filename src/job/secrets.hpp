@@ -27,6 +27,10 @@ std::optional<std::string> from_base64(std::string_view text);
 // A key for one purpose, from which the first cannot be worked out.
 Token derive(const Token& key, std::string_view purpose);
 
+// Authenticated encryption, for a key that is used only once. Nothing unseals unless it is whole.
+std::string seal(const Token& key, std::string_view bytes);
+std::optional<std::string> unseal(const Token& key, std::string_view sealed);
+
 // X25519. Jobs with different secrets swap their public keys, and each then works out the same common key.
 // There is none for a public key that is invalid.
 Token public_key(const Token& secret);

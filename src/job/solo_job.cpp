@@ -17,19 +17,17 @@ class SoloJob final : public MpirunClient {
 public:
     SoloJob(std::uint64_t job_id, const Token& secret) {
         secret_ = secret;
-        placement_.host_names = {own_host_name()};
         placement_.job_id = job_id;
         placement_.usable_cores = usable_cores();
         placement_.universe_size = universe_size_or(placement_.usable_cores);
     }
 
-    Result<std::vector<std::string>> exchange_cards(std::string_view own) override {
-        return std::vector{std::string(own)};
-    }
+    Result<> publish_card(std::string_view) override { return {}; }
+    std::optional<PeerCard> ask_for_card(int rank) override { return PeerCard{rank, {}, {}}; }
     int shared_memory() const override { return -1; }
 
     void notify(const Notice& notice) override {
-        const auto [lines, is_new] = said_.insert(describe_notice(notice, {0}, placement_.host_names));
+        const auto [lines, is_new] = said_.insert(describe_notice(notice, {0}, {own_host_name()}));
         if (is_new) std::fputs(lines->c_str(), stderr);
     }
 

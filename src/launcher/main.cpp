@@ -1,10 +1,12 @@
-// mpirun is the coordinator of a job or, started by one on another host, a relay.
+// mpirun is the coordinator of a job; or, started by one on another host, a relay; or the watcher of a job
+// that another launcher has started.
 #include <fcntl.h>
 #include <fmt/format.h>
 
 #include <cstdio>
 
 #include "base/shortage.hpp"
+#include "job/foreign/watcher_link.hpp"
 #include "job/report.hpp"
 #include "launcher/coordinator/command_line.hpp"
 #include "launcher/coordinator/coordinator.hpp"
@@ -13,6 +15,7 @@
 #include "launcher/signals.hpp"
 #include "launcher/tree/local_agent.hpp"
 #include "launcher/tree/relay.hpp"
+#include "launcher/watcher/watcher.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -44,6 +47,15 @@ Result<> report_pid(const std::string& path) {
     return {};
 }
 
+// A bad setting is reported with the plan.
+void take_profile_files_from_settings(CommandLine& command_line) {
+    std::vector<std::string> environment = own_environment();
+    for (const auto& [name, value] : command_line.variables) set_variable(environment, name, value);
+    const auto settings = settings_in(environment);
+    if (settings && command_line.report_file.empty()) command_line.report_file = settings->report;
+    if (settings && command_line.trace_file.empty()) command_line.trace_file = settings->trace;
+}
+
 int run_job(const CommandLine& command_line, Result<Plan> plan) {
     if (!plan) return refuse(plan.error());
     if (const auto reported = report_pid(command_line.pid_file); !reported) return refuse(reported.error());
@@ -65,13 +77,16 @@ int main(int count, char** words) {
     using namespace hawser::launcher;
     hawser::when_memory_runs_out(exit_for_memory);
     fill_closed_standard_streams();
-    if (count == 2 && std::string_view(words[1]) == relay_option) {
-        const auto served = run_relay();
-        return served ? 0 : refuse(served.error());
+    if (const std::string_view first = count > 1 ? words[1] : "";
+        first == relay_option || first == step_option) {
+        const auto status = run_relay(std::vector<std::string>(words + 1, words + count));
+        return status ? *status : refuse(status.error());
     }
+    if (count == 2 && std::string_view(words[1]) == hawser::job::foreign::watcher_option)
+        return run_watcher();
     const bool serves = count == 2 && std::string_view(words[1]) == hawser::job::singleton_option;
     const std::vector<hawser::Notice> notices = adopt_settings_files();
-    const auto command_line =
+    auto command_line =
         serves ? parse_command_line("", {"-n", "1", "singleton"})
                : parse_command_line(count > 0 ? words[0] : "", {words + (count > 0), words + count});
     if (!command_line) return refuse(command_line.error());
@@ -82,5 +97,6 @@ int main(int count, char** words) {
     }
     for (const hawser::Notice& notice : notices)
         std::fputs(hawser::job::describe_notice(notice, {}, {hawser::job::own_host_name()}).c_str(), stderr);
+    take_profile_files_from_settings(*command_line);
     return run_job(*command_line, plan_launch(*command_line));
 }

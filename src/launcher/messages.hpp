@@ -79,6 +79,9 @@ struct Launch {
     bool reported = false;
     bool traced = false;
     bool held = false;  // The ranks wait in MPI_Init for Release, while a debugger attaches to them.
+    bool any_host_has_rdma = false;
+    int gpus_per_rank = 0;    // Zero lets every rank see all of its host's.
+    bool needs_gpus = false;  // A host without any is then an error.
     ExitPolicy exit_policy;
 
     int size() const { return static_cast<int>(ranks.size()); }
@@ -94,7 +97,7 @@ struct Launch {
                         self.parent_port, self.placement, self.redirect, self.show_map, self.console,
                         self.applications, self.ranks, self.input_ranks, self.names, self.directory,
                         self.host_variables, self.node, self.fault_tolerant, self.reported, self.traced,
-                        self.held);
+                        self.held, self.any_host_has_rdma, self.gpus_per_rank, self.needs_gpus);
     }
 };
 
@@ -129,9 +132,32 @@ struct Cancel {
     int first = 0;
 };
 
-struct JobCards {
+// A rank's business card, for one of its starts of MPI.
+struct CardOf {
+    int round = 0;
+    int rank = 0;
+    std::string bytes{};
+};
+
+// A node asks for the cards that its ranks have come to need, without their bytes. The answers go to it
+// alone.
+struct CardsWanted {
     int first = 0;
-    job::BusinessCards cards;
+    int node = 0;
+    std::vector<CardOf> cards;
+};
+
+struct CardsFound {
+    int first = 0;
+    int node = 0;
+    std::vector<CardOf> cards;
+};
+
+// A rank has exited after that many starts of MPI, and others have sessions in a later one.
+struct Absent {
+    int first = 0;
+    int rank = 0;
+    int rounds = 0;
 };
 
 struct Reply {
@@ -149,8 +175,8 @@ struct ClockReading {
     std::int64_t answered = 0;  // On the host's.
 };
 
-using ToAgent = std::variant<Launch, Input, PauseOutput, Signal, End, Close, Cancel, job::Death, JobCards,
-                             Reply, Survey, ClockQuery, Release>;
+using ToAgent = std::variant<Launch, Input, PauseOutput, Signal, End, Close, Cancel, job::Death, CardsFound,
+                             Absent, Reply, Survey, ClockQuery, Release>;
 
 // No bytes means that the stream has closed.
 struct Output {
@@ -176,7 +202,7 @@ struct NotStarted {
 
 struct RankEvent {
     int rank = 0;
-    std::variant<Output, Joined, job::Notify, job::Abort, job::Finish, job::BusinessCard, job::LauncherRpc,
+    std::variant<Output, Joined, job::Notify, job::Abort, job::Finish, job::Began, CardOf, job::LauncherRpc,
                  Disconnected, NotStarted, Exited, job::CollectiveLogs, Crashed, job::Profile, ClockReading>
         what;
     static auto fields(auto& self) { return std::tie(self.rank, self.what); }
@@ -213,6 +239,7 @@ struct Done {};
 struct Arrived {
     int node = 0;
     std::string identity;
+    bool has_rdma = false;
 };
 
 // A node that was added for a spawned job will never arrive.
@@ -227,7 +254,7 @@ struct NodeNotice {
 };
 
 using FromAgent = std::variant<RankEvent, InputTaken, HostMap, Failure, Done, Arrived, Unreached, NodeNotice,
-                               Stalled, Surveyed, placement::PlacementNotice, Started>;
+                               Stalled, Surveyed, placement::PlacementNotice, Started, CardsWanted, Summons>;
 
 inline constexpr std::size_t largest_frame = 256 << 20;
 using ChannelToAgent = job::Channel<ToAgent, FromAgent>;

@@ -11,21 +11,19 @@ Allowance::Allowance(route::Router& router, Credit opening) : router_(router), o
     router.handle<wire::CreditGrant, &Allowance::on_credit>(*this);
 }
 
-void Allowance::open_accounts(PeerId last) { accounts_.resize(index_of(last) + 1, {opening_}); }
-
 Uncredited Allowance::note_uncredited(PeerId peer) {
-    return std::exchange(accounts_[index_of(peer)].uncredited, true) ? Uncredited::still : Uncredited::newly;
+    return std::exchange(accounts_.find(peer)->uncredited, true) ? Uncredited::still : Uncredited::newly;
 }
 
 void Allowance::forget(PeerId peer) {
-    if (index_of(peer) < accounts_.size()) accounts_[index_of(peer)] = {opening_};
+    if (Account* const known = accounts_.find(peer)) *known = {opening_};
 }
 
 void Allowance::on_credit(PeerId peer, const wire::CreditGrant& grant, std::span<const std::byte>) {
     if (grant.amount > wire::most_credit) return router_.reject(peer);
     Credit& credit = with(peer);
     credit += static_cast<Credit>(grant.amount);
-    accounts_[index_of(peer)].uncredited = false;
+    accounts_.find(peer)->uncredited = false;
     if (!grant.recall) return;
     const Credit spare = std::max<Credit>(credit - opening_, 0);
     credit -= spare;

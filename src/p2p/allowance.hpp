@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
+#include "group/peer_map.hpp"
 #include "p2p/wire.hpp"
 #include "route/router.hpp"
 
@@ -23,9 +23,8 @@ public:
     Allowance(route::Router& router, Credit opening);
 
     Credit& with(PeerId peer) {
-        if (index_of(peer) >= accounts_.size()) [[unlikely]]
-            open_accounts(peer);
-        return accounts_[index_of(peer)].credit;
+        Account* const known = accounts_.find(peer);
+        return (known ? *known : accounts_.add(peer, {opening_})).credit;
     }
     // Records that a send found too little, and says how its RTS is to report that.
     Uncredited note_uncredited(PeerId peer);
@@ -39,10 +38,9 @@ private:
         bool uncredited = false;  // Since credit last came.
     };
 
-    [[gnu::noinline]] void open_accounts(PeerId last);
     void on_credit(PeerId peer, const wire::CreditGrant& grant, std::span<const std::byte>);
 
-    std::vector<Account> accounts_;  // By peer.
+    PeerMap<Account> accounts_;
     route::Router& router_;
     Credit opening_;
 };

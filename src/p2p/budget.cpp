@@ -21,10 +21,7 @@ Budget::Budget(Services& services, route::Router& router, std::size_t job_size,
     router.handle<wire::CreditReturn, &Budget::on_return>(*this);
 }
 
-void Budget::open_countdowns(PeerId last) { countdowns_.resize(index_of(last) + 1, batch_of(opening_)); }
-
 Budget::Account& Budget::account(PeerId peer) {
-    if (index_of(peer) >= countdowns_.size()) open_countdowns(peer);
     return accounts_.try_emplace(peer, peer, opening_).first->second;
 }
 
@@ -35,7 +32,7 @@ bool Budget::could_have_granted(PeerId peer, std::size_t payload_bytes) {
 
 // Brings `owed` up to date, and starts the next batch.
 void Budget::tally(Account& account) {
-    Credit& countdown = countdowns_[index_of(account.peer)];
+    Credit& countdown = countdown_of(account.peer);
     const Credit released = account.batch - countdown;
     const Credit repaid = std::min(released, account.overdraft);
     account.overdraft -= repaid;
@@ -183,7 +180,7 @@ void Budget::forget(PeerId peer) {
         narrow(found->second, found->second.window);
         accounts_.erase(found);
     }
-    if (index_of(peer) < countdowns_.size()) countdowns_[index_of(peer)] = batch_of(opening_);
+    if (Credit* const countdown = countdowns_.find(peer)) *countdown = batch_of(opening_);
 }
 
 }  // namespace hawser::p2p

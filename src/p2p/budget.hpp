@@ -21,9 +21,7 @@ public:
 
     // A message that was paid for needs no more memory here.
     void release(PeerId peer, std::size_t payload_bytes) {
-        if (index_of(peer) >= countdowns_.size()) [[unlikely]]
-            open_countdowns(peer);
-        if ((countdowns_[index_of(peer)] -= cost_of(payload_bytes)) < 0) [[unlikely]]
+        if ((countdown_of(peer) -= cost_of(payload_bytes)) < 0) [[unlikely]]
             on_batch(peer);
     }
 
@@ -78,7 +76,10 @@ private:
 
     static Credit batch_of(Credit window) { return window / 4; }
 
-    [[gnu::noinline]] void open_countdowns(PeerId last);
+    Credit& countdown_of(PeerId peer) {
+        Credit* const known = countdowns_.find(peer);
+        return known ? *known : countdowns_.add(peer, batch_of(opening_));
+    }
     [[gnu::noinline]] void on_batch(PeerId peer);
     Account& account(PeerId peer);
     void tally(Account& account);
@@ -89,7 +90,7 @@ private:
     void share_out();
     void on_return(PeerId peer, const wire::CreditReturn& returned, std::span<const std::byte>);
 
-    std::vector<Credit> countdowns_;  // By peer: how much more is released before it is paid.
+    PeerMap<Credit> countdowns_;  // How much more is released before the peer is paid.
     std::unordered_map<PeerId, Account> accounts_;
     List<Account> needy_;  // Has every account with uncredited messages.
     Services& services_;

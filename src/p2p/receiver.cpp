@@ -17,10 +17,7 @@ Receiver::Receiver(Services& services, route::Router& router, Contexts& contexts
     router.handle<wire::Withdraw, &Receiver::on_withdraw>(*this);
 }
 
-Receiver::Inflow& Receiver::inflow(PeerId peer) {
-    if (index_of(peer) >= inflows_.size()) inflows_.resize(index_of(peer) + 1);
-    return inflows_[index_of(peer)];
-}
+Receiver::Inflow& Receiver::inflow(PeerId peer) { return inflows_[peer]; }
 
 void Receiver::start(ReceiveRequest& request, std::unique_ptr<Message> message,
                      const datatype::Buffer& buffer) {
@@ -197,7 +194,7 @@ void Receiver::fail_receives(PeerId peer) {
 
 bool Receiver::idle() const {
     return cleared_.empty() &&
-           std::ranges::none_of(inflows_, [](const Inflow& each) { return each.request; });
+           std::ranges::none_of(inflows_, [](const auto& each) { return each.second.request; });
 }
 
 }  // namespace hawser::p2p

@@ -108,7 +108,7 @@ private:
     bool troubled_ = false;
     Services& services_;
     Budget budget_;
-    std::deque<Inflow> inflows_;  // By peer. Messages point into it, so it must not move them.
+    std::unordered_map<PeerId, Inflow> inflows_;  // Messages point into it, so it must not move them.
     Transfers<ReceiveRequest> cleared_;
     std::deque<Fetch> fetches_;
     List<Fetch, Fetch> spare_fetches_;

@@ -20,8 +20,8 @@ struct Control {
     alignas(false_sharing_range) std::array<std::atomic<std::uint64_t>, fence_rounds> arrivals;
 };
 
-// An epoch that names one target.
-enum class Access : std::uint8_t { none, awaiting_post, started, locked };
+// An epoch that names one target. In MPI_Win_lock_all's, a target may have yet to be asked for its lock.
+enum class Access : std::uint8_t { none, awaiting_post, started, locked, unclaimed, claiming };
 
 enum class Answer : std::uint8_t { awaited, granted, denied };
 
@@ -40,8 +40,9 @@ struct Target {
     int member = -1;             // Its number in shared memory, for waking it.
 
     PeerId peer = PeerId::none;
-    std::uint32_t number = 0;  // The target's own number for the window.
-    transport::Key key{};      // None for a dynamic window: only its target knows what is attached.
+    std::uint32_t number = 0;          // The target's own number for the window.
+    transport::Key key{};              // None for a dynamic window: only its target knows what is attached.
+    transport::RemoteMemory remote{};  // None unless it has registered its memory.
     // Serial numbers of writes sent as frames: the last sent, the last whose confirmation was asked for, and
     // the last confirmed.
     std::uint64_t written = 0;

@@ -124,9 +124,31 @@ bool Origin::prefers_frames(const Mover& mover) const {
     return mover.kind() == transport::MoverKind::copying && !epochs.passive() && !epochs.started;
 }
 
+bool Origin::access_by_rdma(Target& target, const Section& section, const Buffer& buffer, bool gets,
+                            p2p::Request* request) {
+    if (!target.remote || section.layout) return false;
+    Mover* const mover = members_.router.channel(target.peer).mover_for(route::Use::rdma, buffer);
+    if (!mover) return false;
+    transport::Move move = move_for(target, section, buffer);
+    move.remote = &target.remote;
+    move.on_refusal = transport::Completion::Handler::to<&PendingOperations::on_get_refused>(pending_);
+    if ((gets ? mover->get(move) : mover->put(move)) != Moving::posted) return false;
+    counters_.add(Counter::window_accesses_direct);
+    list_as_busy(target);
+    pending_.begin(target.peer,
+                   {buffer,
+                    &target.backlog,
+                    request,
+                    false,
+                    {members_.envelope(target), section.offset, 0, {}, section.bytes, false, false}});
+    await_room(target);
+    return true;
+}
+
 Fault Origin::send_put(Target& target, const Section& section, const Buffer& source, p2p::Request* request) {
     if (section.layout)
         return send_update(target, section, {Action::replace, {}, Update::plain_byte}, source, {}, nullptr);
+    if (access_by_rdma(target, section, source, false, request)) return Fault::none;
     Channel& channel = members_.router.channel(target.peer);
     Mover* const mover = mover_for(target, channel, source);
     if (!mover && source.plain() && source.bytes <= transport::indivisible_payload && channel.clear()) {
@@ -163,6 +185,7 @@ Fault Origin::send_read(Target& target, const Section& section, const wire::Read
 }
 
 Fault Origin::send_get(Target& target, const Section& section, const Buffer& result, p2p::Request* request) {
+    if (access_by_rdma(target, section, result, true, request)) return Fault::none;
     Mover* const mover =
         section.layout ? nullptr : mover_for(target, members_.router.channel(target.peer), result);
     if (mover && !prefers_frames(*mover))

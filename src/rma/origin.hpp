@@ -50,6 +50,9 @@ private:
     Fault send_read(Target& target, const Section& section, const wire::Read& read);
     transport::Move move_for(const Target& target, const Section& section, const Buffer& buffer);
     Fault note_move(Target& target, transport::Moving moving, const Buffer& buffer, p2p::Request* request);
+    // False if the section is to be reached in another way.
+    bool access_by_rdma(Target& target, const Section& section, const Buffer& buffer, bool gets,
+                        p2p::Request* request);
     bool await_room(Target& target);
     Fault dispatch(Target& target, const datatype::Datatype* layout,
                    FunctionRef<route::Posting(route::Channel&)> send);

@@ -102,11 +102,27 @@ Fault LockClient::lock_all(bool needed) {
     members_.epochs.locked_all = true;
     members_.epochs.fenced = false;
     if (!needed) return Fault::none;
-    for (Target& target : members_.targets) ask_for_lock(target, LockMode::everywhere);
+    // A target that this process has never talked to is asked at its first access, so that none is connected
+    // to in vain.
+    for (Target& target : members_.targets)
+        if (target.control || target.direct || members_.router.has_channel(target.peer))
+            ask_for_lock(target, LockMode::everywhere);
+        else
+            target.access = Access::unclaimed;
     Fault fault = Fault::none;
-    for (Target& target : members_.targets) keep_first(fault, await_lock(target, LockMode::everywhere));
+    for (Target& target : members_.targets)
+        if (target.access != Access::unclaimed) keep_first(fault, await_lock(target, LockMode::everywhere));
     if (fault != Fault::none) unlock_all();
     return fault;
+}
+
+// Any number of threads may wait here for one answer.
+bool LockClient::claim_late(Target& target) {
+    if (std::exchange(target.access, Access::claiming) == Access::unclaimed)
+        ask_for_lock(target, LockMode::everywhere);
+    if (await_lock(target, LockMode::everywhere) != Fault::none) return false;
+    target.access = Access::none;
+    return true;
 }
 
 Fault LockClient::unlock_all() {

@@ -41,6 +41,8 @@ public:
     Fault unlock(int rank);
     Fault lock_all(bool needed);
     Fault unlock_all();
+    // Takes a lock that lock_all() has put off. False if a member has failed.
+    [[gnu::noinline]] bool claim_late(Target& target);
 
 private:
     void ask_for_lock(Target& target, LockMode mode);

@@ -51,6 +51,13 @@ void PendingOperations::on_moved(PeerId peer, wire::PendingOperationId id) {
     if (PendingOperation* operation = running_.find(peer, id)) end(*operation, peer);
 }
 
+void PendingOperations::on_get_refused(PeerId peer, wire::PendingOperationId id) {
+    PendingOperation* operation = running_.find(peer, id);
+    if (!operation) return;
+    operation->read.pending_operation = id;
+    router_.tell(router_.channel(peer), operation->read);
+}
+
 void PendingOperations::on_peer_failed(PeerId peer) {
     for (PendingOperation* operation : running_.with(peer)) {
         operation->fault = Fault::peer_failed;

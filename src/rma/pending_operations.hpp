@@ -24,6 +24,7 @@ public:
         Backlog* backlog;
         p2p::Request* request;  // Null if only synchronisation tells of the end.
         bool copied = false;
+        wire::Read read{};  // For a get by RDMA, in case that fails.
         datatype::TypeRef layout = buffer.layout();
         std::size_t missing_bytes = buffer.bytes;
         Fault fault = Fault::none;
@@ -38,6 +39,8 @@ public:
         return {transport::Completion::Handler::to<&PendingOperations::on_moved>(*this),
                 running_.make_room()};
     }
+    // Asks for a get as frames, after its mover has handed it back.
+    void on_get_refused(PeerId peer, wire::PendingOperationId id);
     void on_peer_failed(PeerId peer);
 
     route::Router& router() { return router_; }

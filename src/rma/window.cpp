@@ -30,6 +30,7 @@ struct Report {
     enum class Memory : std::uint64_t { lacking, own, shared };
 
     transport::Key key;
+    transport::RemoteMemory remote;
     Memory memory;
 };
 
@@ -60,7 +61,7 @@ public:
         if (auto mapped = map_with_others(); !mapped) return mapped;
         if (!region_.start() && (!must_share() || window_.size() == 1)) map_alone();
 
-        Report report{{}, Report::Memory::lacking};
+        Report report{{}, {}, Report::Memory::lacking};
         if (region_.start()) report = expose_own_part();
         if (auto gathered = gather(report, reports_); !gathered) return gathered;
         const auto shares = [&](int rank) { return reports_[rank].memory == Report::Memory::shared; };
@@ -183,6 +184,12 @@ private:
         return region_.start() + layout_.starts[local_rank];
     }
 
+    bool all_share_memory() const {
+        return host_ && std::ranges::all_of(members_.targets, [&](const Target& each) {
+                   return host_->member_of(each.peer).has_value();
+               });
+    }
+
     // Before the last exchange, since frames may come as soon as any member is through it.
     Report expose_own_part() {
         const std::size_t local_rank = std::ranges::find(local_ranks_, window_.rank()) - local_ranks_.begin();
@@ -196,7 +203,11 @@ private:
             own.guard->prepare();
         }
         window_.exposure.expose(own.memory, own.bytes, own.guard);
+        const std::span<const std::byte> part(own.memory, own.bytes);
+        const bool spread = std::ssize(local_ranks_) != window_.size() && !all_share_memory();
         return {transport::Key::of(datatype::Buffer(own.memory, own.bytes)),
+                spread ? members_.table.register_memory(window_.number_, part, allocates())
+                       : transport::RemoteMemory{},
                 shared ? Report::Memory::shared : Report::Memory::own};
     }
 
@@ -229,6 +240,7 @@ private:
         for (int rank = 0; rank < window_.size(); ++rank) {
             Target& target = members_.targets[rank];
             if (arguments_.flavour != Flavour::dynamic) target.key = reports_[rank].key;
+            target.remote = reports_[rank].remote;
             window_.needs_serving_ |= !allocates() || !target.control || !target.direct;
         }
     }
@@ -277,6 +289,7 @@ Fault Window::close() {
 // until MPI ends, and refuses them.
 void Window::retire(bool by_all) {
     exposure.withdraw();
+    members_.table.deregister(number_);
     if (by_all) members_.table.remove(number_);
 }
 

@@ -73,7 +73,7 @@ public:
     // without one, a buffer is in use until its target is next flushed.
     Fault put(int rank, const Section& section, const datatype::Buffer& source, p2p::Request* request) {
         Target& target = members_.targets[rank];
-        if (!pscw.ready(target)) [[unlikely]]
+        if (!ready(target)) [[unlikely]]
             return Fault::peer_failed;
         if (!target.direct)
             return whole_or_fatal([&] { return origin.send_put(target, section, source, request); });
@@ -81,7 +81,7 @@ public:
     }
     Fault get(int rank, const Section& section, const datatype::Buffer& result, p2p::Request* request) {
         Target& target = members_.targets[rank];
-        if (!pscw.ready(target)) [[unlikely]]
+        if (!ready(target)) [[unlikely]]
             return Fault::peer_failed;
         if (!target.direct)
             return whole_or_fatal([&] { return origin.send_get(target, section, result, request); });
@@ -91,7 +91,7 @@ public:
     Fault accumulate(int rank, const Section& section, const Update& update, const datatype::Buffer& operand,
                      const datatype::Buffer& result, p2p::Request* request) {
         Target& target = members_.targets[rank];
-        if (!pscw.ready(target)) [[unlikely]]
+        if (!ready(target)) [[unlikely]]
             return Fault::peer_failed;
         if (!target.direct)
             return whole_or_fatal(
@@ -115,6 +115,10 @@ public:
 private:
     friend class Creation;
 
+    // Waits for what the epoch has put off. False if a member has failed.
+    bool ready(Target& target) {
+        return pscw.ready(target) && (target.access < Access::unclaimed || locks.claim_late(target));
+    }
     Fault copy_directly(const datatype::Buffer& from, const datatype::Buffer& to) {
         members_.services.counters.add(Counter::window_accesses_direct);
         transport::copy_for_peer(from, to);

@@ -1,11 +1,14 @@
 #include "rma/window_table.hpp"
 
+#include <unistd.h>
+
 #include "rma/window.hpp"
 
 namespace hawser::rma {
 
-WindowTable::WindowTable(route::Router& router, const job::Job& job, const host::Host* host)
-    : router_(router), job_(job), host_(host), pending_operations_(router_), replies_(router_) {
+WindowTable::WindowTable(route::Router& router, const job::Job& job, const host::Host* host,
+                         transport::Network* rdma)
+    : router_(router), job_(job), host_(host), rdma_(rdma), pending_operations_(router_), replies_(router_) {
     router_.handle<wire::Put, &WindowTable::pass_to_exposure<wire::Put, &Exposure::on_put>>(*this);
     router_.place<wire::Put, &WindowTable::place_put>(*this);
     router_.handle<wire::Signal, &WindowTable::on_signal>(*this);
@@ -31,6 +34,25 @@ std::uint32_t WindowTable::add(Window& window) {
 void WindowTable::remove(std::uint32_t number) {
     free_numbers_.push_back(number);
     windows_[number] = nullptr;
+}
+
+// Registering brings every page into memory, and a program may have a vast window of which it touches little.
+// So windows take at most a quarter of the rank's share of its host's memory.
+transport::RemoteMemory WindowTable::register_memory(std::uint32_t number, std::span<const std::byte> memory,
+                                                     bool allocated) {
+    using Use = transport::Registration::Use;
+    std::size_t total = memory.size();
+    for (const auto& [window, each] : registered_) total += each.bytes;
+    const std::size_t most = sysconf(_SC_PHYS_PAGES) * page_bytes() / job_.placement().host_ranks.size() / 4;
+    auto registration = rdma_ && !memory.empty() && total <= most
+                            ? rdma_->register_memory(memory, allocated ? Use::target : Use::lasting_target)
+                            : nullptr;
+    if (!registration) return {};
+    return (registered_[number] = {std::move(registration), memory.size()}).registration->remote;
+}
+
+void WindowTable::deregister(std::uint32_t number) {
+    if (const auto entry = registered_.extract(number)) entry.mapped().registration->withdraw();
 }
 
 // Null, with the peer rejected, unless it is the member that it claims to be.

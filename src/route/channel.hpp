@@ -15,7 +15,7 @@ enum class Use : std::uint8_t {
     window,
     unattended_window,  // Its target has been slow to answer frames.
     reply,              // To a window's get.
-    collective,         // An RDMA write between registered buffers.
+    rdma,               // To or from a peer's registered memory.
 };
 
 // The sizes from which a mover is used, for a buffer that is contiguous and for one with gaps.

@@ -20,9 +20,10 @@ link::PeerLink& Links::link_to(PeerId peer) { return links_.try_emplace(peer, co
 
 transport::Reach Links::reach(PeerId peer) {
     const auto known = links_.find(peer);
-    bool reachable = known != links_.end() && known->second.connected();
+    bool reachable = (known != links_.end() && known->second.connected()) || context_.lacks_card(peer);
     std::string refusals;
     for (Network* network : context_.networks) {
+        if (reachable) break;
         const transport::Prospect prospect = network->reach(peer);
         if (const auto* fatal = std::get_if<transport::Fatal>(&prospect)) return *fatal;
         if (const auto* refusal = std::get_if<transport::NotByMe>(&prospect))

@@ -35,6 +35,12 @@ public:
 
     // This host has a fast device that none of the networks uses. That is said if it comes to matter.
     void note_unused_device(std::string reason) { context_.unused_device = std::move(reason); }
+    // See LinkContext. Until on_card_fetched(), a peer counts as reachable, and waits without limit: it may
+    // have yet to start MPI.
+    void fetch_cards_by(FunctionRef<bool(PeerId)> fetch) { context_.fetch_card = fetch; }
+    void on_card_fetched(PeerId peer) {
+        if (const auto known = links_.find(peer); known != links_.end()) known->second.dialler.search();
+    }
     // Every peer that is reached from now on is told the card, as if it had changed.
     void on_card_changed(std::string_view card) override;
 

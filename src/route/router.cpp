@@ -8,8 +8,7 @@ namespace hawser::route {
 
 using transport::Transport;
 
-Router::Router(Services& services, const PeerTable& peers, FunctionRef<void(const Error&)> on_fatal)
-    : services_(services), peers_(peers) {
+Router::Router(Services& services, FunctionRef<void(const Error&)> on_fatal) : services_(services) {
     inbox_.handlers.fill(transport::FrameHandler::to<&Router::on_unknown_frame>(*this));
     inbox_.on_peer_error = decltype(inbox_.on_peer_error)::to<&Router::on_peer_error>(*this);
     inbox_.on_fatal = on_fatal;
@@ -21,8 +20,8 @@ void Router::add(std::unique_ptr<Transport> transport) {
 }
 
 Channel& Router::make_channel(PeerId peer) {
-    channels_.resize(peers_.size());
-    auto& channel = channels_[index_of(peer)];
+    auto* const known = channels_.find(peer);
+    auto& channel = known ? *known : channels_.add(peer, nullptr);
     if (!channel) channel = std::make_unique<Channel>(peer);
     return *channel;
 }
@@ -106,8 +105,8 @@ void Router::fail(PeerId peer, std::string reason) {
 }
 
 bool Router::release(PeerId peer) {
-    if (index_of(peer) >= channels_.size() || !channels_[index_of(peer)]) return true;
-    std::unique_ptr<Channel>& channel = channels_[index_of(peer)];
+    if (!has_channel(peer)) return true;
+    std::unique_ptr<Channel>& channel = *channels_.find(peer);
     if (!channel->ordered_.empty() || !channel->bulk_.empty() || !newly_failed_.empty()) return false;
     if (!failed(peer)) channel.reset();
     return true;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/services.hpp"
+#include "group/peer_map.hpp"
 #include "route/channel.hpp"
 
 namespace hawser::route {
@@ -15,7 +16,7 @@ namespace hawser::route {
 class Router final : private Task {
 public:
     // `on_fatal` is for what the process cannot outlive.
-    Router(Services& services, const PeerTable& peers, FunctionRef<void(const Error&)> on_fatal);
+    Router(Services& services, FunctionRef<void(const Error&)> on_fatal);
 
     // Best first: a peer gets the first transport that reaches it.
     void add(std::unique_ptr<transport::Transport> transport);
@@ -39,9 +40,17 @@ public:
     void on_peer_failed(FunctionRef<void(PeerId)> listener) { listeners_.push_back(listener); }
 
     Channel& channel(PeerId peer) {
-        if (index_of(peer) < channels_.size() && channels_[index_of(peer)]) [[likely]]
-            return *channels_[index_of(peer)];
+        if (const auto* known = channels_.find(peer); known && *known) [[likely]]
+            return **known;
         return connect(peer);
+    }
+    bool has_channel(PeerId peer) const {
+        const auto* known = channels_.find(peer);
+        return known && *known;
+    }
+    // Asks the transports again, now that the peer's addresses are known. It fails if none reaches it.
+    void reconsider(PeerId peer) {
+        if (has_channel(peer) && !failed(peer)) connect(peer);
     }
 
     // Issues the work now, or parks it behind earlier work. Bulk has a queue of its own, which
@@ -117,10 +126,9 @@ private:
     void on_peer_error(transport::Transport& transport, PeerId peer, std::string_view reason);
 
     Services& services_;
-    const PeerTable& peers_;
     transport::Inbox inbox_;
     std::vector<std::unique_ptr<transport::Transport>> transports_;  // Best first.
-    std::vector<std::unique_ptr<Channel>> channels_;                 // By peer, each made on first use.
+    PeerMap<std::unique_ptr<Channel>> channels_;                     // Each made on first use.
     List<Channel, Channel> backlog_;
     std::unordered_map<PeerId, std::string> failures_;
     std::vector<PeerId> failed_peers_;

@@ -1,15 +1,26 @@
 #include "spawn/launcher_rpcs.hpp"
 
+#include <algorithm>
+
 #include "job/protocol.hpp"
 #include "job/wire.hpp"
 
 namespace hawser::spawn {
 
 Result<> LauncherRpcs::listen() {
-    if (listening_ || job_.descriptor() < 0) return {};
-    Result<> watched = progress_.wait_set().watch(job_.descriptor(), hear_launcher_);
-    listening_ = static_cast<bool>(watched);
-    return watched;
+    const std::vector<int> wanted = job_.descriptors();
+    std::erase_if(watched_, [&](int descriptor) {
+        if (std::ranges::count(wanted, descriptor) != 0) return false;
+        progress_.wait_set().forget(descriptor);
+        return true;
+    });
+    for (const int descriptor : wanted) {
+        if (std::ranges::count(watched_, descriptor) != 0) continue;
+        if (Result<> watched = progress_.wait_set().watch(descriptor, hear_launcher_); !watched)
+            return watched;
+        watched_.push_back(descriptor);
+    }
+    return {};
 }
 
 void LauncherRpcs::hear(job::Answer answer) {

@@ -16,7 +16,7 @@ public:
     LauncherRpcs(Progress& progress, job::Job& job, FunctionRef<void()> hear_launcher)
         : progress_(progress), job_(job), hear_launcher_(hear_launcher) {}
 
-    // Starts listening to the launcher, if there is one by now.
+    // Watches the job's descriptors, as they are by now.
     Result<> listen();
     void hear(job::Answer answer);
 
@@ -26,7 +26,7 @@ private:
     Progress& progress_;
     job::Job& job_;
     FunctionRef<void()> hear_launcher_;
-    bool listening_ = false;
+    std::vector<int> watched_;
     std::uint64_t last_ticket_ = 0;
     std::map<std::uint64_t, std::vector<job::Answer>> answers_;  // By ticket, for those still wanted.
 };

@@ -4,7 +4,7 @@
 
 #include "base/settings_sources.hpp"
 #include "base/text.hpp"
-#include "transport/devices.hpp"
+#include "job/devices.hpp"
 #include "transport/tcp/tcp.hpp"
 #if HAWSER_HAS_OFI
 #include "transport/ofi/ofi.hpp"
@@ -24,14 +24,14 @@ namespace {
 
 constexpr std::array families {
 #if HAWSER_HAS_VERBS
-    FamilyRow{"verbs", verbs::open, has_active_rdma_port},
+    FamilyRow{"verbs", verbs::open, job::has_active_rdma_port},
 #else
-    FamilyRow{"verbs", open_none, has_active_rdma_port},
+    FamilyRow{"verbs", open_none, job::has_active_rdma_port},
 #endif
 #if HAWSER_HAS_OFI
-        FamilyRow{"ofi", ofi::open, [] { return has_ofi_device(); }},
+        FamilyRow{"ofi", ofi::open, [] { return job::has_ofi_device(); }},
 #else
-        FamilyRow{"ofi", open_none, [] { return has_ofi_device(); }},
+        FamilyRow{"ofi", open_none, [] { return job::has_ofi_device(); }},
 #endif
         FamilyRow{"tcp", tcp::open, [] { return false; }},
 };

@@ -25,6 +25,9 @@ struct Circumstances {
     bool one_host = false;
     bool beside_shared_memory = false;
     bool beside_faster_network = false;
+    int job_size = 1;
+    int host_size = 1;  // The job's ranks on this host,
+    int host_rank = 0;  // and this one's place among them.
 };
 
 // Null is no error, and the opener then says why: the host may have no such device, or it may not start.

@@ -28,6 +28,16 @@ struct Key {
     std::uint64_t detail;
 };
 
+// What peers call registered memory, for RDMA. All zeroes is none.
+struct RemoteMemory {
+    explicit operator bool() const { return family != 0; }
+
+    std::uint64_t address;
+    std::uint64_t key;
+    std::uint32_t family;  // Each family of networks has a number of its own,
+    std::uint32_t module;  // and the memory is registered with this one of its owner's modules.
+};
+
 class Registration;  // See network.hpp.
 
 // Reports the end of a posted move. It holds an id and no pointer, so it may outlive whoever waited.
@@ -43,9 +53,9 @@ struct Completion {
 // byte lies at `offset`. That memory has two names: its key, and the `name` in frames of `type`, whose header
 // is that name and then an offset. Each byte of a put arrives once, in one way or the other.
 //
-// A put with a `source` asks for an RDMA write, to the key of a Registration, and is refused where there can
-// be none. The peer then gets the `notification` and no frames. If that write fails, all of the put follows
-// as frames, though the write may have arrived too, whole or in part.
+// A move with `remote` memory asks for RDMA, and is refused where there can be none. The peer then gets no
+// frames. If an RDMA write fails, all of the put follows as frames, though the write may have arrived too,
+// whole or in part. If an RDMA read fails, `on_refusal` is called in place of the completion's handler.
 struct Move {
     datatype::Buffer buffer;
     std::size_t begin = 0;
@@ -56,7 +66,10 @@ struct Move {
     std::uint32_t notification = 0;
     std::uint64_t name = 0;
     Completion completion{};
-    const Registration* source = nullptr;  // It covers the buffer, which has no gaps.
+    const RemoteMemory* remote = nullptr;  // Read only during the call. The buffer then has no gaps.
+    // If this covers the buffer of an RDMA write, the peer gets the `notification` after the bytes.
+    const Registration* source = nullptr;
+    Completion::Handler on_refusal{};
 };
 
 enum class Moving : std::uint8_t {

@@ -13,7 +13,7 @@
 namespace hawser::transport {
 
 inline constexpr std::size_t largest_packet_head = 72;
-inline constexpr std::size_t largest_packet_body = 1 << 20;
+inline constexpr std::size_t largest_packet_body = 4 << 20;
 
 // Both parts are opaque, and arrive as they were sent.
 struct Packet {
@@ -28,23 +28,30 @@ class Network;
 // Memory that one module's device can reach by RDMA, for as long as this lives.
 class Registration {
 public:
-    // Memory of the library's `own` is from Mapping::for_device(). The others are the program's.
-    enum class Use : std::uint8_t { own, source, target };
+    enum class Use : std::uint8_t {
+        own,  // From Mapping::for_device(). The others are the program's memory.
+        source,
+        target,
+        lasting_target,  // Of a window, over memory that the program has got for itself.
+    };
 
     virtual ~Registration() = default;
     // Makes sure that a write which is still on its way is refused once this has gone.
     virtual void withdraw() = 0;
 
     const Network* network = nullptr;
-    Key key{};  // For peers.
-    std::uint32_t local_key = 0;
+    RemoteMemory remote{};
+    std::uint64_t local_key = 0;
 };
 
-struct RdmaWrite {
-    std::span<const std::byte> from;
-    std::uint32_t local_key;
-    Key to;                      // Its address is that of the first byte.
-    std::uint32_t notification;  // The peer gets this once all of the bytes are there.
+struct RdmaAccess {
+    bool reads;
+    std::span<std::byte> local;
+    RemoteMemory remote;  // Its address is that of the first byte.
+    // Without this, the rail registers the local memory itself or copies it. With it, the access is a write,
+    // and the peer gets the notification once all of the bytes are there.
+    const Registration* source = nullptr;
+    std::uint32_t notification = 0;
 };
 
 struct RailIdentity {
@@ -72,9 +79,11 @@ public:
     virtual bool idle() const = 0;
     // Only when idle. The head is copied; the body is lent until the rail is idle again or closed.
     virtual void send(const Packet& packet) = 0;
-    // False if the rail cannot reach that key. It is never busy, and keeps no order with packets. The memory
-    // is lent until on_written(), which comes for each write in turn, or until the rail is closed.
-    [[nodiscard]] virtual bool write(const RdmaWrite& /*write*/) { return false; }
+    // False if the rail cannot make it. It is never busy, and keeps no order with packets. The memory is lent
+    // until on_accessed(), which comes for each access in turn, or until the rail is closed.
+    [[nodiscard]] virtual bool access(const RdmaAccess& /*access*/) { return false; }
+    // Whether it waits for a round trip after each large body, so that larger ones go faster.
+    virtual bool lends_bodies() const { return false; }
 
     // The last call on it. No event follows, and it touches no lent or placed memory again.
     virtual void close(Parting parting) = 0;
@@ -91,7 +100,7 @@ public:
     // Valid only until this returns.
     virtual void on_packet(const Packet& packet) = 0;
     virtual void on_idle() = 0;
-    virtual void on_written() {}
+    virtual void on_accessed() {}
     // The per-peer error path, which also reports a close by the far end. The listener must close
     // the rail. A packet sent before the error may have arrived all the same.
     virtual void on_error(std::string_view reason) = 0;
@@ -148,6 +157,8 @@ public:
     // Such a module is far slower than the other kinds, and is used only where none of those works.
     virtual bool last_resort() const { return false; }
     virtual bool has_rdma() const { return false; }
+    // Whether its RDMA writes can bring their target a notification.
+    virtual bool notifies() const { return false; }
     // Null if it cannot be registered.
     virtual std::unique_ptr<Registration> register_memory(std::span<const std::byte>, Registration::Use) {
         return nullptr;

@@ -170,3 +170,37 @@ def test_every_finding_is_documented():
     source = "".join(path.read_text() for path in (ROOT / "src/cli/doctor").glob("*.cpp"))
     ids = set(re.findall(r'findings\.add\(\s*"([a-z-]+)"', source))
     assert ids and all(f"| `{each}` |" in (ROOT / "docs/cli.md").read_text() for each in ids)
+
+
+def test_acceptance_tries_each_transport_and_writes_one_file(net, tmp_path):
+    done = net.run(HAWSER, "doctor", "--acceptance", "-H", "h0,h1", env=QUIET, cwd=tmp_path, timeout=300)
+    assert re.search(r"(?m)^tcp +passed +passed +[\d.]+ +\d+ +2500 +\d+%$", done.stdout), done.stdout
+    report = json.loads((tmp_path / "hawser-acceptance.json").read_text())
+    assert [each["transport"] for each in report["acceptance"]] == ["shm", "tcp"] and len(report["hosts"]) == 2
+    for each in report["acceptance"]:
+        plain, shortages = (dict(line.split() for line in trial["output"] if re.fullmatch(r"\w+ \d+", line))
+                            for trial in each["trials"])
+        assert int(plain[f"bytes_sent_{each['transport']}"]) > 0
+        assert int(shortages["sends_starved"]) > int(plain["sends_starved"])
+        assert all(len(trial["wrong"]) == 4 for trial in each["trials"])
+
+
+def test_acceptance_names_wrong_data(tmp_path):
+    """A profiling library stands in for a network that corrupts broadcasts."""
+    (tmp_path / "spoil.c").write_text("""#include <mpi.h>
+        int MPI_Bcast(void* buffer, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+            const int code = PMPI_Bcast(buffer, count, type, root, comm);
+            ((char*)buffer)[count / 2] ^= count > 1000;
+            return code;
+        }""")
+    spoiler = compiled(tmp_path / "spoil.c", tmp_path, "-shared", "-fPIC", "-I", BUILD / "include", compiler="cc")
+    done = run(HAWSER, "doctor", "--acceptance", "--json", "-o", tmp_path / "out", "--set", "transports=shm",
+               env=QUIET | {"LD_PRELOAD": str(spoiler)}, status=1)
+    assert (tmp_path / "out").read_text() == done.stdout
+    assert [each["text"] for each in json.loads(done.stdout)["findings"] if each["id"] == "acceptance"] == [
+        f"The {name} trial on shm received wrong data in collectives." for name in ("plain", "shortages")]
+
+
+def test_acceptance_refuses_a_file_that_it_cannot_write(tmp_path):
+    done = run(HAWSER, "doctor", "--acceptance", "-o", tmp_path / "no/file", status=2)
+    assert "no/file" in done.stderr and done.stdout == ""

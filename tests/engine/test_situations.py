@@ -81,3 +81,10 @@ def test_peer_that_nothing_reaches_gives_one_notice(situations):
 
 def test_waitall_reports_a_lost_peer_without_waiting_for_the_rest(situations):
     assert mpirun(2, situations, "unreachable_peer", env={"HAWSER_TRANSPORTS": "self"}).stdout == "ok\n"
+
+
+def test_ranks_let_their_agents_other_children_read_them(situations):
+    """Yama allows cross-memory attach only to the descendants of the process that is named."""
+    done = mpirun(2, "sh", "-c", 'echo $PPID; exec "$@"', "sh", program("strace"), "-e", "trace=prctl", situations,
+                  "late_rank")
+    assert done.stderr.count(f"prctl(PR_SET_PTRACER, {done.stdout.split()[0]})") == 2

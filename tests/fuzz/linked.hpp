@@ -51,7 +51,7 @@ struct Linked : testing::RankBase {
         std::string operator()(PeerId) const { return "far"; }
     } host_of;
     Wire wire;
-    route::Router router{services, peers, on_fatal};
+    route::Router router{services, on_fatal};
 };
 
 }  // namespace hawser::fuzzing

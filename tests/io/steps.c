@@ -1,6 +1,8 @@
-/* Usage: steps FILE [sync]. Writes an interleaved array. Each rank prints the first step that fails. */
+/* Usage: steps FILE [sync]. Writes an interleaved array. Each rank prints the first step that fails.
+ * STRIPES=N asks for N stripes of 100,000 bytes. */
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { EACH = 100000 };
 
@@ -32,7 +34,13 @@ int main(int argc, char** argv) {
     MPI_Type_commit(&mine);
     MPI_Info info;
     MPI_Info_create(&info);
-    MPI_Info_set(info, "cb_buffer_size", "65536");
+    const char* stripes = getenv("STRIPES");
+    if (stripes) {
+        MPI_Info_set(info, "striping_factor", stripes);
+        MPI_Info_set(info, "striping_unit", "100000");
+    } else {
+        MPI_Info_set(info, "cb_buffer_size", "65536");
+    }
 
     MPI_File file;
     if (!failed("open",

@@ -1,5 +1,6 @@
 """Files on disks that fail, across hosts, and against those that other MPIs write."""
 import os
+import struct
 import sys
 from pathlib import Path
 
@@ -118,6 +119,19 @@ def test_suite_across_hosts(tmp_path):
                           timeout=300)
     assert "ok shared_pointer_gives_each_record_its_own_place" in done.stdout
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("stripes, writers", [(6, 3), (4, 2)])
+def test_lustre_stripes_as_asked_and_each_server_has_one_writer(steps, tmp_path, stripes, writers):
+    unit = 128 << 10
+    with cluster(hosts=3, rails=1) as net:
+        done = net.mpirun("--host", "h0:2,h1:2,h2:1", *preloading("lustre", tmp_path), f"STRIPES={stripes}", steps,
+                          tmp_path / "striped")
+    assert done.stdout == "intact\n" * 5
+    assert struct.unpack_from("IH", (tmp_path / "striped.layout").read_bytes(), 24) == (unit, stripes)
+    writes = [[int(word) for word in line.split()] for line in (tmp_path / "striped.writes").open()]
+    assert all(offset % unit == 0 for _, offset in writes) and len({rank for rank, _ in writes}) == writers
+    assert len({(rank, offset // unit % stripes) for rank, offset in writes}) == stripes
 
 
 def test_suite_built_for_mpich(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from cluster import cluster
 from test_failover import await_use, flowing
 
-from support import BUILD, compiled
+from support import BUILD, compiled, mpirun
 
 HERE = Path(__file__).parent
 
@@ -29,3 +29,9 @@ def test_model_holds_on_two_hosts(part):
     with cluster() as net:
         done = net.mpirun("--host", "h0,h1,h0,h1,h1", BUILD / "tests/mpi_rma", part)
     assert done.stdout.startswith("ok ")
+
+
+def test_lock_all_connects_only_to_the_targets_that_are_used(tmp_path):
+    done = mpirun(25, compiled(HERE / "lock_all.c", tmp_path),
+                  env={"HAWSER_TRANSPORTS": "tcp", "HAWSER_INTERFACES": "lo"})
+    assert int(done.stdout) <= 1

@@ -194,3 +194,22 @@ def test_node_with_two_network_namespaces_is_two_hosts(site, actor):
 def test_cards_of_a_host_may_exceed_one_value(site, actor, launcher):
     more = ["--overcommit"] if launcher == "pmi2_hosts" else []
     assert lines(site.launch(launcher, 61, *more, actor, "report")) == reports(61)
+
+
+@launchers("pmix_hosts", "mpich")
+def test_deadlock_is_explained(site, actor, launcher):
+    done = site.launch(launcher, 3, "env", "HAWSER_END_ON_DEADLOCK=1", actor, "1:barrier", status=None)
+    assert done.returncode != 0 and done.stderr.count("deadlock") >= 1, done.stderr
+    assert re.search(r"rank 1\b.*MPI_Barrier", done.stderr) and "MPI_Finalize" in done.stderr, done.stderr
+
+
+@launchers("pmi2_hosts", among=["pmi2_hosts", "pmix", "mpich"])
+def test_crash_has_its_backtrace(site, actor, launcher):
+    done = site.launch(launcher, 3, actor, "barrier", "2:crash", "sleep=600000", status=None)
+    assert re.search(r"hawser: rank 2 .*SIGSEGV", done.stderr) and "actor.c" in done.stderr, done.stderr
+
+
+@launchers("pmix_hosts", among=["pmix_hosts", "pmi2", "mpich"])
+def test_report_is_written(site, actor, launcher, tmp_path):
+    site.launch(launcher, 3, "env", f"HAWSER_REPORT={tmp_path}/report.html", actor, "alltoall")
+    assert "MPI_Alltoall" in (tmp_path / "report.html").read_text()

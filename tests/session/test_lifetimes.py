@@ -63,3 +63,19 @@ def test_session_takes_the_launchers_memory_kinds(lifetimes):
 def test_mistake_ends_the_job(lifetimes, first, others, words):
     done = play(lifetimes, first, others, status=None)
     assert done.returncode != 0 and words in done.stderr, done.stderr
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+@pytest.mark.parametrize("first, others", [("(s)", ""), ("[W](s)", "[W]")])
+def test_session_needs_no_other_rank(lifetimes, first, others, transport):
+    done = play(lifetimes, first, others, env=TRANSPORTS[transport])
+    assert sorted(done.stdout.split()) == sorted(output_of(first) + 2 * output_of(others))
+    assert done.stderr == ""
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_session_starts_while_another_rank_waits_for_that(lifetimes, tmp_path, transport):
+    late = 'until [ -s first ]; do sleep 0.02; done; exec "$0" "(w)"'
+    done = mpirun(1, "sh", "-c", 'exec stdbuf -oL "$0" "(sw)" >first', lifetimes, ":", "-n", 2, "sh", "-c", late,
+                  lifetimes, env=TRANSPORTS[transport], cwd=tmp_path)
+    assert (done.stdout, done.stderr, (tmp_path / "first").read_text()) == ("3\n3\n", "", "1\n3\n")

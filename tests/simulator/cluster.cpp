@@ -4,20 +4,24 @@
 
 namespace hawser::simulator {
 
+std::vector<int> hosts_of_ranks(const ClusterPlan& plan) {
+    std::vector<int> host_of(plan.ranks);
+    for (int rank = 0; rank < plan.ranks; ++rank) host_of[rank] = rank / plan.ranks_per_host;
+    return host_of;
+}
+
+job::Placement placement_of(int rank, const job::RankLayout& layout) {
+    job::Placement place{.rank = rank, .size = layout.ranks, .host_ranks = {}, .layout = layout};
+    for (int other = 0; other < layout.ranks; ++other)
+        if (layout.host_of(other) == layout.host_of(rank)) place.host_ranks.push_back(other);
+    return place;
+}
+
 Cluster::Cluster(Timeline& timeline, Random& random, const ClusterPlan& plan)
     : fabric_(timeline, random, plan.planes) {
-    job::Placement place{.size = plan.ranks, .host_of = {}, .host_names = {}};
-    for (int rank = 0; rank < plan.ranks; ++rank) {
-        const int host = rank / plan.ranks_per_host;
-        place.host_of.push_back(host);
-        if (host == std::ssize(place.host_names)) place.host_names.push_back(fmt::format("node{}", host));
-    }
-    for (place.rank = 0; place.rank < plan.ranks; ++place.rank) {
-        place.host_ranks.clear();
-        for (int rank = 0; rank < plan.ranks; ++rank)
-            if (place.host_of[rank] == place.host_of[place.rank]) place.host_ranks.push_back(rank);
-        ranks_.emplace_back(fabric_, place, plan.settings, plan.rdma);
-    }
+    const auto layout = job::RankLayout::of(hosts_of_ranks(plan));
+    for (int rank = 0; rank < plan.ranks; ++rank)
+        ranks_.emplace_back(fabric_, placement_of(rank, layout), plan.settings, plan.rdma);
 }
 
 // What is due refers to the ranks, and they ask for more events as they go.

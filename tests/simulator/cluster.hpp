@@ -15,6 +15,9 @@ struct ClusterPlan {
     rdma::Hardware* rdma = nullptr;  // Gives each rank verbs modules too.
 };
 
+std::vector<int> hosts_of_ranks(const ClusterPlan& plan);
+job::Placement placement_of(int rank, const job::RankLayout& layout);
+
 class Cluster {
 public:
     Cluster(Timeline& timeline, Random& random, const ClusterPlan& plan);

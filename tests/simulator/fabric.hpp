@@ -34,8 +34,11 @@ public:
     Random& random() { return random_; }
     const std::vector<Plane>& planes() const { return planes_; }
 
-    // In order of rank, then of plane.
-    void attach(Module& module) { modules_.push_back(&module); }
+    // Ranks that nobody dials need not exist.
+    void attach(Module& module, int rank, int plane) {
+        modules_.resize(std::max(modules_.size(), (rank + 1) * planes_.size()));
+        modules_[rank * planes_.size() + plane] = &module;
+    }
     Module& module(int rank, int plane) { return *modules_[rank * planes_.size() + plane]; }
 
     // Starts a handshake, and returns the dialler's end.

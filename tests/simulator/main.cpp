@@ -11,6 +11,7 @@
 #include "check.hpp"
 #include "model/command.hpp"
 #include "seeded_run.hpp"
+#include "start_up.hpp"
 
 namespace hawser::simulator {
 namespace {
@@ -19,6 +20,7 @@ constexpr const char* usage =
     "usage: simulate --seeds FIRST[:END] [--ranks COUNT] [--trace]\n"
     "       simulate --case NAME [--trace]\n"
     "       simulate --list\n"
+    "       simulate --start-up RANKS RANKS-PER-HOST\n"
     "       simulate --model|--engines COLLECTIVE RANKS BYTES [SETTING]\n";
 constexpr int most_ranks = 1 << 14;
 
@@ -120,9 +122,11 @@ int refuse(const Error& error) {
 }
 
 int run(std::span<char*> words) {
-    if (asks_for_timing(words)) {
+    if (const bool start_up = words.size() > 1 && std::string_view(words[1]) == "--start-up";
+        start_up || asks_for_timing(words)) {
         Result<> timed;
-        if (!passes([&] { timed = print_timing(words); })) return 1;
+        if (!passes([&] { timed = start_up ? print_start_up(words.subspan(2)) : print_timing(words); }))
+            return 1;
         return timed ? 0 : refuse(timed.error());
     }
     const Result<Options> options = parse(words);

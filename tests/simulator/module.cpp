@@ -13,7 +13,7 @@ Module::Module(Fabric& fabric, Rank& owner, int plane)
       rank_(owner.number()),
       plane_(plane),
       name_(fmt::format("rail{}", plane)) {
-    fabric.attach(*this);
+    fabric.attach(*this, rank_, plane);
 }
 
 void Module::open(transport::NetworkListener& listener) {

@@ -52,7 +52,25 @@ void Rank::add_transports(Fabric& fabric, rdma::Hardware* adapters) {
 }
 
 std::string Rank::host_of(PeerId peer) const {
-    return placement_.host_names[placement_.host_of[index_of(peer)]];
+    return fmt::format("node{}", placement_.layout.host_of(static_cast<int>(peer)));
+}
+
+transport::Network& Rank::first_network() { return ports_ ? *ports_->modules().front() : modules_.front(); }
+
+void Rank::fetch_cards(Duration delay) {
+    card_delay_ = delay;
+    links_->fetch_cards_by(FunctionRef<bool(PeerId)>::to<&Rank::fetch_card>(*this));
+}
+
+bool Rank::fetch_card(PeerId peer) {
+    const auto [card, is_new] = cards_.try_emplace(peer, false);
+    if (is_new)
+        act(card_delay_, [this, peer] {
+            cards_[peer] = true;
+            engine_.router().reconsider(peer);
+            links_->on_card_fetched(peer);
+        });
+    return card->second;
 }
 
 void Rank::finalise() {
@@ -113,10 +131,6 @@ void Rank::run() {
         alarm_.reset();
         wake();
     });
-}
-
-Result<std::vector<std::string>> Rank::exchange_cards(std::string_view) {
-    return Error{Fault::invalid, "simulated modules have no addresses"};
 }
 
 void Rank::notify(const Notice& notice) {

@@ -39,7 +39,12 @@ public:
     // All of the ranks, each time in another context.
     const Team& team(int index) const { return teams_[index]; }
     coll::Collectives& collectives() { return *collectives_; }
+    transport::Network& first_network();
     const std::vector<Notice>& notices() const { return notices_; }
+
+    // From now on it must ask its launcher before it dials a peer, and the answer takes that long.
+    void fetch_cards(Duration delay);
+    std::size_t cards_fetched() const { return cards_.size(); }
 
     // Runs a step of the rank's program. Steps keep their order through a stop.
     void act(Duration delay, Timeline::Event step);
@@ -57,9 +62,10 @@ private:
 
     const job::Placement& placement() const override { return placement_; }
     const job::Token& secret() const override { return secret_; }
-    Result<std::vector<std::string>> exchange_cards(std::string_view own) override;
+    Result<> publish_card(std::string_view) override { return {}; }
+    std::optional<job::PeerCard> ask_for_card(int) override { return std::nullopt; }
     int shared_memory() const override { return -1; }
-    int descriptor() const override { return -1; }
+    std::vector<int> descriptors() const override { return {}; }
     job::News collect_news() override { return {}; }
     Result<> ask(const job::LauncherRpc&) override { return Error{Fault::invalid, "there is no launcher"}; }
     void notify(const Notice& notice) override;
@@ -68,6 +74,7 @@ private:
 
     void add_transports(Fabric& fabric, rdma::Hardware* adapters);
     std::string host_of(PeerId peer) const;
+    bool fetch_card(PeerId peer);
     void run();
     bool leave_further();
 
@@ -84,6 +91,8 @@ private:
     std::vector<Team> teams_;
     std::optional<coll::Collectives> collectives_;
     coll::Collective last_barrier_;
+    Duration card_delay_{};
+    std::map<PeerId, bool> cards_;  // Whether each has come.
     Stage stage_ = Stage::running;
 
     std::vector<Timeline::Event> steps_;

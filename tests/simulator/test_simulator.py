@@ -1,4 +1,5 @@
 """Runs the simulator: its seeds, its directed cases, and copies of it with a bug planted."""
+import math
 import re
 
 import pytest
@@ -27,6 +28,14 @@ def test_seeds_pass_and_reach_every_kind_of_fault(first, count):
 
 def test_many_ranks():
     assert summary("--seeds", "0:5", "--ranks", 64)["seeds_passed"] == "5"
+
+
+@pytest.mark.parametrize("per_host", [1, 100])
+def test_start_up_grows_no_faster_than_the_logarithm_of_the_job(per_host):
+    small, large = (summary("--start-up", ranks, per_host) for ranks in (1000, 100_000))
+    assert int(small["cards"]) >= 6 and int(small["heap_bytes"]) > 0
+    for figure in ("welcome_bytes", "cards", "connections", "heap_bytes"):
+        assert int(large[figure]) <= int(small[figure]) * math.log(100_000) / math.log(1000), figure
 
 
 def test_a_seed_replays_exactly():

@@ -107,7 +107,8 @@ class Routine:
 
 def routines(procedures: list[Procedure]) -> list[Routine]:
     bound = [each for each in procedures
-             if each.chapter != "conversions" and not each.name.startswith("T_")]
+             if each.chapter != "conversions" and not each.name.startswith("T_")
+             and not each.name.endswith("_c")]
     bound += [parse_procedure(entry, "fortran") for entry in ONLY_IN_FORTRAN]
     return [Routine(Form(procedure, wide)) for procedure in bound for wide in (False, True)
             if not wide or any(parameter.kind.wide for parameter in procedure.parameters)]

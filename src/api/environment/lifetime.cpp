@@ -146,6 +146,7 @@ void initialize(int level) {
         level != MPI_THREAD_MULTIPLE)
         Call::fail(MPI_ERR_ARG, "required is {}; it must be one of the MPI_THREAD_ levels", level);
     need_engine();
+    runtime.engine->job().tell_agent(job::Began{true});
     publish_world();
     connect_to_parents();
     runtime.thread_level = level;
@@ -249,7 +250,9 @@ void end_job(int status, std::string_view reason) {
 }
 
 void begin_session(int level) {
+    const bool starts_engine = !runtime.engine;
     need_engine();
+    if (starts_engine) runtime.engine->job().tell_agent(job::Began{false});
     stop_at_exit();
     users.sole_session_level = ++users.sessions == 1 ? level : MPI_THREAD_MULTIPLE;
     choose_bias();

@@ -1,21 +1,17 @@
 #include "cli/bench/measurements.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
-#include <csignal>
 #include <cstdio>
 #include <string_view>
 #include <utility>
 
-#include "base/prefix.hpp"
 #include "base/text.hpp"
-#include "launcher/agent/spawn.hpp"
-#include "launcher/environment.hpp"
+#include "cli/own_job.hpp"
 
 namespace hawser::cli::bench {
 namespace {
@@ -82,36 +78,11 @@ private:
 
 Result<Measurements> measure(const std::vector<std::string>& options,
                              const std::vector<std::string>& arguments) {
-    const auto prefix = own_prefix();
-    if (!prefix) return prefix.error();
-    launcher::Program mpirun{*prefix + "/bin/mpirun", {"mpirun"}, launcher::own_environment(), {}};
-    if (access(mpirun.file.c_str(), X_OK) != 0) return system_error("cannot run " + mpirun.file);
-    mpirun.arguments.insert(mpirun.arguments.end(), options.begin(), options.end());
-    mpirun.arguments.push_back(*prefix + "/libexec/hawser-measure");
-    mpirun.arguments.insert(mpirun.arguments.end(), arguments.begin(), arguments.end());
-
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) return system_error("cannot make a pipe");
-    const Descriptor output(ends[0]);
-    std::signal(SIGCHLD, SIG_DFL);  // Ignored, it would lose the job's status.
-    const auto process =
-        launcher::spawn(mpirun,
-                        {Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC)), Descriptor(ends[1]),
-                         Descriptor(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0))},
-                        {});
-    if (!process) return process.error();
-
     Listener listener;
-    std::string unread;
-    std::array<char, 4096> block;
-    for (ssize_t got = 0; (got = read(output.get(), block.data(), block.size())) > 0;) {
-        unread.append(block.data(), got);
-        for (std::size_t end = 0; (end = unread.find('\n')) != std::string::npos; unread.erase(0, end + 1))
-            listener.hear(std::string_view(unread).substr(0, end));
-    }
-    int status = 1;
-    waitpid(*process, &status, 0);
-    if (status != 0 || !listener.complete()) return Error{Fault::system, "the benchmark's job failed"};
+    const auto succeeded =
+        run_job({options, "hawser-measure", arguments}, [&](std::string_view line) { listener.hear(line); });
+    if (!succeeded) return succeeded.error();
+    if (!*succeeded || !listener.complete()) return Error{Fault::system, "the benchmark's job failed"};
     return std::move(listener.measurements);
 }
 

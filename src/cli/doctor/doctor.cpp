@@ -1,6 +1,9 @@
 // `hawser doctor`: what would keep a job on these hosts from starting, or slow it.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+#include <fstream>
 #include <map>
 #include <tuple>
 
@@ -11,6 +14,8 @@
 #include "cli/doctor/examiner.hpp"
 #include "cli/doctor/printout.hpp"
 #include "cli/job_options.hpp"
+#include "cli/json.hpp"
+#include "cli/output.hpp"
 #include "job/report.hpp"
 #include "launcher/coordinator/mapping.hpp"
 #include "launcher/coordinator/plan.hpp"
@@ -51,7 +56,29 @@ void judge_settings(std::vector<Notice> notices, Findings& findings) {
             "Correct or remove it. `hawser info` lists the settings and where their values come from.");
 }
 
+// Runs the acceptance trials, if they were asked for, and prints all that was found.
+Result<> conclude(const Arguments& arguments, const Cluster& given, Findings& findings) {
+    const bool accepting = arguments.has("--acceptance");
+    const std::string path = arguments.value("--output").value_or("hawser-acceptance.json");
+    // Before the trials, which take a while. An earlier file stays until they are over.
+    if (accepting && !std::ofstream(path, std::ios::app))
+        return usage_error(system_error(fmt::format("cannot write '{}'", path)).message);
+    const auto tried =
+        accepting ? try_transports(given, mpirun_words(arguments), findings) : std::vector<Acceptance>();
+    if (!tried) return tried.error();
+    const Json::Value document = findings_as_json(given, *tried, findings);
+    arguments.has("--json") ? print_json(document) : print_findings(given, *tried, findings);
+    if (!accepting) return {};
+    if (!(std::ofstream(path) << json_document(document) << std::flush))
+        return system_error(fmt::format("cannot write '{}'", path));
+    if (!arguments.has("--json"))
+        print(fmt::format("Wrote {}, to send with a bug report.\n", printable(path)));
+    return {};
+}
+
 Result<int> examine(const Arguments& arguments) {
+    if (arguments.has("--output") && !arguments.has("--acceptance"))
+        return usage_error("--output names the file of --acceptance");
     const auto patience = arguments.number("--rail-timeout", 3, 1, 600);
     if (!patience) return patience.error();
     Findings findings;
@@ -78,7 +105,7 @@ Result<int> examine(const Arguments& arguments) {
         return made.error();
     judge_hosts(given, findings);
     judge_network(given, findings);
-    arguments.has("--json") ? print_findings_as_json(given, findings) : print_findings(given, findings);
+    if (const auto told = conclude(arguments, given, findings); !told) return told.error();
     return findings.all().empty() ? 0 : 1;
 }
 
@@ -105,6 +132,8 @@ constexpr std::array options{
     launch_agent_option,
     launch_timeout_option,
     Option{"--rail-timeout", "SECONDS", "Time that a rail has to answer (default 3)"},
+    Option{"--acceptance", "", "Also run checked traffic on each transport, and measure it"},
+    Option{"-o, --output", "FILE", "Where that writes its results (default hawser-acceptance.json)"},
     set_option,
     json_option,
     Option{examiner_option, "", ""},

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
+#include <tuple>
 #include <utility>
 
 #include "base/text.hpp"
@@ -129,7 +131,7 @@ void print_problems(const Findings& findings) {
                                  : job::counted(findings.all().size(), "problem") + " found.\n");
 }
 
-void print_with_problems(Json::Value& document, const Findings& findings) {
+void add_problems(Json::Value& document, const Findings& findings) {
     document["version"] = HAWSER_VERSION;
     document["findings"] = Json::arrayValue;
     for (const Finding& finding : findings.all()) {
@@ -139,17 +141,52 @@ void print_with_problems(Json::Value& document, const Findings& findings) {
         entry["text"] = json_text(finding.text);
         entry["fix"] = json_text(finding.fix);
     }
-    print_json(document);
+}
+
+std::string acceptance_table(const std::vector<Acceptance>& tried) {
+    Table table({"Transport", "Plain", "Shortages", ">Latency (us)", ">MB/s", ">Ports' MB/s", ">Share"});
+    const auto figure = [](std::optional<double> value, int decimals) {
+        return value ? fmt::format("{:.{}f}", *value, decimals) : "-";
+    };
+    for (const Acceptance& each : tried) {
+        const auto& [speed, ports] = std::tie(each.megabytes_a_second, each.ports_megabytes_a_second);
+        table.add({each.transport, each.trials[0].passed ? "passed" : "FAILED",
+                   each.trials[1].passed ? "passed" : "FAILED", figure(each.latency_microseconds, 2),
+                   figure(speed, 0), figure(ports, 0),
+                   speed && ports ? fmt::format("{:.0f}%", 100 * *speed / *ports) : "-"});
+    }
+    return tried.empty() ? "" : table.text() + '\n';
+}
+
+Json::Value describe_acceptance(const Acceptance& tried) {
+    const auto figure = [](std::optional<double> value) { return value ? *value : Json::Value(); };
+    Json::Value entry;
+    entry["transport"] = json_text(tried.transport);
+    entry["latency"] = figure(tried.latency_microseconds);
+    entry["bandwidth"] = figure(tried.megabytes_a_second);
+    entry["port_rate"] = figure(tried.ports_megabytes_a_second);
+    for (const Trial& trial : tried.trials) {
+        Json::Value& run = entry["trials"].append({});
+        run["name"] = json_text(trial.name);
+        run["passed"] = trial.passed;
+        run["options"] = json_texts(trial.options);
+        run["output"] = json_texts(trial.output);
+        run["wrong"] = Json::objectValue;
+        for (const auto& [check, buffers] : trial.wrong) run["wrong"][check] = Json::Int64{buffers};
+    }
+    return entry;
 }
 
 }  // namespace
 
-void print_findings(const Cluster& given, const Findings& findings) {
-    print(host_table(given.hosts) + device_table(given.hosts) + rail_table(given.hosts));
+void print_findings(const Cluster& given, const std::vector<Acceptance>& tried, const Findings& findings) {
+    print(host_table(given.hosts) + device_table(given.hosts) + rail_table(given.hosts) +
+          acceptance_table(tried));
     print_problems(findings);
 }
 
-void print_findings_as_json(const Cluster& given, const Findings& findings) {
+Json::Value findings_as_json(const Cluster& given, const std::vector<Acceptance>& tried,
+                             const Findings& findings) {
     Json::Value document;
     document["hosts"] = document["links"] = Json::arrayValue;
     for (const Host& host : given.hosts) {
@@ -165,7 +202,9 @@ void print_findings_as_json(const Cluster& given, const Findings& findings) {
             entry["reason"] = probe.works ? Json::Value() : json_text(probe.reason);
         }
     }
-    print_with_problems(document, findings);
+    for (const Acceptance& each : tried) document["acceptance"].append(describe_acceptance(each));
+    add_problems(document, findings);
+    return document;
 }
 
 void print_program(const std::vector<MpiNeed>& needs, const Findings& findings) {
@@ -186,7 +225,8 @@ void print_program_as_json(const std::vector<MpiNeed>& needs, const Findings& fi
         entry["library"] = json_text(need.library);
         entry["abi"] = json_text(need.abi);
     }
-    print_with_problems(document, findings);
+    add_problems(document, findings);
+    print_json(document);
 }
 
 }  // namespace hawser::cli::doctor

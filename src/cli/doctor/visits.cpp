@@ -13,6 +13,7 @@
 #include "launcher/environment.hpp"
 #include "launcher/signals.hpp"
 #include "launcher/tree/login.hpp"
+#include "launcher/tree/schedulers.hpp"
 
 namespace hawser::cli::doctor {
 namespace {
@@ -60,10 +61,14 @@ private:
         launcher::Invitation theirs = invitation_;
         theirs.names = {hosts_[number].name};
         const Request request{invitation_.secret, static_cast<int>(number), invitation_.environment};
+        // The other schedulers' launchers would pass on no standard input.
+        const bool in_slurm_job = theirs.reach.scheduler == launcher::Scheduler::slurm &&
+                                  launcher::allocated_name(theirs.reach, theirs.names.front());
         auto login = launcher::Login::start(theirs, {.arguments = {"doctor", examiner_option},
                                                      .input = line_of(job::encode(request)),
                                                      .has_output = true,
-                                                     .on_this_host = hosts_[number].is_own});
+                                                     .on_this_host = hosts_[number].is_own,
+                                                     .by_scheduler = in_slurm_job});
         if (!login) return give_up(number, Standing::unreachable, login.error().message);
         visits_[number].login = std::move(*login);
         visits_[number].due = SteadyClock::now() + login_time();

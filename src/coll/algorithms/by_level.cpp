@@ -12,34 +12,32 @@ constexpr std::size_t most_leaders = 8;
 constexpr std::size_t least_led_part = 256 << 10;
 
 // The root leads its own domain, which saves it a hop. Each other is led by its lowest member.
-std::span<const int> leaders_of(const Steps& steps, const Level& level, int root) {
-    const std::span<const int> firsts = level.firsts();
-    if (firsts[level.domain_of(root)] == root) return firsts;
-    auto* leaders = reinterpret_cast<int*>(steps.scratch(firsts.size_bytes()));
-    std::copy(firsts.begin(), firsts.end(), leaders);
-    leaders[level.domain_of(root)] = root;
-    return {leaders, firsts.size()};
+RankSeries leaders_of(const Level& level, int root) {
+    return level.leaders().with(level.domain_of(root), root);
 }
 
-std::span<const int> leaders_of_part(const Steps& steps, const Level& level, int index, int parts) {
-    if (index == 0) return level.firsts();
-    auto* leaders = reinterpret_cast<int*>(steps.scratch(level.firsts().size_bytes()));
-    for (int domain = 0; domain < level.count(); ++domain)
-        leaders[domain] = level.members(domain)[index * level.members(domain).size() / parts];
-    return {leaders, level.firsts().size()};
+RankSeries leaders_of_part(const Steps& steps, const Level& level, int index, int parts) {
+    if (index == 0) return level.leaders();
+    const std::span leaders(reinterpret_cast<int*>(steps.scratch(level.count() * sizeof(int))),
+                            level.count());
+    for (int domain = 0; domain < level.count(); ++domain) {
+        const RankSeries members = level.series_of(domain);
+        leaders[domain] = members[index * members.size() / parts];
+    }
+    return {leaders};
 }
 
 // This rank's part in the innermost of some levels.
 struct Split {
-    Split(const Steps& steps, Levels levels, std::span<const int> leaders)
+    Split(const Steps& steps, Levels levels, const RankSeries& leaders)
         : level(levels.front()),
           outer(levels.subspan(1)),
           domain(level.domain_of(steps.rank())),
-          within(steps.among(level.members(domain), level.place(steps.rank())).with_slots(steps.slots())),
+          within(steps.among(level.series_of(domain), level.place(steps.rank())).with_slots(steps.slots())),
           between(steps.among(leaders, domain, steps.spread())),
           leader(level.place(leaders[domain])) {}
     Split(const Steps& steps, Levels levels, int root = 0)
-        : Split(steps, levels, leaders_of(steps, levels.front(), root)) {}
+        : Split(steps, levels, leaders_of(levels.front(), root)) {}
 
     bool leads() const { return within.rank() == leader; }
 

@@ -26,7 +26,7 @@ bool RdmaWrites::reaches(const Resources& resources, const Team& team) {
     bool all_here = true;
     for (int member = 0; member < team.size(); ++member) {
         const PeerId peer = team.group()[member];
-        if (!resources.has_rdma(peer)) return false;
+        if (!resources.may_have_rdma(peer)) return false;
         all_here &= host && host->member_of(peer);
     }
     return !all_here;
@@ -134,7 +134,7 @@ void RdmaWrites::begin(Stage& stage) {
     }
 }
 
-transport::Key RdmaWrites::register_buffers(const StageCall& call) {
+transport::RemoteMemory RdmaWrites::register_buffers(const StageCall& call) {
     const bool personal = call.kind == CollectiveKind::alltoall;
     const std::span<std::byte> target = joined(call.received, size_);
     const std::span<std::byte> source = joined(call.sent, personal ? size_ : 1);

@@ -18,7 +18,7 @@ namespace hawser::coll {
 
 class RdmaWrites final : public Medium {
 public:
-    // Whether all members have RDMA, and some are on other hosts. All get the same answer.
+    // Whether the job has RDMA, and all members are of it, some on other hosts. All get the same answer.
     static bool reaches(const Resources& resources, const Team& team);
     // A persistent request may be started only once, so it must first earn its region.
     RdmaWrites(Resources& resources, Members members, bool persistent);
@@ -40,7 +40,7 @@ private:
         static SlotHeader at(const std::byte* slot) { return datatype::load<SlotHeader>(slot); }
 
         std::uint64_t bytes;
-        transport::Key target;
+        transport::RemoteMemory target;
         CollectiveKind kind;
         bool ready;
     };
@@ -52,7 +52,7 @@ private:
     void start_setting_up(const Stage& stage);
     void finish_setting_up(Stage& stage);
     void begin(Stage& stage);
-    transport::Key register_buffers(const StageCall& call);
+    transport::RemoteMemory register_buffers(const StageCall& call);
     void advance_barrier(Stage& stage);
     bool all_arrived();
     bool agrees(const Stage& stage, int member);

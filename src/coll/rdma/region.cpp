@@ -13,7 +13,7 @@ std::uint16_t generation_of(std::uint64_t id) { return static_cast<std::uint16_t
 
 }  // namespace
 
-RegionTable::RegionTable(route::Router& router, transport::Network& network)
+RegionTable::RegionTable(route::Router& router, transport::Network* network)
     : router_(router), network_(network), regions_(most_regions) {
     router.handle<RegionPut, &RegionTable::on_frame>(*this);
     router.on_notification(
@@ -90,20 +90,21 @@ Region::Region(RegionTable& table, const Team& team, std::size_t bytes, Function
       members_(team.size()),
       memory_(Mapping::for_device(bytes)),
       slots_(memory_ ? std::span(memory_->start(), bytes) : std::span<std::byte>()),
-      registered_(memory_ ? table.network_.register_memory(slots_, Registration::Use::own) : nullptr),
+      registered_(memory_ && table.network_ ? table.network_->register_memory(slots_, Registration::Use::own)
+                                            : nullptr),
       id_(table.add(*this)) {}
 
 Region::~Region() {
     if (id_) table_.regions_[*id_ % most_regions] = nullptr;
 }
 
-transport::Key Region::register_buffers(std::span<std::byte> source, std::span<std::byte> target) {
-    auto registered = table_.network_.register_memory(target, Registration::Use::target);
-    if (registered) source_ = table_.network_.register_memory(source, Registration::Use::source);
+transport::RemoteMemory Region::register_buffers(std::span<std::byte> source, std::span<std::byte> target) {
+    auto registered = table_.network_->register_memory(target, Registration::Use::target);
+    if (registered) source_ = table_.network_->register_memory(source, Registration::Use::source);
     if (!source_) return {};
     target_ = std::move(registered);
     blocks_ = target;
-    return target_->key;
+    return target_->remote;
 }
 
 // After a fault, or a put that came as frames, a late RDMA write must find the target closed.
@@ -124,17 +125,16 @@ void Region::put(int member, const Address& to, std::size_t offset, std::span<co
         offset};
     transport::Move move = route::move_as<RegionPut>(std::bit_cast<transport::ShortHeader>(header).first,
                                                      offset, datatype::Buffer(from.data(), from.size()));
-    move.key = to.slots;
+    move.remote = &to.slots;
     move.notification = std::bit_cast<std::uint32_t>(header.notification);
     move.completion = {transport::Completion::Handler::to<&RegionTable::on_put_done>(table_),
                        id_.value_or(0) * most_members + member};
     move.source = &source;
 
     route::Channel& channel = table_.router_.channel(group_[member]);
-    transport::Mover* const mover = channel.mover_for(route::Use::collective, move.buffer);
+    transport::Mover* const mover = channel.mover_for(route::Use::rdma, move.buffer);
     const transport::Moving moving = mover ? mover->put(move) : transport::Moving::refused;
     const bool refused = moving == transport::Moving::refused;
-    move.key = {};  // It would mean something else to the mover that stages the frames.
     if (moving == transport::Moving::done ||
         (refused && channel.clear() && channel.send_as_frames(move) == route::Posting::done))
         return;

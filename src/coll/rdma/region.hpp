@@ -36,7 +36,8 @@ class Region;
 // All of one process's regions.
 class RegionTable {
 public:
-    RegionTable(route::Router& router, transport::Network& network);
+    // Without a network, no region can be registered.
+    RegionTable(route::Router& router, transport::Network* network);
 
     route::Router& router() { return router_; }
 
@@ -51,7 +52,7 @@ private:
     void on_peer_failed(PeerId peer);
 
     route::Router& router_;
-    transport::Network& network_;
+    transport::Network* network_;
     std::vector<Region*> regions_;  // By the low bits of their ids.
     std::uint64_t next_id_ = 0;
 };
@@ -62,7 +63,7 @@ public:
     // How other members name it.
     struct Address {
         std::uint64_t id = 0;
-        transport::Key slots{};
+        transport::RemoteMemory slots{};
     };
 
     // `on_change` is called from handlers, when a put has arrived or one of this member's has ended.
@@ -72,7 +73,7 @@ public:
 
     // Nothing, if the memory could not be had or registered.
     std::optional<Address> address() const {
-        return registered_ && id_ ? std::optional(Address{*id_, registered_->key}) : std::nullopt;
+        return registered_ && id_ ? std::optional(Address{*id_, registered_->remote}) : std::nullopt;
     }
     std::byte* slots() const { return slots_.data(); }
 
@@ -87,9 +88,10 @@ public:
     }
     // Registers the program's buffers for one call, and returns the target's key, or none. The target has a
     // block of equal size for each member.
-    transport::Key register_buffers(std::span<std::byte> source, std::span<std::byte> target);
+    transport::RemoteMemory register_buffers(std::span<std::byte> source, std::span<std::byte> target);
     // `from` is a whole block in the source.
-    void put_block(int member, const Address& to, transport::Key target, std::span<const std::byte> from) {
+    void put_block(int member, const Address& to, transport::RemoteMemory target,
+                   std::span<const std::byte> from) {
         put(member, {to.id, target}, rank_ * from.size(), from, *source_);
     }
     void release_buffers(bool faulted);

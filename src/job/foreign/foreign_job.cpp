@@ -7,10 +7,14 @@
 #include <cstdlib>
 #include <set>
 
+#include "base/settings.hpp"
 #include "job/cores.hpp"
+#include "job/devices.hpp"
 #include "job/fatal_exit.hpp"
+#include "job/foreign/ancestors.hpp"
 #include "job/foreign/ending.hpp"
 #include "job/foreign/node_group.hpp"
+#include "job/foreign/watcher_link.hpp"
 #include "job/mpirun_client.hpp"
 #include "job/report.hpp"
 
@@ -31,11 +35,22 @@ struct Contribution {
     std::vector<Notify> notices;
 };
 
+// What a rank tells the others of its host, and what a host tells the other hosts.
+struct RankFacts {
+    std::vector<int> cpus;
+    std::vector<int> ancestors;  // Nearest first.
+};
+
+struct HostFacts {
+    std::string name;
+    bool has_rdma = false;
+};
+
 // What lasts from one start of MPI to the next. It is never destroyed, since its exit handler needs it.
 struct Membership {
     // A launcher cannot be joined twice, and on several hosts another start of MPI would need it.
     void leave_when_able() {
-        if (in_mpi || !pmi_client || (placement.host_names.size() > 1 && !exiting)) return;
+        if (in_mpi || !pmi_client || (placement.layout.hosts > 1 && !exiting)) return;
         pmi_client->finalize();
         pmi_client = nullptr;
     }
@@ -51,6 +66,7 @@ struct Membership {
     PmiClient* pmi_client = connection.get();  // Null once it has been finalised.
     JobInfo job_info{};
     Placement placement{};
+    std::vector<std::string> host_names{};
     std::size_t host_size = 0;  // Zero until the placement is known.
     int rounds = 0;
     bool in_mpi = false;
@@ -76,13 +92,24 @@ Result<JobInfo> agree_on_job_info(PmiClient& pmi_client) {
     return *job_info;
 }
 
+RankFacts own_facts() {
+    RankFacts facts{allowed_cpus(), {}};
+    for (std::int64_t process = getppid(); process > 1; process = parent_of(process))
+        facts.ancestors.push_back(static_cast<int>(process));
+    return facts;
+}
+
 // A launcher may have bound each rank to a core of its own, so the host has the cores of them all.
-int cores_of(const Parts& host) {
+void pool_facts(const Parts& host, std::vector<int> ancestors, Placement& place) {
     std::set<int> cpus;
-    for (const Part& part : host.list)
-        for (const int cpu : decode<std::vector<int>>(part.bytes).value_or(std::vector<int>()))
-            cpus.insert(cpu);
-    return usable_cores(cpus.size());
+    for (const Part& part : host.list) {
+        const RankFacts facts = decode<RankFacts>(part.bytes).value_or(RankFacts{});
+        cpus.insert(facts.cpus.begin(), facts.cpus.end());
+        std::erase_if(ancestors,
+                      [&](int process) { return std::ranges::count(facts.ancestors, process) == 0; });
+    }
+    place.usable_cores = usable_cores(cpus.size());
+    place.common_ancestor = ancestors.empty() ? 0 : ancestors.front();
 }
 
 Counters sum_of(const std::vector<Part>& parts) {
@@ -101,28 +128,57 @@ public:
 
     int shared_memory() const override { return node_group_.shared_memory(); }
 
-    Result<std::vector<std::string>> exchange_cards(std::string_view own) override {
+    Result<> publish_card(std::string_view own) override {
         holds_notices_ = false;
         const auto host =
             node_group_.gather(encode(Contribution{std::string(own), std::exchange(held_, {})}));
-        const auto all = host ? gather_hosts(*host, "cards") : host.error();
+        if (!host) return host.error();
+        const auto all =
+            placement_.layout.hosts == 1
+                ? AllParts{{*host}}
+                : node_group_.gather_at_first(*host, *membership_.pmi_client, fmt::format("cards{}", round_));
         if (!all) return all.error();
-        std::vector<std::string> cards(placement_.size);
-        NoticeMerger notices(placement_.host_names, cards.size());
+        if (!is_first_of_host()) return node_group_.store_cards(std::nullopt);
+        AllCards cards;
+        NoticeMerger notices(membership_.host_names, placement_.size);
         for (const Parts& parts : all->by_host)
             for (const auto& [rank, bytes] : parts.list) {
                 Contribution given = decode<Contribution>(bytes).value_or(Contribution{});
-                cards.at(rank) = std::move(given.card);
+                cards.list.push_back({rank, std::move(given.card)});
                 if (placement_.rank != 0) continue;
                 for (const Notify& each : given.notices)
-                    notices.post(rank, placement_.host_of[rank], each.notice);
+                    notices.post(rank, placement_.layout.host_of(rank), each.notice);
             }
         print_error(notices.take_all());
-        return cards;
+        return node_group_.store_cards(std::move(cards));
+    }
+
+    std::optional<PeerCard> ask_for_card(int rank) override {
+        return PeerCard{rank, membership_.host_names[placement_.layout.host_of(rank)],
+                        node_group_.card_of(rank)};
+    }
+
+    std::vector<int> descriptors() const override {
+        std::vector<int> all = MpirunClient::descriptors();
+        if (watcher_.joined()) all.push_back(watcher_.descriptor());
+        return all;
+    }
+
+    News collect_news() override {
+        News news = MpirunClient::collect_news();
+        watcher_.collect_questions(news);
+        return news;
+    }
+
+    bool has_agent() const override { return watcher_.joined(); }
+
+    void tell_agent(const FromRank& message, int attachment) override {
+        if (!is_forked_child()) watcher_.tell(message, attachment);
     }
 
     void notify(const Notice& notice) override {
         Notice shortened{notice.id, notice.text.substr(0, longest_text)};
+        if (placement_.reported) watcher_.tell(Notify{shortened}, -1);
         if (holds_notices_) return held_.push_back({std::move(shortened)});
         node_group_.notify(shortened);
     }
@@ -141,7 +197,9 @@ public:
         if (membership_.job_info.counts)
             if (const auto summed = print_sums(counters); !summed)
                 abort(1, "cannot sum the counters: " + summed.error().message);
+        watcher_.tell(Finish{}, -1);
         node_group_.finish();
+        watcher_.finish();
         membership_.in_mpi = false;
         membership_.leave_when_able();
         finish_own_mpirun();
@@ -159,7 +217,7 @@ private:
             const auto job_info = agree_on_job_info(*pmi_client);
             if (!job_info) return job_info.error();
             membership_.job_info = *job_info;
-        } else if (!pmi_client && membership_.placement.host_names.size() > 1) {
+        } else if (!pmi_client && membership_.placement.layout.hosts > 1) {
             return Error{Fault::invalid, "the process is exiting, and has left its launcher"};
         }
         secret_ = membership_.job_info.secret;
@@ -168,8 +226,44 @@ private:
             if (auto placed = find_placement(*pmi_client, membership_.placement); !placed) return placed;
         placement_ = membership_.placement;
         placement_.job_id = membership_.job_info.job_id + round_;
-        holds_notices_ = placement_.host_names.size() > 1;
-        return node_group_.keep_watch(ending(), placement_.host_ranks);
+        holds_notices_ = placement_.layout.hosts > 1;
+        if (auto watched = node_group_.keep_watch(ending(), placement_.host_ranks); !watched) return watched;
+        return start_watchers();
+    }
+
+    bool is_first_of_host() const { return rank_ == placement_.host_ranks.front(); }
+
+    // Every host has one, or none has. That is an error only where they are to write a file.
+    Result<> start_watchers() {
+        const Token key = derive(secret(), fmt::format("watchers {}", round_));
+        const int own_host = placement_.layout.host_of(rank_);
+        const auto start = [&] {
+            return watcher_.start({protocol_version,
+                                   key,
+                                   placement_.job_id,
+                                   own_host,
+                                   placement_.layout,
+                                   membership_.host_names,
+                                   {}});
+        };
+        const auto host = node_group_.gather(is_first_of_host() ? encode(start()) : "");
+        const auto all = host ? gather_hosts(*host, "watchers") : host.error();
+        if (!all) return all.error();
+        WatchOffers offers;
+        for (const Parts& parts : all->by_host)
+            offers.by_host.push_back(decode<WatchOffer>(parts.list.front().bytes).value_or(WatchOffer{}));
+        const auto failed = std::ranges::find(offers.by_host, "", &WatchOffer::socket);
+        if (is_first_of_host()) watcher_.confirm(failed == offers.by_host.end() ? offers : WatchOffers{});
+        if (failed != offers.by_host.end()) {
+            std::vector<Notice> said_later;
+            const auto settings = Settings::from_environment(said_later);
+            if (rank_ != 0 || !settings || (settings->report.empty() && settings->trace.empty())) return {};
+            return Error{Fault::system, "it cannot be profiled: " + failed->refusal};
+        }
+        placement_.reported = offers.by_host.front().reported;
+        placement_.traced = offers.by_host.front().traced;
+        watcher_.join(offers.by_host[own_host].socket, rank_, key);
+        return {};
     }
 
     Ending ending() const { return {membership_.pmi_client, membership_.host_size}; }
@@ -178,32 +272,35 @@ private:
         const PmiClient::Identity& identity = pmi_client.identity();
         // Once all have passed this, each node leader knows its ranks.
         if (auto passed = pmi_client.fence(); !passed) return passed;
-        auto host = node_group_.gather(encode(allowed_cpus()));
+        const RankFacts own = own_facts();
+        auto host = node_group_.gather(encode(own));
         if (!host) return host.error();
         membership_.host_size = host->list.size();
         place.rank = identity.rank;
         place.size = placement_.size = identity.size;
         place.application = identity.application;
         place.universe_size = std::max(identity.size, universe_size_or(identity.universe_size));
-        place.usable_cores = cores_of(*host);
+        pool_facts(*host, own.ancestors, place);
         place.host_ranks.clear();
         for (Part& part : host->list) {
-            part.bytes = place.host_ranks.empty() ? own_host_name() : "";
+            part.bytes =
+                place.host_ranks.empty() ? encode(HostFacts{own_host_name(), has_active_rdma_port()}) : "";
             place.host_ranks.push_back(part.rank);
         }
         const auto all = gather_hosts(*host, "hosts");
         if (!all) return all.error();
-        place.host_of.resize(identity.size);
-        place.host_names.clear();
+        std::vector<int> host_of(identity.size);
         for (const Parts& parts : all->by_host) {
             for (const Part& part : parts.list)
-                place.host_of.at(part.rank) = static_cast<int>(place.host_names.size());
-            place.host_names.push_back(parts.list.front().bytes);
+                host_of.at(part.rank) = static_cast<int>(membership_.host_names.size());
+            HostFacts facts = decode<HostFacts>(parts.list.front().bytes).value_or(HostFacts{});
+            membership_.host_names.push_back(std::move(facts.name));
+            place.any_host_has_rdma |= facts.has_rdma;
         }
+        place.layout = RankLayout::of(host_of);
         // A launcher may miss the death of all of a host's ranks, so each host watches the next.
         if (all->by_host.size() > 1 && rank_ == place.host_ranks.front())
-            place.watched_peer =
-                all->by_host[(place.host_of[rank_] + 1) % all->by_host.size()].list.front().rank;
+            place.watched_peer = all->by_host[(host_of[rank_] + 1) % all->by_host.size()].list.front().rank;
         return {};
     }
 
@@ -235,6 +332,7 @@ private:
     int round_;
     int rank_ = membership_.connection->identity().rank;
     NodeGroup node_group_;
+    WatcherLink watcher_;
     bool holds_notices_ = false;
     std::vector<Notify> held_;
 };

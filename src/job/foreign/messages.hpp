@@ -30,8 +30,14 @@ struct AllParts {
     std::vector<Parts> by_host;
 };
 
+// The same for business cards, which the node leader keeps. It passes on an empty AllParts, and from then on
+// answers a CardQuery with that rank's Part.
+struct AllCards {
+    std::vector<Part> list;
+};
+
 // Challenge, Welcome and Hello come first, as in the Greeting channels of job/rank_listener.hpp.
-using ToNodeLeader = std::variant<Hello, Part, AllParts, Notify, Abort, Finish>;
-using FromNodeLeader = std::variant<Challenge, Welcome, AlarmSocket, Parts, AllParts>;
+using ToNodeLeader = std::variant<Hello, Part, AllParts, Notify, Abort, Finish, AllCards, CardQuery>;
+using FromNodeLeader = std::variant<Challenge, Welcome, AlarmSocket, Parts, AllParts, Part>;
 
 }  // namespace hawser::job::foreign

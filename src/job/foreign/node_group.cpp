@@ -86,17 +86,32 @@ Result<Parts> NodeGroup::gather(std::string bytes) {
     return expect<Parts>();
 }
 
-Result<AllParts> NodeGroup::gather_hosts(const Parts& own, PmiClient& pmi_client, const std::string& key) {
+Result<AllParts> NodeGroup::gather_at_first(const Parts& own, PmiClient& pmi_client,
+                                            const std::string& key) const {
     const bool speaks = own.list.front().rank == rank_;
     if (speaks)
         if (const auto kept = pmi_client.put(key, encode(own)); !kept) return kept.error();
     if (const auto passed = pmi_client.fence(); !passed) return passed.error();
-    if (speaks) {
-        auto all = fetch_hosts(pmi_client, key);
-        if (!all) return all;
-        channel_.send_now(std::move(*all));
-    }
+    return speaks ? fetch_hosts(pmi_client, key) : AllParts{};
+}
+
+Result<AllParts> NodeGroup::gather_hosts(const Parts& own, PmiClient& pmi_client, const std::string& key) {
+    auto all = gather_at_first(own, pmi_client, key);
+    if (!all) return all;
+    if (!all->by_host.empty()) channel_.send_now(std::move(*all));
     return expect<AllParts>();
+}
+
+Result<> NodeGroup::store_cards(std::optional<AllCards> cards) {
+    if (cards) channel_.send_now(std::move(*cards));
+    const auto stored = expect<AllParts>();
+    return stored ? Result<>() : stored.error();
+}
+
+std::string NodeGroup::card_of(int rank) {
+    channel_.send_now(CardQuery{rank});
+    const auto part = expect<Part>();
+    return part ? part->bytes : "";
 }
 
 void NodeGroup::abort(int status) {

@@ -25,6 +25,13 @@ public:
     // An allgather among hosts. Every rank calls it with its host's parts, and each host's first rank alone
     // uses the launcher's store.
     Result<AllParts> gather_hosts(const Parts& own, PmiClient& pmi_client, const std::string& key);
+    // The first half of that: only a host's first rank gets the result.
+    Result<AllParts> gather_at_first(const Parts& own, PmiClient& pmi_client, const std::string& key) const;
+
+    // Every rank calls this, and the host's first gives the cards.
+    Result<> store_cards(std::optional<AllCards> cards);
+    // Empty if the node leader has died.
+    std::string card_of(int rank);
 
     void notify(const Notice& notice) { channel_.send_now(Notify{notice}); }
     // Has the host's ranks exit with this status, after a moment for the node leader to print what it holds.

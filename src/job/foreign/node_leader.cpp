@@ -69,6 +69,12 @@ bool NodeLeader::hear_rank(int rank, Connection& channel) {
     while (auto message = channel.receive()) {
         if (auto* part = std::get_if<Part>(&*message)) gather(rank, std::move(part->bytes));
         if (auto* all = std::get_if<AllParts>(&*message)) tell_all(std::move(*all));
+        if (auto* all = std::get_if<AllCards>(&*message)) {
+            for (Part& card : all->list) cards_[card.rank] = std::move(card.bytes);
+            tell_all(AllParts{});
+        }
+        if (const auto* query = std::get_if<CardQuery>(&*message))
+            channel.send(Part{query->rank, cards_[query->rank]});
         if (const auto* notify = std::get_if<Notify>(&*message)) notices_.post(rank, 0, notify->notice);
         if (std::holds_alternative<Finish>(*message)) return false;
         if (const auto* abort = std::get_if<Abort>(&*message)) {

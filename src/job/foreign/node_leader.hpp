@@ -56,6 +56,7 @@ private:
     std::map<int, Connection> ranks_;
     std::size_t admitted_ = 0;
     std::map<int, std::string> parts_;
+    std::map<int, std::string> cards_;
     std::vector<std::string> host_name_;
     NoticeMerger notices_;
 };

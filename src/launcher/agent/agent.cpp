@@ -9,8 +9,10 @@
 #include <map>
 
 #include "base/shortage.hpp"
+#include "job/report.hpp"
 #include "launcher/agent/cut_off_ranks.hpp"
 #include "launcher/agent/familiar_variables.hpp"
+#include "launcher/agent/gpu_shares.hpp"
 #include "launcher/agent/map_host.hpp"
 #include "launcher/agent/program.hpp"
 #include "launcher/agent/rank_server.hpp"
@@ -110,10 +112,16 @@ private:
             for (const auto& notice : placement_notices(launch, local_ranks, *placed))
                 coordinator_.send(notice);
         }
-        for (std::size_t i = 0; i < ranks.size(); ++i)
-            if (auto failure = start_rank(local, ranks[i], programs[launch.ranks[ranks[i]].application],
-                                          placed->cpus[i]))
-                return failure;
+        GpuShares gpus(programs.begin()->second.environment, launch.gpus_per_rank);
+        if (launch.needs_gpus && gpus.count() < launch.gpus_per_rank)
+            return Failure{usage_status,
+                           fmt::format("--gpus-per-rank is {}, but the job has {} on this host",
+                                       launch.gpus_per_rank, job::counted(gpus.count(), "GPU"))};
+        for (std::size_t i = 0; i < ranks.size(); ++i) {
+            Program& program = programs[launch.ranks[ranks[i]].application];
+            gpus.give_next(program.environment, placed->cpus[i]);
+            if (auto failure = start_rank(local, ranks[i], program, placed->cpus[i])) return failure;
+        }
         if (!launch.spawned()) report_start(local);
         return std::nullopt;
     }
@@ -225,9 +233,15 @@ private:
         for (LocalJob& local : local_jobs_) local.server.announce(death);
     }
 
-    void obey(const JobCards& order) {
+    void obey(const CardsFound& found) {
         for (LocalJob& local : local_jobs_)
-            if (local.launch.has(order.first)) local.server.announce(order.cards);
+            if (local.launch.has(found.first))
+                for (const CardOf& card : found.cards) local.server.hand_out(card);
+    }
+
+    void obey(const Absent& absent) {
+        for (LocalJob& local : local_jobs_)
+            if (local.launch.has(absent.first)) local.server.announce(absent);
     }
 
     void obey(const Reply& reply) {

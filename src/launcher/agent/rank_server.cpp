@@ -26,18 +26,17 @@ RankServer::RankServer(ChannelToCoordinator& coordinator, const Launch& launch, 
     placement_.traced = launch.traced;
     placement_.usable_cores = job::usable_cores();
     placement_.host_ranks.clear();
-    placement_.host_of.clear();
-    placement_.host_names.clear();
+    placement_.any_host_has_rdma = launch.any_host_has_rdma;
     std::map<int, int> hosts;  // By node. Some nodes have no ranks.
+    std::vector<int> host_of;
     for (int rank = 0; rank < launch.size(); ++rank) {
         const auto [node, application] = launch.ranks[rank];
-        const auto [host, is_new] = hosts.try_emplace(node, hosts.size());
-        if (is_new) placement_.host_names.push_back(launch.names[node]);
-        placement_.host_of.push_back(host->second);
+        host_of.push_back(hosts.try_emplace(node, hosts.size()).first->second);
         if (node != launch.node) continue;
         placement_.host_ranks.push_back(rank);
         rank_entries_[rank].application = static_cast<int>(application);
     }
+    placement_.layout = job::RankLayout::of(host_of);
 }
 
 bool RankServer::is_held(int rank) const {
@@ -45,8 +44,17 @@ bool RankServer::is_held(int rank) const {
     return entry.channel || is_alive(entry.holder);
 }
 
+pid_t RankServer::process_in_mpi(int rank) const {
+    const RankEntry& entry = rank_entries_.at(rank);
+    return entry.channel && entry.unfinished ? entry.holder : 0;
+}
+
+std::string RankServer::socket_name(std::uint64_t job_id, pid_t agent) {
+    return fmt::format("hawser-{:016x}-{}", job_id, agent);
+}
+
 Result<> RankServer::listen() {
-    name_ = fmt::format("hawser-{:016x}-{}", launch_.job_id, getpid());
+    name_ = socket_name(launch_.job_id, getpid());
     Descriptor socket = job::listen_at(job::AbstractAddress(name_));
     if (!socket) return system_error("cannot open a socket for the ranks");
     // A wrapper such as sudo may have given a rank another user.
@@ -63,6 +71,8 @@ void RankServer::advertise(std::vector<std::string>& environment) const {
 }
 
 void RankServer::watch(Poller& poller) {
+    if (!unasked_.empty())
+        coordinator_.send(CardsWanted{launch_.first, launch_.node, std::exchange(unasked_, {})});
     for (const auto& [rank, entry] : rank_entries_)
         if (entry.channel)
             poller.watch(entry.channel->descriptor(), entry.channel->events(),
@@ -98,6 +108,7 @@ Result<> RankServer::admit(const job::RankListener::Arrival& arrival) {
     channel.send(welcome);
     for (const job::Death& death : deaths_) channel.send(death);
     entry = {entry.application, std::move(channel), process, entry.rounds + 1, true};
+    for (const Absent& absent : absences_) tell_absence(entry, absent);
     coordinator_.send(RankEvent{launch_.first + rank, Joined{}});
     return {};
 }
@@ -108,10 +119,10 @@ void RankServer::hear_out(int rank) {
     entry.channel->flush();
     while (auto message = entry.channel->receive()) {
         if (std::holds_alternative<job::Finish>(*message)) entry.unfinished = false;
-        if (std::holds_alternative<job::BusinessCard>(*message)) entry.gave_card = true;
-        // It has started without a network. Ranks with other settings may be waiting for its business card.
-        if (std::holds_alternative<job::PageOffer>(*message) && !std::exchange(entry.gave_card, true))
-            coordinator_.send(RankEvent{launch_.first + rank, job::BusinessCard{}});
+        if (const auto* card = std::get_if<job::BusinessCard>(&*message)) publish(rank, card->bytes);
+        // It has started without a network. Ranks with other settings may yet ask for its business card.
+        if (std::holds_alternative<job::Began>(*message) && !entry.gave_card) publish(rank, {});
+        if (const auto* query = std::get_if<job::CardQuery>(&*message)) find_card(rank, query->rank);
         std::visit(
             [&]<typename Message>(const Message& said) {
                 if constexpr (std::is_constructible_v<decltype(RankEvent::what), Message>)
@@ -145,9 +156,43 @@ void RankServer::announce(const job::Death& death) {
             entry.channel->send(job::Death{death.rank, death.job + (ours ? entry.rounds - 1 : 0)});
 }
 
-void RankServer::announce(const job::BusinessCards& cards) {
-    for (auto& [rank, entry] : rank_entries_)
-        if (entry.channel && entry.unfinished) entry.channel->send(cards);
+void RankServer::announce(const Absent& absent) {
+    absences_.push_back(absent);
+    for (auto& [rank, entry] : rank_entries_) tell_absence(entry, absent);
+}
+
+void RankServer::tell_absence(RankEntry& entry, const Absent& absent) const {
+    if (entry.channel && entry.unfinished && std::cmp_greater(entry.rounds, absent.rounds))
+        entry.channel->send(job::Death{absent.rank, launch_.job_id + entry.rounds - 1, true});
+}
+
+void RankServer::publish(int rank, const std::string& bytes) {
+    RankEntry& entry = rank_entries_[rank];
+    entry.gave_card = true;
+    const CardOf card{static_cast<int>(entry.rounds) - 1, rank, bytes};
+    cards_.erase(cards_.begin(), cards_.lower_bound({card.round - 1, 0}));
+    hand_out(card);
+    coordinator_.send(RankEvent{launch_.first + rank, card});
+}
+
+void RankServer::find_card(int asker, int rank) {
+    if (rank < 0 || rank >= launch_.size()) return;
+    const std::pair name(static_cast<int>(rank_entries_[asker].rounds) - 1, rank);
+    std::vector<int>& askers = askers_[name];
+    askers.push_back(asker);
+    if (const auto known = cards_.find(name); known != cards_.end())
+        hand_out({name.first, rank, known->second});
+    else if (askers.size() == 1 && !rank_entries_.contains(rank))
+        unasked_.push_back({name.first, rank});
+}
+
+void RankServer::hand_out(const CardOf& card) {
+    cards_[{card.round, card.rank}] = card.bytes;
+    if (const auto askers = askers_.extract({card.round, card.rank}))
+        for (const int asker : askers.mapped())
+            if (std::cmp_equal(rank_entries_[asker].rounds, card.round + 1))
+                pass_on(asker,
+                        job::PeerCard{card.rank, launch_.names[launch_.ranks[card.rank].node], card.bytes});
 }
 
 void RankServer::pass_on(int rank, const job::ToRank& message) {

@@ -24,6 +24,8 @@ public:
 
     // Whether a process that has joined as that rank still lives, and how often one has joined.
     bool is_held(int rank) const;
+    // The process that is in MPI as that rank, or 0.
+    pid_t process_in_mpi(int rank) const;
     std::size_t rounds_of(int rank) const { return rank_entries_.at(rank).rounds; }
 
     // The ranks are bound within this many CPUs, which may be fewer than the agent has.
@@ -38,6 +40,7 @@ public:
     }
 
     Result<> listen();
+    static std::string socket_name(std::uint64_t job_id, pid_t agent);
     // Adds the variables that lead a process here, but for its rank.
     void advertise(std::vector<std::string>& environment) const;
 
@@ -45,7 +48,8 @@ public:
     // Forwards all that the rank has said so far.
     void hear_out(int rank);
     void announce(const job::Death& death);
-    void announce(const job::BusinessCards& cards);
+    void announce(const Absent& absent);
+    void hand_out(const CardOf& card);
     void pass_on(int rank, const job::ToRank& message);
 
 private:
@@ -60,6 +64,9 @@ private:
 
     Result<> admit(const job::RankListener::Arrival& arrival) override;
     void fail(const Error& error) override { coordinator_.send(Failure{1, error.message}); }
+    void publish(int rank, const std::string& bytes);
+    void find_card(int asker, int rank);
+    void tell_absence(RankEntry& entry, const Absent& absent) const;
     void tell_monitor(int rank, job::FromRank& message);
 
     ChannelToCoordinator& coordinator_;
@@ -71,6 +78,11 @@ private:
     std::map<int, RankEntry> rank_entries_;
     std::map<int, job::Locality> localities_;  // By rank.
     std::vector<job::Death> deaths_;           // For ranks that have yet to join.
+    std::vector<Absent> absences_;
+    // By round and rank: the cards that have come here, and the ranks that wait for others.
+    std::map<std::pair<int, int>, std::string> cards_;
+    std::map<std::pair<int, int>, std::vector<int>> askers_;
+    std::vector<CardOf> unasked_;
 };
 
 }  // namespace hawser::launcher

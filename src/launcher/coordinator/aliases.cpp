@@ -39,7 +39,7 @@ Result<> read_first_launch_agent(Parser& parser) {
 
 // They are for whichever program Hydra would start hosts with, and Slurm sets them for its srun.
 Result<> read_hydra_login_options(Parser& parser) {
-    const bool logs_in = parser.line.launcher.empty() || !parser.line.reach.may_use_srun;
+    const bool logs_in = parser.line.launcher.empty() || !parser.line.reach.may_use_scheduler;
     return logs_in && !std::getenv("SLURM_JOB_ID") ? read_login_options(parser) : Result<>();
 }
 

@@ -7,7 +7,10 @@
 #include "job/foreign/detection.hpp"
 #include "job/protocol.hpp"
 #include "job/variables.hpp"
+#include "launcher/agent/program.hpp"
 #include "launcher/coordinator/slurm_lists.hpp"
+#include "launcher/environment.hpp"
+#include "launcher/tree/schedulers.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -59,6 +62,14 @@ bool is_task_of_srun() {
     return step && *step >= 0 && *step < 0xfffffff0;
 }
 
+Scheduler scheduler_of_job() {
+    const auto all_set = [](auto... names) { return (!variable(names).empty() && ...); };
+    if (all_set("SLURM_JOB_ID", job_nodes)) return Scheduler::slurm;
+    if (all_set("PBS_ENVIRONMENT", "PBS_JOBID", "PBS_NODEFILE")) return Scheduler::pbs;
+    if (all_set("LSB_JOBID")) return Scheduler::lsf;
+    return all_set("SGE_ROOT", "JOB_ID", "PE_HOSTFILE") ? Scheduler::grid_engine : Scheduler::none;
+}
+
 }  // namespace
 
 Result<HostList> allocated_hosts() {
@@ -76,14 +87,28 @@ Result<HostList> allocated_hosts() {
     return HostList{};
 }
 
-Result<> reach_through_slurm(Reach& reach) {
-    if (!reach.may_use_srun || !reach.launch_agent.empty() || variable("SLURM_JOB_ID").empty() ||
-        variable(job_nodes).empty())
-        return {};
-    auto nodes = nodes_in(job_nodes);
-    if (!nodes) return nodes.error();
-    reach.slurm_nodes = std::move(*nodes);
-    // A step waits for the controller, which may be busy, and for the node's prolog.
+Result<> reach_through_scheduler(Reach& reach) {
+    const Scheduler scheduler = scheduler_of_job();
+    if (!reach.may_use_scheduler || !reach.launch_agent.empty() || scheduler == Scheduler::none) return {};
+    std::vector<std::string> nodes;
+    if (scheduler == Scheduler::slurm) {
+        auto listed = nodes_in(job_nodes);
+        if (!listed) return listed.error();
+        nodes = std::move(*listed);
+    } else {
+        // Torque, for one, has PBS's variables and not its launcher.
+        if (Program program; find_program({{launcher_of(scheduler)}, own_environment(), ""}, program))
+            return {};
+        const auto hosts = allocated_hosts();
+        if (!hosts) return hosts.error();
+        for (const HostEntry& host : *hosts) nodes.push_back(host.name);
+        reach.fan_out = job::most_ranks;  // These launchers are for the job's first host.
+    }
+    std::ranges::sort(nodes, {}, lower_case);
+    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+    reach.scheduler = scheduler;
+    reach.allocated_nodes = std::move(nodes);
+    // A task waits for the scheduler, which may be busy, and for the node's prolog.
     if (!reach.timeout_is_given) reach.timeout_milliseconds = 120'000;
     return {};
 }

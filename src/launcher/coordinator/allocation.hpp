@@ -9,7 +9,7 @@ namespace hawser::launcher {
 // Empty outside a batch job, and in a rank or a task, whose mpirun stays on its own host.
 Result<HostList> allocated_hosts();
 
-// Has the nodes of a Slurm allocation reached by srun, unless the user has named a launch agent.
-Result<> reach_through_slurm(Reach& reach);
+// Has the allocation's nodes reached by the scheduler's own launcher, unless the user has named another.
+Result<> reach_through_scheduler(Reach& reach);
 
 }  // namespace hawser::launcher

@@ -93,6 +93,7 @@ struct CommandLine {
     std::string topology;           // What `hawser map` takes every host to be. Empty for this one.
     ExitPolicy exit_policy;
     Reach reach;
+    int gpus_per_rank = 0;
     bool launches = true;
     bool redirect = true;
     bool show_map = false;

@@ -142,6 +142,11 @@ private:
         if (const bool behind = output_.backlog() > largest_backlog; behind != paused_)
             hosts_.send(PauseOutput{paused_ = behind});
         jobs_.tidy();
+        for (Job& job : jobs_.all()) {
+            for (auto& [node, cards] : job.cards.take_answers())
+                hosts_.send(CardsFound{job.launch.first, node, std::move(cards)});
+            for (const Absent& absent : job.verdict.take_absences()) hosts_.send(absent);
+        }
         if (jobs_.over() && !std::exchange(closed_, true)) hosts_.send(Close{});
         input_reader_.watch(poller);
         if (singleton_ && jobs_.first().running > 0)
@@ -252,6 +257,10 @@ private:
     void hear(const HostMap& host) { print(map_.add(launch_, host)); }
     void hear(const Failure& failure) { verdict_.fail(failure); }
     void hear(const Done&) {}
+    void hear(const Summons&) {}
+    void hear(const CardsWanted& wanted) {
+        if (Job* job = jobs_.of(wanted.first)) job->cards.ask(wanted);
+    }
     void hear(const NodeNotice& news) {
         notices_.post_from_node(news.node, news.what.notice);
         profiler_.hear(news);
@@ -350,16 +359,10 @@ private:
         names_.forget(job.launch.first + rank);
     }
 
-    void hear(Job& job, int rank, const job::BusinessCard& card) {
-        job.cards[rank] = card.bytes;
-        if (std::ssize(job.cards) < job.launch.size()) return;
-        JobCards all{job.launch.first, {}};
-        for (auto& [owner, bytes] : std::exchange(job.cards, {}))
-            all.cards.by_rank.push_back(std::move(bytes));
-        const auto& cards = all.cards.by_rank;
-        if (std::any_of(cards.begin(), cards.end(), [](const std::string& each) { return !each.empty(); }))
-            hosts_.send(all);
+    static void hear(Job& job, int rank, const job::Began& began) {
+        job.verdict.began(rank, began.has_world);
     }
+    static void hear(Job& job, int, const CardOf& card) { job.cards.publish(card); }
 
     void hear(Job& job, int rank, const job::LauncherRpc& rpc) {
         const int process = job.launch.first + rank;

@@ -7,6 +7,7 @@
 #include "launcher/environment.hpp"
 #include "launcher/signals.hpp"
 #include "launcher/tree/identity.hpp"
+#include "launcher/tree/schedulers.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -63,7 +64,8 @@ Job* Jobs::of(int process) {
 }
 
 bool Jobs::note_arrival(const Arrived& arrival) {
-    identities_[arrival.node] = arrival.identity;
+    identities_[arrival.node] = arrival.node != 0 || plan_.own_node_runs_ranks ? arrival.identity : "";
+    plan_.launch.any_host_has_rdma |= arrival.has_rdma;
     Launch& launch = first().launch;
     if (arrival.node >= std::ssize(launch.names)) {
         start_those_ready();
@@ -71,6 +73,7 @@ bool Jobs::note_arrival(const Arrived& arrival) {
     }
     if (identities_.size() < launch.names.size()) return false;
     merge_aliases(launch, identities_);
+    launch.any_host_has_rdma = plan_.launch.any_host_has_rdma;
     return true;
 }
 
@@ -112,6 +115,7 @@ Result<Launch> Jobs::plan_spawn(const Application& parent, const job::Spawn& rpc
     launch.ranks.clear();
     launch.input_ranks.clear();
     launch.held = false;
+    launch.gpus_per_rank = 0;
     for (const job::SpawnRequest& spawn_request : rpc.programs) {
         auto application = application_of(spawn_request, parent, rpc.origin);
         if (!application) return application.error();
@@ -139,6 +143,13 @@ Result<> Jobs::reach_hosts_of(const Job& job) {
             if (auto opened = hosts_.open_links(); !opened) return opened;
             identities_[0] = host_identity();
         }
+        // A Slurm step has only one relay on a node, which this may be another name of.
+        const auto allocated = allocated_name(plan_.root.reach, host.entry.name);
+        for (const auto& [node, identity] : identities_)
+            if (allocated && node != 0 &&
+                allocated_name(plan_.root.reach, plan_.root.names[node]) == allocated)
+                host.node = node;
+        if (host.node) continue;
         const auto node = static_cast<int>(plan_.root.names.size());
         plan_.root.names.push_back(host.entry.name);
         if (auto grafted = hosts_.graft(node); !grafted) return grafted;
@@ -159,6 +170,7 @@ void Jobs::start_those_ready() {
         for (int rank = 0; rank < launch.size(); ++rank) launch.ranks[rank].node = node_at(job->places[rank]);
         merge_aliases(launch, identities_);
         launch.names = plan_.root.names;
+        launch.any_host_has_rdma = plan_.launch.any_host_has_rdma;
         launch.directory = plan_.launch.directory;
         launch.host_variables = plan_.launch.host_variables;
         launch.first = std::exchange(next_process_, next_process_ + launch.size());

@@ -6,6 +6,7 @@
 #include <list>
 #include <map>
 
+#include "launcher/coordinator/card_directory.hpp"
 #include "launcher/coordinator/plan.hpp"
 #include "launcher/coordinator/verdict.hpp"
 #include "launcher/tree/branches.hpp"
@@ -19,7 +20,7 @@ struct Job {
     Launch launch;
     Verdict verdict{launch};
     std::optional<SteadyClock::time_point> status_due;
-    std::map<int, std::string> cards;
+    CardDirectory cards;
     std::vector<std::size_t> places;  // By rank: its host in the universe.
     std::vector<bool> joined = std::vector<bool>(launch.ranks.size());
     int absent = launch.size();  // Ranks that have yet to join.

@@ -8,7 +8,7 @@
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
-#include "transport/devices.hpp"
+#include "job/devices.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -157,8 +157,8 @@ private:
                    "those, and `verbs` drives InfiniBand and RoCE";
         if (transport.empty()) return "is not a transport of this build";
         const bool lacking = transport == "verbs"
-                                 ? !transport::has_rdma_device()
-                                 : transport == "ofi" && !names_provider_ && !transport::has_ofi_device();
+                                 ? !job::has_rdma_device()
+                                 : transport == "ofi" && !names_provider_ && !job::has_ofi_device();
         return lacking ? fmt::format("is transport `{}`, for which this host has no device", transport) : "";
     }
 

@@ -256,6 +256,9 @@ constexpr std::array options{
     Option{"-membind", "POLICY",
            "The NUMA nodes that ranks take memory from, as in bind:0-1 and interleave:0-3",
            read_spelled<&placement::Request::membind>},
+    Option{"--gpus-per-rank, -gpus-per-proc", "COUNT",
+           "Show each rank only that many GPUs, the nearest to its cores",
+           [](Parser& parser) { return read_count(parser, parser.value, parser.line.gpus_per_rank); }},
     Option{"--show-map", "", "Print each rank's host and CPUs, and the transports between ranks",
            read_flag<&CommandLine::show_map, true>},
     Option{"--tag-output",
@@ -402,7 +405,6 @@ constexpr std::array other_options{
            "attach",
            nullptr},
     Option{"-ilp64", "", "Fortran's integers must have 4 bytes", nullptr},
-    Option{"-gpus-per-proc", "", "choose a device in a script, by $MPI_LOCALRANKID", nullptr},
 };
 
 std::string describe_options(std::span<const Option> table) {

@@ -209,7 +209,7 @@ Result<> read_launcher(Parser& parser) {
     if (name == "manual" || name == "persist")
         return bad(fmt::format("Hawser has no {} {}; see --launch-agent", parser.option, name));
     parser.line.placement.stays_on_own_host = name == "fork";
-    parser.line.reach.may_use_srun = name != "ssh" && name != "rsh";
+    parser.line.reach.may_use_scheduler = name != "ssh" && name != "rsh";
     return {};
 }
 

@@ -9,11 +9,12 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "job/devices.hpp"
 #include "job/report.hpp"
 #include "launcher/coordinator/allocation.hpp"
 #include "launcher/coordinator/mapping.hpp"
 #include "launcher/environment.hpp"
-#include "launcher/tree/srun.hpp"
+#include "launcher/tree/schedulers.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -70,6 +71,8 @@ std::vector<std::string> environment_of(const Segment& segment, const CommandLin
             set_variable(environment, name, value);
     for (const auto& [name, value] : command_line.variables) set_variable(environment, name, value);
     for (const auto& [name, value] : segment.variables) set_variable(environment, name, value);
+    // An mpirun that a rank runs must not write over these files.
+    for (const char* name : {"report", "trace"}) unset_variable(environment, setting_variable(name));
     return environment;
 }
 
@@ -107,6 +110,25 @@ const char* disagreement(const Settings& one, const Settings& other) {
     return one.eager_budget != other.eager_budget ? "eager_budget" : nullptr;
 }
 
+// A Slurm step has one relay on each node, whatever names lead there. The ranks of mpirun's own host get one
+// too, since only the step's processes share its virtual network.
+void give_each_slurm_node_one_relay(Plan& plan) {
+    Launch& launch = plan.launch;
+    std::vector<std::string> names{launch.names.front()};
+    std::map<std::string, int> nodes;
+    for (Assignment& rank : launch.ranks) {
+        const std::string& host = launch.names[rank.node];
+        const auto allocated = allocated_name(plan.root.reach, host);
+        if (rank.node == 0 && !allocated) continue;
+        const auto [node, is_new] = nodes.try_emplace(allocated.value_or(host), names.size());
+        if (is_new) names.push_back(host);
+        rank.node = node->second;
+    }
+    launch.names = plan.root.names = std::move(names);
+    plan.root.end = static_cast<int>(launch.names.size());
+    plan.own_node_runs_ranks = std::ranges::count(launch.ranks, 0, &Assignment::node) != 0;
+}
+
 }  // namespace
 
 Result<> plan_tree(Plan& plan, const CommandLine& command_line) {
@@ -123,9 +145,9 @@ Result<> plan_tree(Plan& plan, const CommandLine& command_line) {
         if (++ranks_on[rank.node] == command_line.ports_for_ranks)
             set_variable(plan.root.environment, setting_variable("ports"), "");
     auto& unsent = plan.launch.host_variables = host_variables();
-    if (auto found = reach_through_slurm(plan.root.reach); !found) return found;
-    if (!plan.root.reach.slurm_nodes.empty())
-        for (std::string& name : slurm_node_variables()) unsent.push_back(std::move(name));
+    if (auto found = reach_through_scheduler(plan.root.reach); !found) return found;
+    if (plan.root.reach.scheduler != Scheduler::none)
+        for (std::string& name : node_variables()) unsent.push_back(std::move(name));
     for (const Segment& segment : command_line.segments) {
         std::erase_if(unsent, [&](const std::string& name) { return is_named(name, segment, command_line); });
         const Forwarding forwarding = segment.forwarding.value_or(command_line.forwarding);
@@ -148,6 +170,10 @@ Result<Plan> plan_launch(const CommandLine& command_line) {
     launch.placement = command_line.within_host;
     launch.placement.assumed_domains = mapping->assumed_domains;
     launch.redirect = command_line.redirect;
+    launch.gpus_per_rank =
+        command_line.gpus_per_rank != 0 ? command_line.gpus_per_rank : gpus_per_slurm_task();
+    launch.needs_gpus = command_line.gpus_per_rank != 0;
+    launch.any_host_has_rdma = job::has_active_rdma_port();
     launch.show_map = command_line.show_map || !command_line.launches;
     launch.exit_policy = command_line.exit_policy;
     launch.reported = !command_line.report_file.empty();
@@ -179,6 +205,7 @@ Result<Plan> plan_launch(const CommandLine& command_line) {
     plan.root.end = static_cast<int>(launch.names.size());
     if (plan.root.end > 1)
         if (const auto planned = plan_tree(plan, command_line); !planned) return planned.error();
+    if (plan.root.reach.scheduler == Scheduler::slurm) give_each_slurm_node_one_relay(plan);
     return plan;
 }
 
@@ -198,6 +225,7 @@ Result<Plan> plan_service(const CommandLine& command_line) {
     plan->launch.names.resize(1);
     plan->root.names.resize(1);
     plan->root.end = 1;
+    plan->own_node_runs_ranks = true;
     plan->singleton = std::move(singleton);
     return plan;
 }

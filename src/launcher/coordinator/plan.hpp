@@ -12,6 +12,7 @@ struct Plan {
     Universe universe;
     // The process that started this mpirun to spawn or publish. It is the first job, and runs already.
     std::optional<ChannelToRank> singleton;
+    bool own_node_runs_ranks = true;  // If not, a relay on mpirun's own host does.
 };
 
 // Numbers the ranks, gives each program its environment, and checks the settings in it.

@@ -40,8 +40,24 @@ Failure Verdict::unless_interrupted(Failure failure) const {
 
 void Verdict::joined(int rank) {
     ranks_[rank].unfinished = true;
-    if (++ranks_[rank].rounds > ranks_[most_joined_].rounds) most_joined_ = rank;
+    ++ranks_[rank].rounds;
+}
+
+void Verdict::began(int rank, bool has_world) {
+    const int rounds = ranks_[rank].rounds;
+    if (!has_world) session_rounds_ = std::max(session_rounds_, rounds);
+    if (!has_world || rounds <= world_rounds_) return;
+    world_rounds_ = rounds;
+    most_joined_ = rank;
     check_for_absentee();
+}
+
+std::vector<Absent> Verdict::take_absences() {
+    std::vector<Absent> absences;
+    for (; !doomed_ && !exited_.empty() && exited_.begin()->first < session_rounds_;
+         exited_.erase(exited_.begin()))
+        absences.push_back({launch_.first, exited_.begin()->second, exited_.begin()->first});
+    return absences;
 }
 
 void Verdict::finished(int rank) {
@@ -94,14 +110,15 @@ std::optional<std::string> Verdict::exited(int rank, const Exited& how) {
     // Nobody waits for a rank that has finalised, so the others may say their last words.
     // Nor, in a job that goes on after deaths, for one that never joined: unless others have.
     if (failure && (state.unfinished || (state.rounds == 0 && !outlives_deaths()))) doomed_ = true;
+    exited_.emplace(state.rounds, rank);
     if (!least_joined_ || state.rounds < ranks_[*least_joined_].rounds) least_joined_ = rank;
     check_for_absentee();
     return std::nullopt;
 }
 
-// Those who have joined would wait for ever for a rank that has left without doing so.
+// Those who have called MPI_Init would wait for ever for a rank that has left without doing so.
 void Verdict::check_for_absentee() {
-    if (!least_joined_ || ranks_[*least_joined_].rounds >= ranks_[most_joined_].rounds) return;
+    if (!least_joined_ || ranks_[*least_joined_].rounds >= world_rounds_) return;
     fail(unless_interrupted(
         {1,
          fmt::format("{} exited without calling MPI_Init{}, which rank {} has called", name(*least_joined_),

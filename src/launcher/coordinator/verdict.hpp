@@ -1,6 +1,7 @@
 // The exit policy: which events end a job, and which failure mpirun reports.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -13,6 +14,7 @@ public:
     explicit Verdict(const Launch& launch) : launch_(launch), ranks_(launch.size()) {}
 
     void joined(int rank);
+    void began(int rank, bool has_world);
     void finished(int rank);
     void aborted(int rank, const job::Abort& abort);
     void crashed(int rank, const Crashed& crash) { ranks_[rank].backtrace = crash.backtrace; }
@@ -21,6 +23,8 @@ public:
     std::optional<std::string> exited(int rank, const Exited& how);
     // Whether the rank has left without MPI_Finalize where the policy allows that.
     bool left_unfinished(int rank) const { return ranks_[rank].excused; }
+    // The ranks that have exited without a start of MPI in which others have only sessions, once each.
+    std::vector<Absent> take_absences();
     // The user has sent the ranks a signal that ends them, so their deaths are not their fault.
     void interrupted(int signal) { interruption_ = signal; }
     // A failure of the job as a whole. One without text is not printed.
@@ -55,7 +59,10 @@ private:
 
     const Launch& launch_;
     std::vector<Rank> ranks_;
-    int most_joined_ = 0;              // The rank that has joined most often.
+    int world_rounds_ = 0;             // The most that a rank had joined when it called MPI_Init,
+    int most_joined_ = 0;              // and that rank.
+    int session_rounds_ = 0;           // The most that one had joined when it began a session.
+    std::multimap<int, int> exited_;   // By their rounds, the ranks that have not been called absent.
     std::optional<int> least_joined_;  // Of those that have exited.
     std::optional<int> suspect_;
     std::optional<Failure> first_;

@@ -7,8 +7,9 @@
 #include <memory>
 
 #include "launcher/signals.hpp"
+#include "launcher/tree/invitation_file.hpp"
 #include "launcher/tree/links.hpp"
-#include "launcher/tree/login.hpp"
+#include "launcher/tree/slurm_steps.hpp"
 
 namespace hawser::launcher {
 
@@ -16,7 +17,7 @@ class Branches {
 public:
     using Hearer = std::function<void(const FromAgent&)>;
 
-    // `hear` gets no Done: ask `done`.
+    // `hear` gets no Done: ask `done`. At the root it gets no Summons either.
     Branches(ChannelToAgent& agent, const Invitation& invitation, Hearer hear);
     Branches(Branches&&) = delete;
 
@@ -43,17 +44,26 @@ public:
     void dismiss(std::optional<SteadyClock::time_point> deadline = std::nullopt);
 
 private:
-    struct Child {
-        int node;
-        int end;
-        std::unique_ptr<Login> login;
-        SteadyClock::time_point arrival_due;
+    // How a child is started. If one of the last three fails, the next may be tried.
+    enum class Way : std::uint8_t { running_already, step, scheduler, login, login_without_input };
+
+    struct Child : Subtree {
+        Way way;
+        std::unique_ptr<Login> login{};
+        std::unique_ptr<InvitationFile> invitation{};
+        std::string earlier_failure{};
+        SteadyClock::time_point arrival_due{};
         bool arrived = false;
         bool doubted = false;
+        bool lost = false;
         bool done = false;
     };
 
-    Result<> start_child(int node, int end);
+    Result<> start_child(Subtree subtree, Summons& summons);
+    Result<> log_in(Child& child);
+    void pass_up(const FromAgent& news);
+    void check_steps();
+    bool concerns(Subtree nodes, const ToAgent& order) const;
     void send_launch(Launch launch);
     void send_to_children(const ToAgent& order);
     Child* child_at(int node);
@@ -70,6 +80,7 @@ private:
     Links::Listener listener_;
     std::optional<SignalQueue> child_signals_;
     std::deque<Child> children_;
+    SlurmSteps steps_{invitation_};
     std::set<int> input_nodes_;
     bool agent_done_ = false;
 };

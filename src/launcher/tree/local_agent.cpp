@@ -8,12 +8,11 @@
 
 #include "job/local_socket.hpp"
 #include "job/lost_variables.hpp"
-#include "launcher/agent/agent.hpp"
 #include "launcher/descendants.hpp"
 
 namespace hawser::launcher {
 
-Result<LocalAgent> LocalAgent::start() {
+Result<LocalAgent> LocalAgent::start(void (*run)(ChannelToCoordinator)) {
     auto [ours, theirs] = job::socket_pair();
     if (!ours) return system_error("cannot make a socket for the agent");
     std::signal(SIGCHLD, SIG_DFL);
@@ -25,7 +24,7 @@ Result<LocalAgent> LocalAgent::start() {
     // Out of reach of the terminal's signals, and of `killall mpirun`.
     setsid();
     prctl(PR_SET_NAME, job::agent_process_name);
-    run_agent(ChannelToCoordinator(std::move(theirs), largest_frame));
+    run(ChannelToCoordinator(std::move(theirs), largest_frame));
     _exit(0);
 }
 

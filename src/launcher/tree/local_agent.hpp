@@ -4,12 +4,12 @@
 
 #include <sys/types.h>
 
-#include "launcher/messages.hpp"
+#include "launcher/agent/agent.hpp"
 
 namespace hawser::launcher {
 
 struct LocalAgent {
-    static Result<LocalAgent> start();
+    static Result<LocalAgent> start(void (*run)(ChannelToCoordinator) = run_agent);
     // Waits for it, and kills the ranks' processes if it could not.
     void reap();
 

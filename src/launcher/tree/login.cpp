@@ -12,14 +12,33 @@
 #include "base/text.hpp"
 #include "launcher/agent/spawn.hpp"
 #include "launcher/environment.hpp"
-#include "launcher/tree/srun.hpp"
+#include "launcher/tree/schedulers.hpp"
 
 namespace hawser::launcher {
 namespace {
 
 constexpr std::size_t longest_words = 2000;
 
-// The one form of quoting that sh, csh and fish share.
+Application application_for(const Invitation& invitation, const Login::Command& command) {
+    Application direct{{invitation.own_path}, invitation.environment, {}};
+    direct.command.insert(direct.command.end(), command.arguments.begin(), command.arguments.end());
+    if (command.on_this_host) return direct;
+    const std::string& host = invitation.names[invitation.node];
+    if (command.by_scheduler)
+        return task_on(allocated_name(invitation.reach, host).value_or(host), invitation, direct.command);
+    direct.command = login_command(invitation.reach, host, direct.command);
+    return direct;
+}
+
+Result<std::array<Descriptor, 2>> open_pipe(std::size_t our_end) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return system_error("cannot make a pipe (see `ulimit -n`)");
+    fcntl(ends[our_end], F_SETFL, O_NONBLOCK);
+    return std::array{Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+}  // namespace
+
 std::string quoted_for_shell(const std::string& word) {
     constexpr std::string_view harmless = "/._+-";
     const auto plain = [&](unsigned char letter) {
@@ -33,23 +52,6 @@ std::string quoted_for_shell(const std::string& word) {
                                                                     : std::string(1, letter);
     return quoted + "'";
 }
-
-Application application_for(const Invitation& invitation, const Login::Command& command) {
-    Application direct{{invitation.own_path}, invitation.environment, {}};
-    direct.command.insert(direct.command.end(), command.arguments.begin(), command.arguments.end());
-    if (command.on_this_host) return direct;
-    direct.command = login_command(invitation.reach, invitation.names[invitation.node], direct.command);
-    return srun_for(invitation, command.arguments).value_or(direct);
-}
-
-Result<std::array<Descriptor, 2>> open_pipe(std::size_t our_end) {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) return system_error("cannot make a pipe (see `ulimit -n`)");
-    fcntl(ends[our_end], F_SETFL, O_NONBLOCK);
-    return std::array{Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
-}  // namespace
 
 std::vector<std::string> login_command(const Reach& reach, const std::string& host,
                                        const std::vector<std::string>& words, bool with_terminal) {
@@ -70,12 +72,11 @@ std::vector<std::string> login_command(const Reach& reach, const std::string& ho
     return command;
 }
 
-Result<std::unique_ptr<Login>> Login::start(const Invitation& invitation) {
-    return start(invitation, {{relay_option}, job::encode(job::encode(invitation))});
+Result<std::unique_ptr<Login>> Login::start(const Invitation& invitation, const Command& command) {
+    return run(application_for(invitation, command), command.input, command.has_output);
 }
 
-Result<std::unique_ptr<Login>> Login::start(const Invitation& invitation, Command command) {
-    Application application = application_for(invitation, command);
+Result<std::unique_ptr<Login>> Login::run(Application application, std::string said, bool has_output) {
     take_host_variables(application.environment, host_variables());
     Program program;
     if (const auto failure = find_program(application, program)) return Error{Fault::system, failure->text};
@@ -84,15 +85,14 @@ Result<std::unique_ptr<Login>> Login::start(const Invitation& invitation, Comman
     auto errors = open_pipe(0);
     if (!errors) return errors.error();
     // Whatever the remote shell prints on its way in goes nowhere, unless the command's output is wanted.
-    auto output = command.has_output
-                      ? open_pipe(0)
-                      : std::array{Descriptor(), Descriptor(open("/dev/null", O_WRONLY | O_CLOEXEC))};
+    auto output = has_output ? open_pipe(0)
+                             : std::array{Descriptor(), Descriptor(open("/dev/null", O_WRONLY | O_CLOEXEC))};
     if (!output) return output.error();
     const auto process =
         spawn(program, {std::move((*input)[0]), std::move((*output)[1]), std::move((*errors)[1])}, {});
     if (!process) return process.error();
     return std::make_unique<Login>(*process, std::move((*input)[1]), std::move((*output)[0]),
-                                   std::move((*errors)[0]), std::move(command.input));
+                                   std::move((*errors)[0]), std::move(said));
 }
 
 Login::~Login() {

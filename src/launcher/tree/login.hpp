@@ -1,4 +1,4 @@
-// The ssh, or the user's launch agent, that starts a relay on another host.
+// The ssh, launch agent or scheduler's launcher that starts a relay on another host.
 #pragma once
 
 #include <sys/types.h>
@@ -9,9 +9,19 @@
 
 #include "base/descriptor.hpp"
 #include "base/poller.hpp"
+#include "launcher/messages.hpp"
 #include "launcher/tree/invitation.hpp"
 
 namespace hawser::launcher {
+
+// The one form of quoting that sh, csh and fish share.
+std::string quoted_for_shell(const std::string& word);
+
+// For a relay's standard input: its length, and then the message.
+template <typename Message>
+std::string framed(const Message& message) {
+    return job::encode(job::encode(message));
+}
 
 // What runs `words` on the host, by ssh or the launch agent.
 std::vector<std::string> login_command(const Reach& reach, const std::string& host,
@@ -19,16 +29,18 @@ std::vector<std::string> login_command(const Reach& reach, const std::string& ho
 
 class Login {
 public:
-    // What the invitation's program is to do, if it is not to be a relay.
+    // What the invitation's program is to do.
     struct Command {
         std::vector<std::string> arguments;
         std::string input;
         bool has_output = false;
         bool on_this_host = false;  // Then it is simply run.
+        bool by_scheduler = false;  // Only for a host of the allocation.
     };
 
-    static Result<std::unique_ptr<Login>> start(const Invitation& invitation);
-    static Result<std::unique_ptr<Login>> start(const Invitation& invitation, Command command);
+    static Result<std::unique_ptr<Login>> start(const Invitation& invitation, const Command& command);
+    static Result<std::unique_ptr<Login>> run(Application application, std::string said,
+                                              bool has_output = false);
 
     Login(pid_t process, Descriptor input, Descriptor output, Descriptor errors, std::string unwritten)
         : process_(process),

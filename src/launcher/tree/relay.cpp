@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "job/variables.hpp"
 #include "launcher/tree/branches.hpp"
 #include "launcher/tree/local_agent.hpp"
 
@@ -12,12 +13,15 @@ namespace hawser::launcher {
 namespace {
 
 constexpr std::size_t largest_relay_backlog = 1 << 20;
+// A launch agent may give a standard input that neither ends nor brings anything.
+constexpr int milliseconds_for_input = 4000;
+constexpr int no_limit = -1;
 
-std::optional<std::string> read_exactly(std::size_t count) {
+std::optional<std::string> read_exactly(std::size_t count, int milliseconds) {
     std::string bytes(count, '\0');
     for (std::size_t had = 0; had < count;) {
         pollfd input{STDIN_FILENO, POLLIN, 0};
-        poll(&input, 1, -1);
+        if (poll(&input, 1, milliseconds) == 0) return std::nullopt;
         const ssize_t got = read(STDIN_FILENO, bytes.data() + had, count - had);
         if (got <= 0) return std::nullopt;
         had += got;
@@ -25,21 +29,44 @@ std::optional<std::string> read_exactly(std::size_t count) {
     return bytes;
 }
 
-Result<Invitation> read_invitation() {
-    const auto length = job::decode<std::uint32_t>(read_exactly(sizeof(std::uint32_t)).value_or(""));
-    const auto bytes = length && *length <= largest_frame ? read_exactly(*length) : std::nullopt;
-    if (!bytes) return Error{Fault::invalid, "the launch agent must pass on its standard input, untouched"};
-    auto invitation = job::decode<Invitation>(*bytes);
+// See framed().
+std::optional<std::string> read_frame(int milliseconds) {
+    const auto length =
+        job::decode<std::uint32_t>(read_exactly(sizeof(std::uint32_t), milliseconds).value_or(""));
+    return length && *length <= largest_frame ? read_exactly(*length, no_limit) : std::nullopt;
+}
+
+Result<Invitation> invitation_in(std::string_view bytes) {
+    auto invitation = job::decode<Invitation>(bytes);
     if (!invitation || invitation->version != HAWSER_VERSION)
         return Error{Fault::invalid, "this host has another version of Hawser, " HAWSER_VERSION};
     return std::move(*invitation);
 }
 
+// Completes the invitation that a step's tasks share. False if the step ends without a call for this node.
+bool await_summons(Invitation& invitation) {
+    const std::string_view own = job::variable("SLURMD_NODENAME");
+    while (const auto summons = job::decode<Summons>(read_frame(no_limit).value_or(""))) {
+        const auto child = std::ranges::find(summons->children, own, &Summons::Child::name);
+        if (child == summons->children.end()) continue;
+        invitation.node = child->subtree.node;
+        invitation.end = child->subtree.end;
+        invitation.parent = summons->parent;
+        invitation.parent_card = summons->parent_card;
+        if (invitation.node >= std::ssize(invitation.names))
+            invitation.names.resize(invitation.node + 1, child->name);
+        return true;
+    }
+    return false;
+}
+
 class Relay {
 public:
-    Relay(ChannelToAgent& agent, const Invitation& invitation)
+    Relay(ChannelToAgent& agent, const Invitation& invitation, bool has_login)
         : invitation_(invitation),
-          branches_(agent, invitation, [this](const FromAgent& news) { tell(news); }) {}
+          branches_(agent, invitation, [this](const FromAgent& news) { tell(news); }),
+          has_login_(has_login),
+          must_probe_parent_(!has_login) {}
 
     Result<> run() {
         auto opened = branches_.open_links({[this](int, LinkMessage message) { hear_parent(message); },
@@ -63,7 +90,9 @@ private:
         if (launched_ && behind != paused_) branches_.send(PauseOutput{paused_ = behind});
         if (branches_.done() && !std::exchange(said_done_, true)) tell(Done{});
         Poller poller;
-        if (has_login_) poller.watch(STDIN_FILENO, POLLIN, [this] { lose_login(); });
+        if (has_login_) poller.watch(STDIN_FILENO, POLLIN, [this] { read_login(); });
+        if (branches_.links().has_heard(invitation_.parent) && std::exchange(must_probe_parent_, false))
+            branches_.links().doubt(invitation_.parent);
         branches_.watch(poller);
         await_first_word(poller);
         poller.wait();
@@ -92,7 +121,10 @@ private:
         branches_.send(*order);
     }
 
-    void lose_login() {
+    // In a step, what comes is for other tasks.
+    void read_login() {
+        std::array<char, 4096> unwanted;
+        if (read(STDIN_FILENO, unwanted.data(), unwanted.size()) > 0) return;
         has_login_ = false;
         if (branches_.links().has_heard(invitation_.parent))
             branches_.links().doubt(invitation_.parent);
@@ -112,7 +144,8 @@ private:
     Branches branches_;
     Result<> outcome_;
     SteadyClock::time_point started_ = SteadyClock::now();
-    bool has_login_ = true;
+    bool has_login_;  // Its standard input, whose end tells that the parent may have died.
+    bool must_probe_parent_;
     bool launched_ = false;
     bool held_by_parent_ = false;
     bool paused_ = false;
@@ -120,21 +153,38 @@ private:
     bool over_ = false;
 };
 
-}  // namespace
-
-Result<> run_relay() {
-    prctl(PR_SET_NAME, "hawser-relay");
-    // The login may go while the job lives.
-    block_signals({SIGPIPE, SIGHUP});
-    const auto invitation = read_invitation();
-    if (!invitation) return invitation.error();
+Result<int> serve(const Invitation& invitation, bool has_login) {
     auto agent = LocalAgent::start();
     if (!agent) return agent.error();
     // A launch agent's path may be relative. Whether the ranks need the directory is the agent's to say.
-    std::ignore = chdir(invitation->directory.c_str());
-    auto outcome = Relay(agent->channel, *invitation).run();
+    std::ignore = chdir(invitation.directory.c_str());
+    const Result<> outcome = Relay(agent->channel, invitation, has_login).run();
     agent->reap();
-    return outcome;
+    return outcome ? Result<int>(0) : outcome.error();
+}
+
+}  // namespace
+
+Result<int> run_relay(std::span<const std::string> arguments) {
+    prctl(PR_SET_NAME, "hawser-relay");
+    // The login may go while the job lives.
+    block_signals({SIGPIPE, SIGHUP});
+    const bool in_step = arguments.front() == step_option;
+    if (in_step && job::variable("SLURM_LOCALID") != "0") return 0;
+    const bool by_file = arguments.size() > 1;
+    std::optional<std::string> bytes;
+    if (by_file) {
+        auto read = InvitationFile::read(arguments.subspan(1));
+        if (!read) return read.error();
+        bytes = std::move(*read);
+    } else {
+        bytes = read_frame(in_step ? no_limit : milliseconds_for_input);
+    }
+    if (!bytes) return no_input_status;
+    auto invitation = invitation_in(*bytes);
+    if (!invitation) return invitation.error();
+    if (in_step && !await_summons(*invitation)) return 0;
+    return serve(*invitation, !by_file);
 }
 
 }  // namespace hawser::launcher

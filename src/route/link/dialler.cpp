@@ -20,6 +20,10 @@ constexpr Duration youth = 5s;
 constexpr Duration longest_search = 3s;
 // A last resort is dialled after this, unless a faster module has answered or a rail has just failed.
 constexpr Duration head_start = 200ms;
+// Neither of those two times is over before this many rounds of dialling. In a first wide exchange, both ends
+// may spend all of it on making queue pairs for other peers.
+constexpr int rounds_in_head_start = 8;
+constexpr int rounds_in_longest_search = 18;
 // A peer that has never been reached is named after this. The launcher adds a second, to merge notices.
 constexpr Duration longest_quiet_wait = 2500ms;
 constexpr Duration longest_quiet_wait_while_connecting = 10s;
@@ -46,7 +50,13 @@ Dialler::History& Dialler::history_of(const Network& network) {
 void Dialler::search(Duration delay) {
     if (link_.phase_ != Phase::active) return;
     search_began_ = counted_until_ = context_.services.clock.now();
+    rounds_ = 0;
     reconnect_timer_.run_within(delay);
+}
+
+bool Dialler::searched_long() const {
+    return context_.services.clock.now() - search_began_ >= longest_search &&
+           rounds_ >= rounds_in_longest_search;
 }
 
 void Dialler::search_for_more() {
@@ -97,10 +107,13 @@ void Dialler::reconnect() {
     link_.dropped_.clear();
     if (link_.phase_ != Phase::active) return;
     if (context_.closing && !link_.connected() && link_.settled()) return link_.end(Parting::gentle);
+    if (context_.lacks_card(link_.peer_)) return;
 
     const Duration now = context_.services.clock.now();
     const bool has_faster_rail = link_.connected() && !link_.rails_.front()->network.last_resort();
-    const bool patient = link_.losses_.empty() && now - search_began_ < head_start;
+    const bool patient =
+        link_.losses_.empty() && (now - search_began_ < head_start || rounds_ < rounds_in_head_start);
+    ++rounds_;
     Round round;
     bool faster_may_answer = false;
     for (std::size_t module = 0; module < histories_.size() && link_.phase_ == Phase::active; ++module) {
@@ -109,7 +122,7 @@ void Dialler::reconnect() {
         const History& history = histories_[module];
         const bool needless = network.last_resort() && (has_faster_rail || faster_may_answer);
         const bool hopeless = link_.connected() && !history.has_worked && !history.held &&
-                              history.setbacks == 0 && now - search_began_ >= longest_search;
+                              history.setbacks == 0 && searched_long();
         // With no rail at all, the other modules get only a head start over one that keeps failing.
         const Duration pause =
             std::min(back_off(history.setbacks), link_.connected() ? Duration::max() : longest_retry);
@@ -176,14 +189,14 @@ void Dialler::avoid_narrow_path(std::size_t module, const std::string& reason) {
 // and then failed, the notice of that failure has said it.
 void Dialler::explain_slow_path() {
     if (context_.said_slow || !link_.connected() || !link_.rails_.front()->network.last_resort()) return;
+    if (rounds_ == 0) return;  // Its card may not have come.
     std::string reasons = context_.unused_device;
     for (std::size_t module = 0; module < histories_.size(); ++module) {
         Network& network = *context_.networks[module];
         if (network.last_resort()) continue;
         const transport::Prospect prospect = network.reach(link_.peer_);
         const auto* refusal = std::get_if<transport::NotByMe>(&prospect);
-        const bool still_trying =
-            histories_[module].held || context_.services.clock.now() - search_began_ < longest_search;
+        const bool still_trying = histories_[module].held || !searched_long();
         if (histories_[module].has_worked || (!refusal && still_trying)) return;
         transport::add_reason(reasons, network.name(),
                               refusal ? refusal->reason : histories_[module].obstacle);

@@ -55,6 +55,7 @@ private:
     };
 
     History& history_of(const transport::Network& network);
+    bool searched_long() const;
     void reconnect();
     void dial(std::size_t module, Round& round);
     void avoid_narrow_path(std::size_t module, const std::string& reason);
@@ -64,6 +65,7 @@ private:
     LinkContext& context_;
     std::vector<History> histories_;
     Duration search_began_{};
+    int rounds_ = 0;  // Since then.
     Duration counted_until_{};
     std::string obstacles_;
     Duration stranded_for_{};  // Time without a rail since the peer was last heard.

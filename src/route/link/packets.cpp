@@ -17,8 +17,8 @@ void RailState::on_idle() {
     link.striper.on_idle(flow);
     link.pump();
 }
-void RailState::on_written() {
-    link.striper.on_written(flow);
+void RailState::on_accessed() {
+    link.striper.on_accessed(flow);
     if (link.context_.closing) link.pump();
 }
 

@@ -20,6 +20,8 @@ struct Tally {
 
 // What the links of one process share.
 struct LinkContext {
+    bool lacks_card(PeerId peer) const { return fetch_card && !fetch_card(peer); }
+
     Services& services;
     transport::Transport& owner;
     std::vector<transport::Network*> networks;
@@ -33,6 +35,8 @@ struct LinkContext {
     // Why this host's fast device is not in use, if it has one.
     std::string unused_device{};
     bool said_slow = false;
+    // Whether the peer's card is at hand. If it is not, it is sent for. Without this, every card is.
+    FunctionRef<bool(PeerId)> fetch_card{};
     std::size_t job_size = 0;  // Peers below this are ranks.
     bool closing = false;
 };
@@ -57,7 +61,7 @@ struct RailState final : transport::RailListener {
     std::byte* place(std::span<const std::byte> head, std::size_t body_bytes) override;
     void on_packet(const transport::Packet& packet) override;
     void on_idle() override;
-    void on_written() override;
+    void on_accessed() override;
     void on_error(std::string_view reason) override;
 
     void send(const transport::Packet& packet) {

@@ -9,6 +9,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t smallest_piece = 64 << 10;
+constexpr std::size_t largest_streamed_piece = 1 << 20;
+// Many programs change a short put's buffer before they may, which does no harm where it is sent at once.
+constexpr std::size_t largest_copied_put = 8 << 10;
 constexpr std::size_t largest_packed_piece = 128 << 10;  // So that packing and sending overlap.
 // A control frame waits behind this much bulk at most, beyond what the path itself holds.
 constexpr double piece_seconds = 1e-3;
@@ -26,9 +29,9 @@ double Flow::seconds_to_carry(std::size_t more) const {
     return static_cast<double>(in_flight_bytes_ + more) / bytes_per_second();
 }
 
-std::size_t Flow::piece_bytes() const {
-    return static_cast<std::size_t>(std::clamp<double>(bytes_per_second() * piece_seconds, smallest_piece,
-                                                       transport::largest_packet_body));
+std::size_t Flow::piece_bytes(std::size_t most) const {
+    return static_cast<std::size_t>(
+        std::clamp<double>(bytes_per_second() * piece_seconds, smallest_piece, static_cast<double>(most)));
 }
 
 bool Flow::has_room() const {
@@ -49,7 +52,7 @@ void Flow::measure(const Piece& piece, Duration now) {
 
 transport::Moving Striper::put(const transport::Move& move) {
     if (link_.phase_ > Phase::active) return transport::Moving::done;  // Nobody is there to want it.
-    if (move.source) return write(move);
+    if (move.remote) return access(move, false);
     uncut_.push_back(transfers_.insert(transfers_.end(), {move, move.end - move.begin}));
     unsent_bytes_ += move.end - move.begin;
     link_.wake();
@@ -58,25 +61,46 @@ transport::Moving Striper::put(const transport::Move& move) {
     return transport::Moving::posted;
 }
 
-transport::Moving Striper::write(const transport::Move& move) {
-    const transport::RdmaWrite write{{host_address(move.buffer) + move.begin, move.end - move.begin},
-                                     move.source->local_key,
-                                     {move.key.address + move.offset + move.begin, move.key.detail},
-                                     move.notification};
+transport::Moving Striper::get(const transport::Move& move) {
+    return move.remote && link_.phase_ <= Phase::active ? access(move, true) : transport::Moving::refused;
+}
+
+transport::Moving Striper::access(const transport::Move& move, bool gets) {
+    std::list<Transfer> fresh{{move, move.end - move.begin, gets}};
+    Transfer& transfer = fresh.front();
+    if (!gets && !move.source && move.buffer.bytes <= largest_copied_put) {
+        transfer.copy.assign(host_address(move.buffer), host_address(move.buffer) + move.buffer.bytes);
+        transfer.move.buffer = {transfer.copy.data(), transfer.copy.size()};
+    }
+    transport::RdmaAccess wanted{gets,
+                                 {host_address(transfer.move.buffer) + move.begin, move.end - move.begin},
+                                 *move.remote,
+                                 move.source,
+                                 move.notification};
+    wanted.remote.address += move.offset + move.begin;
     for (const auto& state : link_.rails_) {
-        if (&state->network != move.source->network || !state->rail->write(write)) continue;
-        state->flow.writes_.push_back(transfers_.insert(transfers_.end(), {move, write.from.size()}));
+        if ((move.source && &state->network != move.source->network) || !state->rail->access(wanted))
+            continue;
+        state->flow.accesses_.splice(state->flow.accesses_.end(), fresh);
+        ++accesses_;
         link_.wake();
         return transport::Moving::posted;
     }
     return transport::Moving::refused;
 }
 
-void Striper::on_written(Flow& flow) {
+void Striper::on_accessed(Flow& flow) {
     link_.fruitless_rails_ = 0;
-    const auto transfer = flow.writes_.front();
-    flow.writes_.erase(flow.writes_.begin());
-    complete(transfer);
+    const transport::Completion completion = flow.accesses_.front().move.completion;
+    flow.accesses_.pop_front();
+    --accesses_;
+    completion(link_.peer_);
+}
+
+bool Striper::run() {
+    for (const Transfer& get : std::exchange(refused_gets_, {}))
+        get.move.on_refusal(link_.peer_, get.move.completion.id);
+    return true;
 }
 
 void Striper::complete(std::list<Transfer>::iterator transfer) {
@@ -94,7 +118,7 @@ void Striper::send_pieces() {
         RailState* const chosen = choose(rails, now);
         if (!chosen) return;
         RailState& state = *chosen;
-        const Piece& piece = cut(state.flow, rails.size(), now);
+        const Piece& piece = cut(state, rails.size(), now);
         const transport::Move& move = piece.transfer->move;
         PieceHead head{link_.head_for(state, Kind::piece, piece.serial),
                        {move.name, move.offset + piece.offset}};
@@ -131,12 +155,14 @@ RailState* Striper::choose(std::span<const std::unique_ptr<RailState>> rails, Du
     return best;
 }
 
-// The next piece, now in flight on `flow`, which is one of `flow_count`.
-const Piece& Striper::cut(Flow& flow, std::size_t flow_count, Duration now) {
+// The next piece, now in flight on that rail, which is one of `flow_count`.
+const Piece& Striper::cut(RailState& state, std::size_t flow_count, Duration now) {
+    Flow& flow = state.flow;
     Piece piece{};
     if (taken_back_.empty()) {
         transport::Move& move = uncut_.front()->move;
-        std::size_t bytes = flow.piece_bytes();
+        std::size_t bytes = flow.piece_bytes(state.rail->lends_bodies() ? transport::largest_packet_body
+                                                                        : largest_streamed_piece);
         if (flow_count > 1) bytes = std::min(bytes, std::max(unsent_bytes_ / flow_count, smallest_piece));
         if (!move.buffer.plain()) bytes = std::min(bytes, largest_packed_piece);
         piece = {uncut_.front(), next_serial_++, move.begin, std::min(bytes, move.end - move.begin), {}};
@@ -229,10 +255,15 @@ void Striper::take_back(Flow& flow) {
     taken_back_.insert(taken_back_.end(), flow.in_flight_.begin(), flow.in_flight_.end());
     unsent_bytes_ += std::exchange(flow.in_flight_bytes_, 0);
     flow.in_flight_.clear();
-    for (const auto transfer : std::exchange(flow.writes_, {})) {
+    for (; !flow.accesses_.empty(); --accesses_) {
+        const auto transfer = flow.accesses_.begin();
+        std::list<Transfer>& next_home = transfer->gets ? refused_gets_ : transfers_;
+        next_home.splice(next_home.end(), flow.accesses_, transfer);
+        if (transfer->gets) continue;
         uncut_.push_back(transfer);
         unsent_bytes_ += transfer->unconfirmed_bytes;
     }
+    if (!refused_gets_.empty()) context_.services.progress.defer(*this);
 }
 
 std::list<Transfer> Striper::discard() {

@@ -1,6 +1,7 @@
 // A link's mover. It cuts puts into pieces, and shares them among rails by the bandwidth that each is seen to
 // have. Nothing is kept: a piece whose rail fails is read again from the sender's buffer.
-// A put from registered memory goes whole, as one RDMA write, and is cut into pieces only if its rail fails.
+// A move to or from registered memory goes whole, by RDMA. If its rail fails, a put is cut into pieces after
+// all, and a get is handed back.
 #pragma once
 
 #include <deque>
@@ -8,7 +9,7 @@
 #include <set>
 #include <vector>
 
-#include "base/clock.hpp"
+#include "base/progress.hpp"
 #include "route/link/wire.hpp"
 
 namespace hawser::route::link {
@@ -16,6 +17,8 @@ namespace hawser::route::link {
 struct Transfer {
     transport::Move move;  // Its `begin` moves on as pieces are cut.
     std::size_t unconfirmed_bytes;
+    bool gets = false;
+    std::vector<std::byte> copy{};  // Takes the place of a short put's buffer.
 };
 
 struct Piece {
@@ -32,13 +35,13 @@ class Flow {
 
     double bytes_per_second() const { return measured_bytes_ / measured_seconds_; }
     double seconds_to_carry(std::size_t more) const;
-    std::size_t piece_bytes() const;
+    std::size_t piece_bytes(std::size_t most) const;
     bool has_room() const;
     void measure(const Piece& piece, Duration now);
 
     std::deque<Piece> in_flight_;
     std::size_t in_flight_bytes_ = 0;
-    std::vector<std::list<Transfer>::iterator> writes_;  // The rail's RDMA writes, oldest first.
+    std::list<Transfer> accesses_;  // The rail's RDMA reads and writes, oldest first.
     std::uint32_t confirmed_ = 0;
     // Sums that fade with time. They start as a faint guess of a gigabit.
     double measured_bytes_ = 125e2;
@@ -51,21 +54,22 @@ class Flow {
     std::optional<std::uint64_t> placing_;  // The piece that the rail is writing in place here.
 };
 
-class Striper final : public transport::Mover {
+class Striper final : public transport::Mover, private Task {
 public:
     Striper(PeerLink& link, LinkContext& context) : link_(link), context_(context) {}
 
     transport::MoverKind kind() const override { return transport::MoverKind::striping; }
     transport::Moving put(const transport::Move& move) override;
+    transport::Moving get(const transport::Move& move) override;
 
-    bool settled() const { return transfers_.empty(); }
+    bool settled() const { return transfers_.empty() && accesses_ == 0; }
     bool has_unsent() const { return unsent_bytes_ != 0; }
     void send_pieces();
     std::byte* place(RailState& state, std::span<const std::byte> head, std::size_t body_bytes);
     // Both return false for nonsense.
     bool hear_piece(RailState& state, const transport::Packet& packet);
     bool hear_ack(Flow& flow, std::uint32_t pieces);
-    void on_written(Flow& flow);
+    void on_accessed(Flow& flow);
     // Takes up an acknowledgement that had to wait for the rail. Its count was checked when it came.
     void on_idle(Flow& flow) {
         if (std::exchange(flow.lends_piece_, false)) hear_ack(flow, flow.claimed_);
@@ -76,16 +80,19 @@ public:
     std::list<Transfer> discard();
 
 private:
-    transport::Moving write(const transport::Move& move);
+    transport::Moving access(const transport::Move& move, bool gets);
+    bool run() override;
     void complete(std::list<Transfer>::iterator transfer);
     RailState* choose(std::span<const std::unique_ptr<RailState>> rails, Duration now) const;
-    const Piece& cut(Flow& flow, std::size_t flow_count, Duration now);
+    const Piece& cut(RailState& state, std::size_t flow_count, Duration now);
     static std::span<const std::byte> contents(Flow& flow, const Piece& piece);
     bool has_arrived(std::uint64_t serial) const { return serial < all_below_ || beyond_.contains(serial); }
 
     PeerLink& link_;
     LinkContext& context_;
     std::list<Transfer> transfers_;
+    std::size_t accesses_ = 0;  // Those that the flows have.
+    std::list<Transfer> refused_gets_;
     std::deque<std::list<Transfer>::iterator> uncut_;
     std::deque<Piece> taken_back_;
     std::size_t unsent_bytes_ = 0;

@@ -1,14 +1,13 @@
-// The only memory that a provider is ever given. An operation on a shared endpoint cannot be called
-// back, so the program's own memory could not be returned to it when a rail fails.
+// Hawser's own memory, through which datagrams are sent and received.
 #pragma once
 
 #include <rdma/fi_domain.h>
-#include <rdma/fi_endpoint.h>
 
 #include <cstddef>
 #include <deque>
 #include <vector>
 
+#include "base/function_ref.hpp"
 #include "base/mapping.hpp"
 #include "transport/ofi/handle.hpp"
 
@@ -27,15 +26,18 @@ struct Buffer {
 
 class Buffers {
 public:
-    static constexpr std::size_t slab_buffers = 8;
+    // Registers a slab, if the provider asks for that. Returns 0, or why it was refused.
+    using Registrar = FunctionRef<int(std::span<std::byte> slab, Handle<fid_mr>& region)>;
 
-    explicit Buffers(std::size_t capacity) : capacity_(capacity) {}
+    Buffers(std::size_t capacity, std::size_t per_slab, Registrar registrar)
+        : capacity_(capacity), per_slab_(per_slab), registrar_(registrar) {}
 
     std::size_t capacity() const { return capacity_; }  // Of each buffer.
     std::size_t count() const { return all_.size(); }
 
-    // Adds a slab, registered if the provider asks for that. Returns 0, or why it was refused.
-    int grow(const fi_info& description, fid_domain& domain, fid_ep& endpoint);
+    // Adds a slab. Returns 0, or why it was refused.
+    int grow();
+    void deregister();
 
     bool exhausted() const { return free_.empty(); }
     Buffer& take();
@@ -48,6 +50,8 @@ private:
     };
 
     std::size_t capacity_;
+    std::size_t per_slab_;
+    Registrar registrar_;
     std::vector<Slab> slabs_;
     std::deque<Buffer> all_;
     std::vector<Buffer*> free_;

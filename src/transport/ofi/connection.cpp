@@ -9,6 +9,8 @@ using namespace std::chrono_literals;
 
 // A provider that connects again by itself may lose datagrams that it has reported as sent.
 constexpr Duration longest_gap = 3s;
+constexpr Duration test_interval = 500ms;
+constexpr Duration rest_after_failed_rma = 10s;
 constexpr std::size_t most_early_bytes = 64 << 20;
 
 }  // namespace
@@ -20,56 +22,156 @@ Connection::Connection(Module& module, Contact& contact, std::uint64_t key, Peer
       outbox_(module.outbox_),
       contact_(contact),
       key_(key),
-      alias_(alias) {
+      alias_(alias),
+      accesses_(module.services_, *module.device_, module.initiator_, contact) {
     if (identity.dialled_here) outbox_.send_control(contact_, joined(next_segment(Kind::opening)));
 }
 
-Segment Connection::next_segment(Kind kind) { return {key_, alias_, segments_sent_++, 0, 0, kind, 0}; }
+Segment Connection::next_segment(Kind kind) { return module_.segment(key_, alias_, kind, segments_sent_++); }
+
+bool Connection::lends_bodies() const { return module_.device_->has_rma(); }
 
 void Connection::send(const Packet& packet) {
     copy_bytes(outgoing_head_.data(), packet.head.data(), packet.head.size());
-    unsent_ = {{outgoing_head_.data(), packet.head.size()}, packet.body};
+    unsent_ = {
+        {outgoing_head_.data(), packet.head.size()}, packet.body, lends_bodies() ? packet.whole : Bytes()};
     next_kind_ = Kind::start;
     sending_ = true;
     cut();
-    if (sending_) module_.busy_.push_back(this);
+    owes_idle_ |= sending_;
+    if (sending_) module_.on_busy(*this);
 }
 
 bool Connection::cut() {
     bool moved = false;
-    while (Buffer* buffer = sending_ ? outbox_.take(contact_) : nullptr) {
-        Segment segment = next_segment(std::exchange(next_kind_, Kind::more));
-        const Bytes head = std::exchange(unsent_.head, {});
-        segment.head_bytes = static_cast<std::uint16_t>(head.size());
-        segment.body_bytes = static_cast<std::uint32_t>(unsent_.body.size());
-        const std::size_t before_body = sizeof segment + head.size();
-        const std::size_t part = std::min(unsent_.body.size(), outbox_.buffer_bytes() - before_body);
-        std::memcpy(buffer->bytes, &segment, sizeof segment);
-        copy_bytes(buffer->bytes + sizeof segment, head.data(), head.size());
-        copy_bytes(buffer->bytes + before_body, unsent_.body.data(), part);
-        buffer->length = before_body + part;
-        unsent_.body = unsent_.body.subspan(part);
-        sending_ = !unsent_.body.empty();
+    for (; owed_taken_ || (sending_ && !lent_); moved = true) {
+        Buffer* const buffer = outbox_.take(contact_);
+        if (!buffer) break;
+        fill(*buffer);
         outbox_.send(*buffer);
-        moved = true;
     }
     return moved;
 }
 
-bool Connection::resume() {
-    if (closed_) return false;
-    const bool moved = cut();
-    if (sending_)
-        module_.busy_.push_back(this);
-    else
-        listener_->on_idle();
-    return moved;
+// With the next segment.
+void Connection::fill(Buffer& buffer) {
+    Segment segment = next_segment(Kind::taken);
+    Bytes head;
+    Bytes payload;
+    std::optional<Loan> loan;
+    if (owed_taken_) {
+        segment.body_bytes = *std::exchange(owed_taken_, std::nullopt);
+    } else {
+        head = std::exchange(unsent_.head, {});
+        segment.kind = std::exchange(next_kind_, Kind::more);
+        segment.head_bytes = static_cast<std::uint8_t>(head.size());
+        segment.body_bytes = static_cast<std::uint32_t>(unsent_.body.size());
+        if (!unsent_.whole.empty() && unsent_.body.size() >= module_.smallest_read_)
+            loan = lend(module_.device_->registry(), *module_.device_, unsent_.body, unsent_.whole);
+        if (loan) {
+            segment.kind = Kind::read_request;
+            payload = std::as_bytes(std::span(&loan->request, 1));
+            lent_ = std::move(loan->pin);
+            next_test_ = {};
+        } else {
+            payload = unsent_.body.first(
+                std::min(unsent_.body.size(), outbox_.buffer_bytes() - sizeof segment - head.size()));
+            unsent_ = {{}, unsent_.body.subspan(payload.size())};
+            sending_ = !unsent_.body.empty();
+        }
+    }
+    std::memcpy(buffer.bytes, &segment, sizeof segment);
+    copy_bytes(buffer.bytes + sizeof segment, head.data(), head.size());
+    copy_bytes(buffer.bytes + sizeof segment + head.size(), payload.data(), payload.size());
+    buffer.length = sizeof segment + head.size() + payload.size();
 }
 
+bool Connection::may_start_rma() const {
+    return module_.initiator_.usable() &&
+           (contact_.no_rma_until == Duration{} || module_.services_.clock.now() >= contact_.no_rma_until);
+}
+
+// A provider that stands on sockets could deliver a write long after its rail had failed and it had been sent
+// again, and so undo a later one.
+bool Connection::access(const RdmaAccess& access) {
+    if (access.remote.family != family_number || access.remote.module != identity_.far_end || access.source ||
+        (!access.reads && module_.on_sockets_) || !may_start_rma())
+        return false;
+    accesses_.add({access, {}});
+    module_.on_busy(*this);
+    return true;
+}
+
+bool Connection::resume() {
+    bool moved = false;
+    for (; const auto access = accesses_.take_ended(); moved = true) end_access(*access);
+    if (closed_) return true;
+    if (!accesses_.empty()) accesses_.advance();
+    moved |= cut();
+    if (lent_ || !accesses_.empty()) test_path();
+    if (!idle() || !std::exchange(owes_idle_, false)) return moved;
+    listener_->on_idle();
+    return true;
+}
+
+// While RMA is awaited, nothing else may be sent that would show the path to have failed.
+void Connection::test_path() {
+    const Duration now = module_.services_.clock.now();
+    if (now < next_test_) return;
+    if (std::exchange(next_test_, now + test_interval) != Duration{} && !contact_.listed)
+        outbox_.send_control(contact_, joined(module_.segment(key_, alias_, Kind::ping)));
+}
+
+// A body that could not be read is asked for again, as datagrams.
+void Connection::end_access(const AccessQueue::Access& access) {
+    if (access.error != 0) contact_.no_rma_until = module_.services_.clock.now() + rest_after_failed_rma;
+    if (!access.for_packet)
+        return access.error == 0 ? listener_->on_accessed()
+                                 : fail(module_.device_->library().describe("RMA", access.error));
+    reading_ = false;
+    const std::size_t taken = access.error == 0 ? access.wanted.local.size() : 0;
+    owed_taken_ = taken;
+    cut();  // The sender is told first, since delivering may take long.
+    count_arrived(taken);
+}
+
+bool Connection::hear_read_request(const Segment& segment, Bytes rest) {
+    const auto request = read_front<ReadRequest>(rest.subspan(segment.head_bytes));
+    const std::size_t room = arriving() ? missing().size() : segment.body_bytes;
+    if (!request || request->bytes == 0 || request->bytes > room || owed_taken_) return false;
+    if (!arriving() && !begin_packet(rest.first(segment.head_bytes), segment.body_bytes, {})) return false;
+    if (closed_) return true;
+    module_.on_busy(*this);
+    reading_ = may_start_rma();
+    const std::span<std::byte> target = missing().first(request->bytes);
+    if (reading_)
+        accesses_.add({{true, target, {request->address, request->key, family_number, 0}},
+                       placed() ? request->around(target, 0) : Bytes(),
+                       true});
+    else
+        owed_taken_ = 0;
+    return true;
+}
+
+bool Connection::hear_taken(std::size_t bytes) {
+    if (!lent_ || bytes > lent_.bytes()) return false;
+    if (bytes < lent_.bytes()) unsent_.whole = {};
+    lent_ = {};
+    unsent_.body = unsent_.body.subspan(bytes);
+    sending_ = !unsent_.body.empty();
+    // At once, since the acknowledgement that follows may end the message.
+    if (idle() && std::exchange(owes_idle_, false)) listener_->on_idle();
+    return true;
+}
+
+// A read that the peer has begun may go on for a while, but its bytes reach nobody: the peer closes its rail
+// before it takes the packet from another.
 void Connection::close(Parting parting) {
     closed_ = true;
     listener_ = nullptr;
-    const bool gentle = parting == Parting::gentle && idle();
+    const bool gentle = parting == Parting::gentle && !busy();
+    accesses_.clear();
+    if (lent_) std::exchange(lent_, {}).withdraw();
     if (!gentle) outbox_.write_off(contact_);
     if (!far_end_closed_)
         outbox_.send_control(contact_, joined(next_segment(gentle ? Kind::end : Kind::reset)));
@@ -86,6 +188,7 @@ void Connection::fail(std::string_view reason) {
 
 void Connection::hear(const Segment& segment, Bytes rest) {
     if (segment.kind == Kind::reset) return hear_close();
+    if (segment.kind == Kind::ping) return;
     if (segment.number != segments_heard_) return keep(segment, rest);
     bool sensible = hear_in_order(segment, rest);
     while (sensible && !closed_ && !early_.empty()) {
@@ -116,14 +219,15 @@ void Connection::keep(const Segment& segment, Bytes rest) {
 
 bool Connection::hear_in_order(const Segment& segment, Bytes rest) {
     ++segments_heard_;
-    if (started() == (segment.kind == Kind::opening)) return false;
+    if (started() == (segment.kind == Kind::opening) || segment.head_bytes > rest.size()) return false;
     switch (segment.kind) {
         case Kind::opening: module_.offer(peer(), *this); return true;
         case Kind::start:
-            return segment.head_bytes <= rest.size() &&
-                   begin_packet(rest.first(segment.head_bytes), segment.body_bytes,
+            return begin_packet(rest.first(segment.head_bytes), segment.body_bytes,
                                 rest.subspan(segment.head_bytes));
-        case Kind::more: return continue_packet(rest);
+        case Kind::more: return !reading_ && continue_packet(rest);
+        case Kind::read_request: return !reading_ && hear_read_request(segment, rest);
+        case Kind::taken: return hear_taken(segment.body_bytes);
         case Kind::end: hear_close(); return true;
         default: return false;
     }

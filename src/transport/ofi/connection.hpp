@@ -1,18 +1,20 @@
 // A rail made of datagrams: packets are cut into numbered segments, and put together again in order.
+// A large body is read in place instead.
 #pragma once
 
 #include <array>
 #include <map>
 #include <vector>
 
-#include "transport/ofi/outbox.hpp"
+#include "transport/ofi/access_queue.hpp"
 #include "transport/ofi/wire.hpp"
+#include "transport/remote_read.hpp"
 
 namespace hawser::transport::ofi {
 
 class Module;
 
-class Connection final : public RailBase {
+class Connection final : public RailBase, public Link<Connection> {
 public:
     // `alias` is what the peer calls this process.
     Connection(Module& module, Contact& contact, std::uint64_t key, PeerId alias,
@@ -21,14 +23,20 @@ public:
 
     bool idle() const override { return !sending_; }
     void send(const Packet& packet) override;
+    bool access(const RdmaAccess& access) override;
+    bool lends_bodies() const override;
     void close(Parting parting) override;
 
     std::uint64_t key() const { return key_; }
     PeerId peer() const { return contact_.peer; }
+    const Contact& contact() const { return contact_; }
     bool started() const { return listener_ != nullptr; }
 
-    // Goes on with a packet that found too few buffers. True if it got anywhere.
+    // Goes on with what found too few buffers, or was left to RMA. True if it got anywhere.
     bool resume();
+    // Whether it must be resumed again.
+    bool busy() const { return sending_ || owed_taken_ || !accesses_.empty(); }
+    bool starts_rma() const { return !accesses_.empty(); }
     void hear(const Segment& segment, std::span<const std::byte> rest);
     void fail(std::string_view reason);
 
@@ -41,6 +49,12 @@ private:
 
     Segment next_segment(Kind kind);
     bool cut();
+    void fill(Buffer& buffer);
+    void test_path();
+    bool may_start_rma() const;
+    void end_access(const AccessQueue::Access& access);
+    bool hear_read_request(const Segment& segment, Bytes rest);
+    bool hear_taken(std::size_t bytes);
     void hear_close();
     void keep(const Segment& segment, Bytes rest);
     bool hear_in_order(const Segment& segment, Bytes rest);
@@ -58,6 +72,13 @@ private:
     Kind next_kind_ = Kind::start;
     std::array<std::byte, largest_packet_head> outgoing_head_{};
     Packet unsent_;
+    bool owes_idle_ = false;
+    Pin lent_;  // The front of the unsent body, while the peer reads it.
+    Duration next_test_{};
+
+    AccessQueue accesses_;
+    bool reading_ = false;  // The body of the arriving packet.
+    std::optional<std::uint32_t> owed_taken_;
 
     std::uint32_t segments_heard_ = 0;
     std::map<std::uint32_t, Early> early_;

@@ -1,77 +1,76 @@
-// One reliable-datagram endpoint, with its queue, its table of addresses and its buffers.
+// One adapter: its domain, the endpoint that peers know it by, and the buffers of that.
 #pragma once
 
 #include <span>
 #include <string>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "transport/ofi/buffers.hpp"
+#include "transport/ofi/endpoint.hpp"
 #include "transport/ofi/provider.hpp"
+#include "transport/registry.hpp"
 
 namespace hawser::transport::ofi {
 
-struct Completion {
-    Buffer* buffer;
-    int error;  // 0 if it went well.
-};
-
-class Device {
+class Device final : public MemoryDomain {
 public:
     // The fault is no_memory if too little could be registered.
     static Result<std::unique_ptr<Device>> open(const Library& library, Description description,
-                                                const Clock& clock);
-    Device(const Library& library, Description description, const Clock& clock);
+                                                Services& services, Registry& registry,
+                                                FunctionRef<void()> on_readable);
+    Device(const Library& library, Description description, Services& services, Registry& registry);
+    virtual ~Device();
 
-    const Library& library() const { return library_; }
+    const Library& library() const { return domain_.library; }
     const fi_info& description() const { return *description_; }
-    const std::string& address() const { return address_; }
-    Result<fi_addr_t> resolve(const std::string& address);
+    const Domain& domain() const { return domain_; }
+    Endpoint& endpoint() const { return *endpoint_; }
+    Registry& registry() const { return registry_; }
+    bool demands(int mr_mode) const { return (description_->domain_attr->mr_mode & mr_mode) == mr_mode; }
+    // Whether a second endpoint can read and write peers' memory. See initiator.hpp.
+    bool has_rma() const {
+        return (description_->caps & FI_RMA) != 0 && !demands(FI_MR_LOCAL | FI_MR_ENDPOINT);
+    }
+    std::unique_ptr<MemoryKeys> register_pages(const Extent& pages, Writers writers) override;
 
     std::size_t buffer_bytes() const { return buffers_.capacity(); }
     // Null is busy. Past a modest total, only an `urgent` request gets a buffer that does not exist yet.
     Buffer* take(bool urgent);
     void give(Buffer& buffer) { buffers_.give(buffer); }
 
-    // Returns 0, -FI_EAGAIN or an error.
+    // These return 0, -FI_EAGAIN or an error. An injected buffer is free at once, and gets no completion.
     long send(Buffer& buffer, fi_addr_t destination);
-    // Hands back a buffer that has received something.
-    void recycle(Buffer& buffer) { unposted_.push_back(&buffer); }
+    long inject(const Buffer& buffer, fi_addr_t destination);
+    std::size_t largest_injection() const { return description_->tx_attr->inject_size; }
 
-    // What has completed since the last call. This is also what makes the provider work.
-    std::span<const Completion> collect();
-    // Not empty once the endpoint is of no more use.
-    const std::string& failure() const { return failure_; }
-
-    // Readable on any event that follows a successful prepare_to_sleep(); or -1 if there is no such thing.
-    int descriptor() const { return descriptor_; }
-    // False if there is work to collect first.
-    bool prepare_to_sleep();
+    std::span<const Endpoint::Event> collect() {
+        post_receives();
+        return endpoint_->collect();
+    }
+    // The datagram that a receive's event tells of, if any. It is valid until the next collect().
+    std::span<const std::byte> receive(const Endpoint::Event& event);
+    bool prepare_to_sleep() {
+        post_receives();
+        return endpoint_->prepare_to_sleep();
+    }
 
 private:
-    Result<> open_endpoint();
-    int open_queue();
+    Result<> start(FunctionRef<void()> on_readable);
     Result<> make_buffers();
-    int grow() { return buffers_.grow(*description_, *domain_, *endpoint_); }
+    int register_region(std::span<std::byte> memory, std::uint64_t access, Handle<fid_mr>& region);
+    int register_slab(std::span<std::byte> slab, Handle<fid_mr>& region);
+    bool receives_many() const { return landings_.count() != 0; }
     void post_receives();
-    void collect_error();
 
-    Library library_;
     Description description_;
-    const Clock& clock_;
-    Handle<fid_fabric> fabric_;
-    Handle<fid_domain> domain_;
-    Handle<fid_av> addresses_;
-    Handle<fid_cq> queue_;
+    Services& services_;
+    Registry& registry_;
+    Domain domain_;
     Buffers buffers_;
-    Handle<fid_ep> endpoint_;  // Closed before the buffers that it may be using.
-
-    std::string address_;
-    int descriptor_ = -1;
+    Buffers landings_;                    // Each takes many datagrams, where the provider can do that.
+    std::unique_ptr<Endpoint> endpoint_;  // Closed before the buffers that it may be using.
     Duration no_growth_until_{};
     std::vector<Buffer*> unposted_;
-    std::vector<Completion> completions_;
-    std::string failure_;
 };
 
 }  // namespace hawser::transport::ofi

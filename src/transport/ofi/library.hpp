@@ -7,6 +7,7 @@
 #include <csignal>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/result.hpp"
 
@@ -26,19 +27,34 @@ struct Library {
     decltype(&fi_strerror) error_text;
 };
 
-// Lives while the library is loaded and its endpoint is opened. Left alone, providers and the libraries
-// that they link take over fatal signals, start threads that accept any signal, and patch libc to learn
-// of freed memory.
-class Quarantine {
+// Lives while an endpoint is opened. Left alone, providers and the libraries that they link take over fatal
+// signals, and start threads that accept any signal.
+class SignalQuarantine {
 public:
-    Quarantine();
-    Quarantine(Quarantine&&) = delete;
-    ~Quarantine();
+    SignalQuarantine();
+    SignalQuarantine(SignalQuarantine&&) = delete;
+    ~SignalQuarantine();
 
 private:
     std::array<struct sigaction, NSIG> actions_{};
     sigset_t mask_{};
-    std::optional<std::string> monitor_;
+};
+
+// Lives while the library starts, and sets the variables that it then reads. Left alone, it would patch libc
+// to learn of freed memory.
+class Quarantine : SignalQuarantine {
+public:
+    // If `wants_cache`, the library keeps registrations, provided that the kernel reports freed memory.
+    explicit Quarantine(bool wants_cache = false);
+    ~Quarantine();
+
+    bool library_caches() const { return library_caches_; }
+
+private:
+    void set(const char* name, const char* value);
+
+    std::vector<std::pair<const char*, std::optional<std::string>>> earlier_values_;
+    bool library_caches_;
 };
 
 }  // namespace hawser::transport::ofi

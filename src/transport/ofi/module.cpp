@@ -4,6 +4,8 @@
 #include <rdma/fi_errno.h>
 #include <sched.h>
 
+#include "job/wire.hpp"
+
 namespace hawser::transport::ofi {
 namespace {
 
@@ -15,38 +17,58 @@ constexpr Duration longest_drain = 500ms;
 // ofi_rxm 1.17 can crash if its endpoint is closed with something unread.
 constexpr Duration closing_quiet = 5ms;
 constexpr int closing_polls = 32;
+constexpr std::size_t smallest_read_by_adapter = 64 << 10;
+constexpr std::size_t smallest_read_by_sockets = 256 << 10;
 
 }  // namespace
 
-Module::Module(Services& services, Directory& directory, Device& device)
-    : ModuleBase(services, directory, 0), device_(device), outbox_(services, device) {
-    const fi_info& description = device.description();
+Module::Module(Services& services, Directory& directory, std::unique_ptr<Device> device, std::uint32_t index,
+               FunctionRef<void()> on_readable)
+    : ModuleBase(services, directory, index),
+      device_(std::move(device)),
+      outbox_(services, *device_),
+      on_sockets_(stands_on_sockets(device_->description())),
+      smallest_read_(on_sockets_ ? smallest_read_by_sockets : smallest_read_by_adapter),
+      initiator_(services, *device_, on_readable) {
+    const fi_info& description = device_->description();
     name_ = fmt::format("ofi:{}", description.domain_attr->name);
     kind_ = fmt::format("{} {} ", description.fabric_attr->prov_name, description.addr_format);
 }
 
+std::unique_ptr<Registration> Module::register_memory(std::span<const std::byte> memory,
+                                                      Registration::Use use) {
+    if (failed_ || !has_rdma()) return nullptr;
+    return device_->registry().register_all(*device_, memory, use, *this, {0, 0, family_number, index_});
+}
+
+Result<std::pair<std::uint8_t, std::string>> Module::counterpart(PeerId peer) const {
+    if (failed_) return Error{Fault::system, device_->endpoint().failure()};
+    const auto cards = job::decode<std::vector<std::string>>(directory_.card(peer));
+    if (!cards || cards->empty()) return Error{Fault::invalid, "it has no libfabric address"};
+    const auto module = static_cast<std::uint8_t>(index_ % cards->size());
+    if (!(*cards)[module].starts_with(kind_))
+        return Error{Fault::invalid, "it uses another provider, or another kind of address"};
+    return std::pair(module, (*cards)[module].substr(kind_.size()));
+}
+
 Prospect Module::reach(PeerId peer) {
-    if (failed_) return NotByMe{device_.failure()};
-    const std::string_view card = directory_.card(peer);
-    if (card.empty()) return NotByMe{"it has no libfabric address"};
-    if (!card.starts_with(kind_)) return NotByMe{"it uses another provider, or another kind of address"};
+    if (const auto far = counterpart(peer); !far) return NotByMe{far.error().message};
     return Dialable{};
 }
 
-Result<Contact*> Module::contact_for(PeerId peer) {
-    if (const auto known = contacts_.find(peer); known != contacts_.end()) return &known->second;
-    if (const Prospect prospect = reach(peer); const auto* refusal = std::get_if<NotByMe>(&prospect))
-        return Error{Fault::peer_failed, refusal->reason};
-    const auto address = device_.resolve(std::string(directory_.card(peer).substr(kind_.size())));
-    if (!address) return address.error();
-    return &contacts_.emplace(peer, Contact{peer, *address}).first->second;
+Result<Contact*> Module::contact_for(PeerId peer, std::uint8_t module, const std::string& address) {
+    if (const auto known = contacts_.find({peer, module}); known != contacts_.end()) return &known->second;
+    const auto resolved = device_->endpoint().resolve(address);
+    if (!resolved) return resolved.error();
+    return &contacts_.emplace(std::pair(peer, module), Contact{peer, address, *resolved}).first->second;
 }
 
 Dialling Module::dial(PeerId peer) {
-    if (failed_) return {Dialling::State::unanswered, device_.failure()};
-    const auto contact = contact_for(peer);
+    const auto far = counterpart(peer);
+    const auto contact = far ? contact_for(peer, far->first, far->second) : far.error();
     if (!contact) return {Dialling::State::unanswered, contact.error().message};
     Attempt& attempt = calls_[peer];
+    attempt.contact = *contact;
     if ((*contact)->connected && attempt.outcome.state == Dialling::State::connecting)
         attempt.outcome.state = Dialling::State::unanswered;
     const Duration now = services_.clock.now();
@@ -64,45 +86,58 @@ Dialling Module::dial(PeerId peer) {
 }
 
 void Module::greet(Contact& contact, Kind kind, const Greeting& greeting) {
-    outbox_.send_control(contact, joined(Segment{magic, contact.peer, 0, 0, 0, kind, 0}, greeting));
+    outbox_.send_control(
+        contact, joined(segment(magic, contact.peer, kind), greeting) + device_->endpoint().address());
 }
 
-bool Module::poll() {
+bool Module::poll(bool thorough) {
     if (failed_) return false;
     closed_.clear();
-    const std::span<const Completion> completions = device_.collect();
-    for (const Completion& completion : completions) {
-        if (completion.buffer->destination) {
-            outbox_.complete(completion);
-            continue;
-        }
-        // A failed receive has no sender to blame. Its rail will show a gap.
-        if (completion.error == 0) hear({completion.buffer->bytes, completion.buffer->length});
-        device_.recycle(*completion.buffer);
+    const std::span<const Endpoint::Event> events = device_->collect();
+    for (const Endpoint::Event& event : events) {
+        auto* const buffer = static_cast<Buffer*>(event.entry.op_context);
+        buffer->destination ? outbox_.complete(*buffer, event.error) : hear(device_->receive(event));
     }
-    bool happened = !completions.empty();
+    bool happened = !events.empty();
     if (outbox_.has_waiting()) happened |= outbox_.retry();
+    if (thorough) happened |= initiator_.poll();
     if (!busy_.empty()) happened |= resume_busy();
     if (outbox_.has_losses()) {
         happened = true;
         for (const Loss& loss : outbox_.take_losses()) report(loss);
     }
-    if (device_.failure().empty()) return happened;
+    if (device_->endpoint().failure().empty()) return happened;
     failed_ = true;
-    listener_->on_module_error(*this, device_.failure());
+    listener_->on_module_error(*this, device_->endpoint().failure());
     return true;
 }
 
 bool Module::resume_busy() {
-    bool moved = false;
-    resuming_.clear();
-    resuming_.swap(busy_);
-    for (Connection* connection : resuming_) moved |= connection->resume();
+    List<Connection, Connection> turn;
+    bool awaits_rma = false;
+    while (Connection* connection = busy_.pop_front()) {
+        awaits_rma |= connection->starts_rma();
+        turn.push_back(*connection);
+    }
+    bool moved = awaits_rma && initiator_.poll();
+    while (Connection* connection = turn.pop_front()) {
+        moved |= connection->resume();
+        if (connection->started() && connection->busy()) on_busy(*connection);
+    }
     return moved;
 }
 
+bool Module::prepare_to_sleep() {
+    if (failed_) return true;
+    if (Endpoint* second = initiator_.endpoint(); second && !second->prepare_to_sleep()) {
+        initiator_.poll();
+        return false;
+    }
+    return device_->prepare_to_sleep();
+}
+
 void Module::report(const Loss& loss) {
-    const std::string reason = device_.library().describe("sending", loss.error);
+    const std::string reason = device_->library().describe("sending", loss.error);
     if (const auto rail = connections_.find(loss.key); rail != connections_.end())
         return rail->second->fail(reason);
     const auto attempt = calls_.find(loss.peer);
@@ -117,29 +152,31 @@ void Module::report(const Loss& loss) {
 
 void Module::hear(std::span<const std::byte> datagram) {
     const auto segment = read_front<Segment>(datagram);
-    if (!segment) return;
-    datagram = datagram.subspan(sizeof(Segment));
+    if (!segment || segment->padding > datagram.size() - sizeof(Segment)) return;
+    datagram = datagram.subspan(sizeof(Segment), datagram.size() - sizeof(Segment) - segment->padding);
     if (segment->key == magic) {
         const auto greeting = read_front<Greeting>(datagram);
-        if (greeting && segment->kind == Kind::hello) hear_hello(*greeting, segment->alias);
+        if (greeting && segment->kind == Kind::hello)
+            hear_hello(*segment, *greeting, datagram.subspan(sizeof(Greeting)));
         if (greeting && segment->kind == Kind::answer) hear_answer(*greeting, segment->alias);
     } else if (const auto found = connections_.find(segment->key); found != connections_.end()) {
         found->second->hear(*segment, datagram);
     } else if (segment->kind != Kind::reset && segment->kind != Kind::end) {
         // The sender has missed the close, and would otherwise never learn of it.
-        if (const auto sender = contacts_.find(segment->alias); sender != contacts_.end())
-            outbox_.send_control(sender->second, joined(Segment{segment->key, {}, 0, 0, 0, Kind::reset, 0}));
+        if (const auto sender = contacts_.find({segment->alias, segment->module}); sender != contacts_.end())
+            outbox_.send_control(sender->second, joined(this->segment(segment->key, {}, Kind::reset)));
     }
 }
 
-void Module::hear_hello(const Greeting& hello, PeerId alias) {
+void Module::hear_hello(const Segment& segment, const Greeting& hello, std::span<const std::byte> address) {
     const auto handshake = hello.call.answer(directory_, magic, hello.message, terms());
     const auto peer = handshake ? directory_.admit(hello.call.dialler) : std::nullopt;
     if (!peer) return;
-    const auto contact = contact_for(*peer);
+    const auto contact =
+        contact_for(*peer, segment.module, {reinterpret_cast<const char*>(address.data()), address.size()});
     if (!contact) return;
 
-    if (const auto earlier = callers_.find(*peer); earlier != callers_.end()) {
+    if (const auto earlier = callers_.find(*contact); earlier != callers_.end()) {
         if (earlier->second.answer.message.dialler == hello.message.dialler)
             return greet(**contact, Kind::answer, earlier->second.answer);
         // The peer has given that call up. Its connection is closed, unless it has become a rail.
@@ -147,9 +184,9 @@ void Module::hear_hello(const Greeting& hello, PeerId alias) {
         if (unused != connections_.end() && !unused->second->started())
             unused->second->close(Parting::abrupt);
     }
-    const Connection& connection = connect(**contact, hello.call, *handshake, alias);
+    const Connection& connection = connect(**contact, hello.call, *handshake, segment.alias);
     const Caller& caller =
-        callers_[*peer] = {{hello.call, handshake->say(job::Handshake::Step::answer)}, connection.key()};
+        callers_[*contact] = {{hello.call, handshake->say(job::Handshake::Step::answer)}, connection.key()};
     greet(**contact, Kind::answer, caller.answer);
 }
 
@@ -161,7 +198,7 @@ void Module::hear_answer(const Greeting& answer, PeerId alias) {
         !attempt->second.handshake.hear(job::Handshake::Step::answer, answer.message))
         return;
     Connection& connection =
-        connect(contacts_.at(attempt->first), attempt->second.call, attempt->second.handshake, alias);
+        connect(*attempt->second.contact, attempt->second.call, attempt->second.handshake, alias);
     calls_.erase(attempt);
     offer(connection.peer(), connection);
 }
@@ -175,9 +212,9 @@ Connection& Module::connect(Contact& contact, const Call& call, const job::Hands
 }
 
 void Module::on_closed(Connection& connection) {
-    std::erase(busy_, &connection);
+    connection.unlink();
     // A repeated hello must not be answered with the key of a rail that is gone.
-    if (const auto caller = callers_.find(connection.peer());
+    if (const auto caller = callers_.find(&connection.contact());
         caller != callers_.end() && caller->second.key == connection.key())
         callers_.erase(caller);
     closed_.push_back(std::move(connections_.extract(connection.key()).mapped()));
@@ -186,14 +223,14 @@ void Module::on_closed(Connection& connection) {
 void Module::drain() {
     Duration heard_at = services_.clock.now();
     const Duration deadline = heard_at + longest_drain;
-    for (int quiet_polls = 0; device_.failure().empty(); ++quiet_polls) {
+    for (int quiet_polls = 0; device_->endpoint().failure().empty(); ++quiet_polls) {
         sched_yield();
         const Duration now = services_.clock.now();
-        for (const Completion& completion : device_.collect()) {
-            if (completion.buffer->destination)
-                outbox_.complete(completion);
+        for (const Endpoint::Event& event : device_->collect()) {
+            if (auto* const buffer = static_cast<Buffer*>(event.entry.op_context); buffer->destination)
+                outbox_.complete(*buffer, event.error);
             else
-                device_.recycle(*completion.buffer);
+                device_->receive(event);
             heard_at = now;
             quiet_polls = 0;
         }

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 
-#include "transport/devices.hpp"
+#include "job/devices.hpp"
+#include "job/wire.hpp"
 #include "transport/idleness.hpp"
 #include "transport/ofi/module.hpp"
 
@@ -16,51 +18,84 @@ using namespace std::chrono_literals;
 constexpr Duration shortest_nap = 1ms;
 constexpr Duration longest_nap = 10ms;
 constexpr int quiet_per_nap = 8;
+// A nap would end each wait late, at every level of a collective. So where the provider has no descriptor, a
+// rank with a core of its own keeps polling, until it has been idle for so long that a nap no longer matters.
+constexpr Duration longest_vigil = 10s;
+
+// Linux copies pinned pages at fork() from 5.12 on.
+Registry::Pinning pinning_for(const fi_info& description, bool library_caches) {
+    if (stands_on_sockets(description)) return Registry::Pinning::cheap;
+    utsname kernel{};
+    if (uname(&kernel) != 0 || strverscmp(kernel.release, "5.12") < 0) return Registry::Pinning::unsafe;
+    return library_caches ? Registry::Pinning::cheap : Registry::Pinning::costly;
+}
 
 class Ofi final : public Family, private Source {
 public:
-    Ofi(Services& services, Directory& directory, std::unique_ptr<Device> device, bool secondary)
+    Ofi(Services& services, const fi_info& first, bool library_caches, bool secondary)
         : services_(services),
-          device_(std::move(device)),
-          module_(std::make_unique<Module>(services, directory, *device_)),
+          registry_(services, stands_on_sockets(first) ? Budget{} : Budget::of_process(services.settings),
+                    pinning_for(first, library_caches)),
           secondary_(secondary) {
-        watched_ = device_->descriptor() >= 0 &&
-                   services.progress.wait_set().watch(device_->descriptor(),
-                                                      FunctionRef<void()>::to<&Ofi::on_readable>(*this));
         services.progress.add(*this);
     }
 
     ~Ofi() override {
         services_.progress.remove(*this);
-        unwatch();
-        module_->drain();
+        for (const auto& module : modules_) module->drain();
     }
 
-    std::string card() const override { return module_->card(); }
-    std::vector<Network*> modules() const override { return {module_.get()}; }
+    Result<> add(const Library& library, Description description, Directory& directory) {
+        const auto woken = FunctionRef<void()>::to<&Ofi::on_readable>(*this);
+        auto device = Device::open(library, std::move(description), services_, registry_, woken);
+        if (!device) return device.error();
+        modules_.push_back(std::make_unique<Module>(services_, directory, std::move(*device),
+                                                    static_cast<std::uint32_t>(modules_.size()), woken));
+        return {};
+    }
+
+    std::string card() const override {
+        std::vector<std::string> cards;
+        cards.reserve(modules_.size());
+        for (const auto& module : modules_) cards.push_back(module->card());
+        return job::encode(cards);
+    }
+    std::vector<Network*> modules() const override { return networks_of(modules_); }
 
 private:
     bool poll() override {
         const bool rests = secondary_ && !armed_ && idleness_.rests(services_.clock);
-        const bool happened = !rests && serve();
+        const bool happened = !rests && serve(false);
         return std::exchange(must_not_sleep_, false) || happened;
     }
 
-    bool serve() {
-        const bool happened = module_->poll();
-        idleness_.note_poll(happened);
+    bool serve(bool thorough) {
+        bool happened = false;
+        for (const auto& module : modules_) happened |= module->poll(thorough);
+        idleness_.note_poll(happened || any(&Module::has_work));
         stirred_ |= happened;
-        if (module_->failed()) unwatch();
         return happened;
+    }
+
+    bool any(bool (Module::*test)() const) const {
+        return std::ranges::any_of(modules_, [&](const auto& module) { return (*module.*test)(); });
+    }
+
+    bool prepare_to_sleep() {
+        bool ready = true;
+        for (const auto& module : modules_) ready &= module->prepare_to_sleep();
+        return ready;
     }
 
     void arm() override {
         armed_ = true;
-        if (module_->failed()) return;
-        must_not_sleep_ = !device_->prepare_to_sleep();
         const Duration now = services_.clock.now();
         if (std::exchange(stirred_, false)) quiet_since_ = now;
-        if (!watched_ || module_->has_work())
+        const bool blind = !std::ranges::all_of(modules_, &Module::wakes);
+        const Progress& progress = services_.progress;
+        must_not_sleep_ = !prepare_to_sleep() || (blind && progress.has_poller() && !progress.crowded() &&
+                                                  now - quiet_since_ < longest_vigil);
+        if (blind || any(&Module::has_work))
             alarm_.run_within(std::clamp((now - quiet_since_) / quiet_per_nap, shortest_nap, longest_nap));
     }
 
@@ -71,24 +106,19 @@ private:
 
     // Reading the queue does not make the descriptor unreadable again; preparing to sleep does.
     void on_readable() {
-        if (!serve()) device_->prepare_to_sleep();
-    }
-
-    void unwatch() {
-        if (std::exchange(watched_, false)) services_.progress.wait_set().forget(device_->descriptor());
+        if (!serve(true)) prepare_to_sleep();
     }
 
     static void end_nap(Ofi&) {}  // A poll follows every sleep.
 
     Services& services_;
-    std::unique_ptr<Device> device_;
-    std::unique_ptr<Module> module_;
+    Registry registry_;
+    std::vector<std::unique_ptr<Module>> modules_;
     bool secondary_;
-    bool watched_ = false;
     bool armed_ = false;
     bool must_not_sleep_ = false;
     Idleness idleness_;
-    bool stirred_ = false;  // Something has happened since it was last armed.
+    bool stirred_ = true;  // Something has happened since it was last armed.
     Duration quiet_since_{};
     Timer alarm_{services_.progress.timers(), FunctionRef<void()>::to<&Ofi::end_nap>(*this)};
 };
@@ -105,32 +135,34 @@ void report_locked_memory(Services& services, const Error& error) {
 }  // namespace
 
 OpenedFamily open_over(const Library& library, Services& services, Directory& directory,
-                       const Circumstances& given) {
+                       const Circumstances& given, bool library_caches) {
     const auto selection = Selection::parse(services.settings.interfaces);
     if (!selection) return selection.error();
     const std::string& provider = services.settings.ofi_provider;
-    auto description = choose_provider(library, *selection,
-                                       {.provider = provider,
-                                        .only_native = given.choice != Chosen::by_name && provider.empty(),
-                                        .one_host = given.one_host,
-                                        .turn = static_cast<std::uint64_t>(directory.self().rank)});
-    if (!description) return description.error();
-    auto device = Device::open(library, std::move(*description), services.clock);
-    if (!device) return device.error();
-    return OpenedFamily(std::make_unique<Ofi>(services, directory, std::move(*device), given.secondary()));
+    auto adapters = choose_adapters(library, *selection,
+                                    {provider, given.choice != Chosen::by_name && provider.empty(), given});
+    if (!adapters) return adapters.error();
+    auto family = std::make_unique<Ofi>(services, *adapters->front(), library_caches, given.secondary());
+    Result<> added;
+    for (Description& adapter : *adapters) added = family->add(library, std::move(adapter), directory);
+    if (family->modules().empty()) return added.error();
+    return OpenedFamily(std::move(family));
 }
 
 OpenedFamily open(Services& services, Directory& directory, const Circumstances& given,
                   std::string& why_not) {
     const bool has_provider = !services.settings.ofi_provider.empty();
     const bool named = given.choice == Chosen::by_name;
-    if (!named && !has_provider && !has_ofi_device()) {
+    if (!named && !has_provider && !job::has_ofi_device()) {
         why_not = "this host has no Slingshot, EFA or Omni-Path adapter, and no setting asks for it";
         return OpenedFamily(nullptr);
     }
-    const Quarantine quarantine;
+    // Slingshot's provider registers the buffer of every send and receive by itself.
+    const Quarantine quarantine(services.settings.registration_cache && job::has_slingshot_device());
     const auto library = Library::load();
-    OpenedFamily opened = library ? open_over(*library, services, directory, given) : library.error();
+    OpenedFamily opened = library
+                              ? open_over(*library, services, directory, given, quarantine.library_caches())
+                              : library.error();
     if (opened) return opened;
     const Error& error = opened.error();
     const bool shortage = error.fault == Fault::no_memory;

@@ -1,4 +1,4 @@
-// One process's libfabric: one endpoint on one device, and how a waiting rank sleeps on it.
+// One process's libfabric: a module for each of its adapters, and how a waiting rank sleeps on them.
 #pragma once
 
 #include "transport/families.hpp"
@@ -12,6 +12,6 @@ OpenedFamily open(Services& services, Directory& directory, const Circumstances&
 
 // Opens a family that is known to be wanted, over a library that is at hand.
 OpenedFamily open_over(const Library& library, Services& services, Directory& directory,
-                       const Circumstances& given);
+                       const Circumstances& given, bool library_caches = false);
 
 }  // namespace hawser::transport::ofi

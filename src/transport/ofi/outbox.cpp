@@ -2,6 +2,7 @@
 
 #include <rdma/fi_errno.h>
 
+#include "base/cpu.hpp"
 #include "transport/ofi/wire.hpp"
 
 namespace hawser::transport::ofi {
@@ -12,9 +13,18 @@ using namespace std::chrono_literals;
 // A peer that has stopped reading must not hold all of the buffers.
 constexpr std::size_t most_buffers_each = 16;
 constexpr std::size_t most_controls_each = 8;
+constexpr std::size_t injections_in_a_row = 15;
 constexpr std::size_t extra_buffers_step = 4;
 constexpr Duration first_patience = 1s;
 constexpr Duration longest_refusal = 5s;
+
+Segment segment_in(const Buffer& buffer) { return *read_front<Segment>({buffer.bytes, sizeof(Segment)}); }
+
+void pad(Buffer& buffer) {
+    const std::size_t padded = rounded_up(buffer.length, datagram_alignment);
+    buffer.bytes[offsetof(Segment, padding)] = static_cast<std::byte>(padded - buffer.length);
+    buffer.length = padded;
+}
 
 }  // namespace
 
@@ -52,6 +62,7 @@ void Outbox::write_off(Contact& contact) {
 
 void Outbox::send(Buffer& buffer) {
     Contact& contact = *buffer.destination;
+    pad(buffer);
     contact.filled.push_back(&buffer);
     if (!contact.listed) flush(contact);
 }
@@ -61,26 +72,42 @@ void Outbox::send_control(Contact& contact, std::string control) {
     if (!contact.listed) flush(contact);
 }
 
+// Only a completion shows that the path has failed. So every few sends have one, and so does each that has
+// no body, which is how a link asks a silent peer for an answer.
+long Outbox::post(Contact& contact, Buffer& buffer) {
+    if (contact.injections_left != 0 && buffer.length <= device_.largest_injection() &&
+        segment_in(buffer).kind == Kind::start && segment_in(buffer).body_bytes != 0) {
+        const long result = device_.inject(buffer, contact.address);
+        if (result != 0) return result;
+        --contact.injections_left;
+        device_.give(buffer);
+        return 0;
+    }
+    if (const long result = device_.send(buffer, contact.address); result != 0) return result;
+    buffer.generation = contact.generation;
+    ++contact.posted;
+    ++posted_;
+    return 0;
+}
+
 bool Outbox::flush(Contact& contact) {
     for (; !contact.controls.empty(); contact.controls.pop_front()) {
         Buffer* buffer = take(contact);
         if (!buffer) break;
         buffer->length = contact.controls.front().size();
         std::memcpy(buffer->bytes, contact.controls.front().data(), buffer->length);
+        pad(*buffer);
         contact.filled.push_back(buffer);
     }
     const std::size_t before = contact.filled.size();
     for (; !contact.filled.empty(); contact.filled.pop_front()) {
         Buffer& buffer = *contact.filled.front();
-        const long result = device_.send(buffer, contact.address);
+        const long result = post(contact, buffer);
         if (result == -FI_EAGAIN && !is_hopeless(contact)) break;
         if (result != 0) {
             release(buffer, result == -FI_EAGAIN ? FI_ETIMEDOUT : static_cast<int>(-result));
             continue;
         }
-        buffer.generation = contact.generation;
-        ++contact.posted;
-        ++posted_;
         contact.refused_since.reset();
         services_.counters.add(Counter::bytes_sent_ofi, buffer.length);
     }
@@ -109,23 +136,19 @@ bool Outbox::retry() {
     return moved;
 }
 
-void Outbox::complete(const Completion& completion) {
-    if (Contact& contact = *completion.buffer->destination;
-        completion.buffer->generation == contact.generation) {
+void Outbox::complete(Buffer& buffer, int error) {
+    if (Contact& contact = *buffer.destination; buffer.generation == contact.generation) {
         --posted_;
         if (--contact.posted == 0) contact.extra_buffers = 0;
         contact.starved_since.reset();
-        contact.connected |= completion.error == 0;
+        contact.connected |= error == 0;
+        contact.injections_left = error == 0 ? injections_in_a_row : 0;
     }
-    release(*completion.buffer, completion.error);
+    release(buffer, error);
 }
 
 void Outbox::release(Buffer& buffer, int error) {
-    if (error != 0) {
-        Segment segment{};
-        std::memcpy(&segment, buffer.bytes, sizeof segment);
-        losses_.push_back({buffer.destination->peer, segment.key, error});
-    }
+    if (error != 0) losses_.push_back({buffer.destination->peer, segment_in(buffer).key, error});
     device_.give(buffer);
 }
 

@@ -12,11 +12,12 @@
 
 namespace hawser::transport::ofi {
 
-// A peer whose address the provider knows.
+// One module of a peer's, whose address the provider knows.
 struct Contact {
     std::size_t buffers_held() const { return posted + filled.size(); }
 
     PeerId peer;
+    std::string name;  // Its address as its own provider gave it.
     fi_addr_t address;
     std::uint32_t generation = 0;   // Grows with each write_off().
     std::size_t posted = 0;         // Sends of this generation that have yet to complete.
@@ -26,8 +27,10 @@ struct Contact {
     std::deque<Buffer*> filled{};             // Waiting for the provider to take them.
     std::deque<std::string> controls{};       // Short datagrams that have no buffer yet.
     std::optional<Duration> refused_since{};
-    bool connected = false;  // The provider has delivered something to it.
-    bool listed = false;     // It is in the outbox's list of those with something waiting.
+    std::size_t injections_left = 0;  // Before a send must have a completion again.
+    Duration no_rma_until{};          // After RMA has failed.
+    bool connected = false;           // The provider has delivered something to it.
+    bool listed = false;              // It is in the outbox's list of those with something waiting.
 };
 
 // A datagram that may not have arrived.
@@ -51,7 +54,7 @@ public:
     // Stops counting what is posted to this peer, since after a failure it may never complete.
     void write_off(Contact& contact);
 
-    void complete(const Completion& completion);
+    void complete(Buffer& buffer, int error);
     // True if anything went out.
     bool retry();
     std::vector<Loss> take_losses() { return std::exchange(losses_, {}); }
@@ -62,6 +65,7 @@ public:
 
 private:
     bool flush(Contact& contact);
+    long post(Contact& contact, Buffer& buffer);
     void allow_more(Contact& contact);
     bool is_hopeless(Contact& contact);
     void release(Buffer& buffer, int error);

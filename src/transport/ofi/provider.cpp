@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::uint32_t api_version = FI_VERSION(1, 9);
 constexpr std::array<std::string_view, 4> native_providers{"cxi", "efa", "opx", "psm2"};
+constexpr std::array<std::string_view, 5> socket_providers{"tcp", "net", "sockets", "udp", "shm"};
 
 std::size_t preference(const fi_info& description) {
     return std::ranges::find(native_providers, description.fabric_attr->prov_name) - native_providers.begin();
@@ -28,14 +29,16 @@ std::optional<Address> address_of(const fi_info& description) {
 }
 
 // No order is asked for, since completions may come in any and segments are numbered for that.
-Description hints_for(const Library& library, const std::string& provider) {
+Description hints_for(const Library& library, const Preferences& preferences, std::uint64_t extras) {
+    const std::string& provider = preferences.provider;
     Description hints(library.copy_info(nullptr), library.free_info);
     if (!hints) throw std::bad_alloc();
-    hints->caps = FI_MSG | FI_LOCAL_COMM | FI_REMOTE_COMM;
+    // Asked to reach this host too, EFA's provider starts a shared-memory one, and then has no descriptor.
+    hints->caps =
+        FI_MSG | FI_REMOTE_COMM | extras | (preferences.given.beside_shared_memory ? 0 : FI_LOCAL_COMM);
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
     hints->ep_attr->type = FI_EP_RDM;
     fi_domain_attr& domain = *hints->domain_attr;
-    // The second to fourth restrict only remote access and unallocated memory, and we use neither.
     domain.mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
     domain.threading = FI_THREAD_DOMAIN;
     domain.data_progress = FI_PROGRESS_MANUAL;
@@ -59,8 +62,9 @@ int distance_to(const fi_info& description) {
                                                pci.bus_id, pci.device_id, pci.function_id));
 }
 
-// Among the nearest of the best provider's adapters.
-const fi_info* take_turn(const std::vector<const fi_info*>& ranked, std::uint64_t turn) {
+// Of the best provider's adapters. Each rank takes just enough for the host to use them all, since an adapter
+// has room for only so many endpoints.
+std::vector<const fi_info*> share_of(const std::vector<const fi_info*>& ranked, const Circumstances& given) {
     std::vector<const fi_info*> adapters;
     for (const fi_info* each : ranked) {
         const auto same = [&](const fi_info* other) {
@@ -71,30 +75,48 @@ const fi_info* take_turn(const std::vector<const fi_info*>& ranked, std::uint64_
     }
     std::multimap<int, const fi_info*> by_distance;
     for (const fi_info* each : adapters) by_distance.emplace(distance_to(*each), each);
-    const std::size_t nearest = by_distance.count(by_distance.begin()->first);
-    return std::next(by_distance.begin(), static_cast<std::ptrdiff_t>(turn % nearest))->second;
+    const auto nearest = static_cast<int>(by_distance.count(by_distance.begin()->first));
+    const int count = (static_cast<int>(adapters.size()) + given.host_size - 1) / given.host_size;
+    std::ranges::transform(by_distance, adapters.begin(), [](const auto& each) { return each.second; });
+    std::rotate(adapters.begin(), adapters.begin() + given.host_rank * count % nearest,
+                adapters.begin() + nearest);
+    adapters.resize(count);
+    return adapters;
 }
 
 }  // namespace
 
 bool is_native(const fi_info& description) { return preference(description) < native_providers.size(); }
 
-Result<Description> choose_provider(const Library& library, const Selection& selection,
-                                    const Preferences& preferences) {
+bool stands_on_sockets(const fi_info& description) {
+    const std::string_view layers = description.fabric_attr->prov_name;
+    return std::ranges::count(socket_providers, layers.substr(0, layers.find(';'))) != 0;
+}
+
+bool has_multi_receive(const fi_info& description) {
+    return (description.caps & FI_MULTI_RECV) != 0 && is_native(description);
+}
+
+Result<std::vector<Description>> choose_adapters(const Library& library, const Selection& selection,
+                                                 const Preferences& preferences) {
     const std::string wanted =
         preferences.provider.empty() ? "provider" : fmt::format("provider '{}'", preferences.provider);
-    fi_info* first = nullptr;
-    if (library.get_info(api_version, nullptr, nullptr, 0, hints_for(library, preferences.provider).get(),
-                         &first) != 0)
+    Description all(nullptr, library.free_info);
+    std::vector<const fi_info*> ranked;
+    for (const std::uint64_t extras : {FI_RMA | FI_MULTI_RECV, FI_RMA, 0ULL}) {
+        fi_info* first = nullptr;
+        if (!ranked.empty() || library.get_info(api_version, nullptr, nullptr, 0,
+                                                hints_for(library, preferences, extras).get(), &first) != 0)
+            continue;
+        all.reset(first);
+        for (const fi_info* each = first; each; each = each->next)
+            if (admitted(*each, selection) && (is_native(*each) || !preferences.only_native))
+                ranked.push_back(each);
+    }
+    if (!all)
         return Error{Fault::system, fmt::format("libfabric has no {} with reliable datagrams here "
                                                 "(see `fi_info -t FI_EP_RDM`)",
                                                 wanted)};
-    const Description all(first, library.free_info);
-
-    std::vector<const fi_info*> ranked;
-    for (const fi_info* each = first; each; each = each->next)
-        if (admitted(*each, selection) && (is_native(*each) || !preferences.only_native))
-            ranked.push_back(each);
     if (ranked.empty())
         return Error{Fault::system,
                      fmt::format("setting interfaces leaves libfabric's {} no device", wanted) +
@@ -103,14 +125,15 @@ Result<Description> choose_provider(const Library& library, const Selection& sel
     const auto merit = [&](const fi_info* each) {
         const auto address = address_of(*each);
         return std::tuple(preference(*each), !address,
-                          address && address->is_loopback() != preferences.one_host,
+                          address && address->is_loopback() != preferences.given.one_host,
                           address && address->is_link_local(), address && !address->is_ipv4());
     };
     std::ranges::stable_sort(ranked, {}, merit);
 
-    const fi_info* best = is_native(*ranked.front()) ? take_turn(ranked, preferences.turn) : ranked.front();
-    Description chosen(library.copy_info(best), library.free_info);
-    if (!chosen) throw std::bad_alloc();
+    std::vector<Description> chosen;
+    for (const fi_info* each :
+         is_native(*ranked.front()) ? share_of(ranked, preferences.given) : std::vector{ranked.front()})
+        if (!chosen.emplace_back(library.copy_info(each), library.free_info)) throw std::bad_alloc();
     return chosen;
 }
 

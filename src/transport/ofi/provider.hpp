@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "transport/families.hpp"
 #include "transport/ofi/library.hpp"
 #include "transport/selection.hpp"
 
@@ -15,14 +17,19 @@ using Description = std::unique_ptr<fi_info, decltype(&fi_freeinfo)>;
 struct Preferences {
     std::string provider;  // Empty for the best that there is.
     bool only_native;
-    bool one_host;
-    std::uint64_t turn;  // Processes share out a host's adapters by this.
+    Circumstances given;
 };
 
 // Whether it drives a fabric that offers nothing else, rather than standing on sockets or verbs.
 bool is_native(const fi_info& description);
+// Whether it moves bytes through the kernel, and so pins no memory.
+bool stands_on_sockets(const fi_info& description);
+// Whether one receive can take many datagrams. The layered providers may release such a buffer while an
+// earlier datagram is still arriving in it.
+bool has_multi_receive(const fi_info& description);
 
-Result<Description> choose_provider(const Library& library, const Selection& selection,
-                                    const Preferences& preferences);
+// This process's adapters, nearest first. The ranks of a host share out all of them.
+Result<std::vector<Description>> choose_adapters(const Library& library, const Selection& selection,
+                                                 const Preferences& preferences);
 
 }  // namespace hawser::transport::ofi

@@ -12,17 +12,23 @@
 namespace hawser::transport::ofi {
 
 // Changes with the wire format. It also keeps apart hosts of different byte orders.
-inline constexpr std::uint64_t magic = 0x3230'6966'6f77'6168;
+inline constexpr std::uint64_t magic = 0x3330'6966'6f77'6168;
+inline constexpr std::uint32_t family_number = 2;  // See RemoteMemory.
+// Every datagram's length is a multiple of this, so each is aligned in a buffer that holds many.
+inline constexpr std::size_t datagram_alignment = 8;
 
 enum class Kind : std::uint8_t {
     hello,
     answer,
     reset,  // The sender has no such rail.
+    ping,   // To send it tests the path.
     // The rest are numbered, and are heard in that order.
     opening,
     start,  // A packet's head, and as much of its body as fits.
     more,
-    end,  // A gentle close.
+    read_request,  // In place of either: a ReadRequest for the next bytes of the body. See remote_read.hpp.
+    taken,         // The answer, whose `body_bytes` says how many were read.
+    end,           // A gentle close.
 };
 
 struct Segment {
@@ -30,13 +36,14 @@ struct Segment {
     PeerId alias;       // What the receiver calls the sender; or before there is a rail, the reverse.
     std::uint32_t number;
     std::uint32_t body_bytes;
-    std::uint16_t head_bytes;
+    std::uint8_t head_bytes;
     Kind kind;
-    std::uint8_t unused;
+    std::uint8_t module;   // The sender's.
+    std::uint8_t padding;  // At the datagram's end.
 };
 static_assert(sizeof(Segment) == 24);
 
-// Follows the segment of a hello or an answer.
+// Follows the segment of a hello or an answer. The sender's address follows it, so a callee needs no card.
 struct Greeting {
     Call call;
     job::Handshake::Message message;

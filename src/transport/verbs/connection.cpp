@@ -47,7 +47,8 @@ bool Connection::connect(const PeerInfo& known) {
     wanted.path_mtu = static_cast<ibv_mtu>(std::min(device_.port.card().mtu, known.far_port.mtu));
     wanted.dest_qp_num = known.far_pair;
     wanted.rq_psn = wanted.sq_psn = first_packet_number(known.handshake.dialler().nonce);
-    wanted.max_dest_rd_atomic = wanted.max_rd_atomic = 1;
+    wanted.max_dest_rd_atomic = wanted.max_rd_atomic =
+        std::min(device_.port.card().reads, known.far_port.reads);
     wanted.min_rnr_timer = not_ready_delay_code;
     wanted.rnr_retry = not_ready_forever;
     wanted.timeout = retry_timeout_code;
@@ -73,7 +74,7 @@ bool Connection::connect(const PeerInfo& known) {
 void Connection::close(Parting parting) {
     if (stage_ >= Stage::lingering) return;
     listener_ = nullptr;
-    if (parting == Parting::abrupt || !open() || outgoing_ || writes_under_way_ != 0 || read_)
+    if (parting == Parting::abrupt || !open() || outgoing_ || accesses_under_way_ != 0 || read_)
         return abandon();
     stage_ = Stage::lingering;
     stage_began_ = device_.services.clock.now();
@@ -95,9 +96,9 @@ void Connection::on_done(Purpose purpose) {
     stalled_ = false;
     if (purpose == Purpose::read) {
         on_read();
-    } else if (purpose == Purpose::write) {
-        --writes_under_way_;
-        listener_->on_written();
+    } else if (purpose == Purpose::access) {
+        --accesses_under_way_;
+        listener_->on_accessed();
     }
     if (lingering() && !has_work_in_flight() && controls_.empty()) abandon();
 }

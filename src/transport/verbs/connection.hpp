@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "transport/remote_read.hpp"
 #include "transport/verbs/queue_pair.hpp"
 #include "transport/verbs/wire.hpp"
 
@@ -38,7 +39,8 @@ public:
 
     bool idle() const override { return !outgoing_; }
     void send(const Packet& packet) override;
-    bool write(const RdmaWrite& write) override;
+    bool access(const RdmaAccess& access) override;
+    bool lends_bodies() const override { return true; }
     void close(Parting parting) override;
     // Closes it at once, at whatever stage.
     void abandon();
@@ -107,7 +109,8 @@ private:
     void send_control(Control control);
     void pump();
     bool send_controls();
-    bool send_writes();
+    bool send_accesses();
+    std::size_t send_part_of(const RdmaAccess& access);
     bool send_packet();
     bool send_read_request(OutgoingPacket& outgoing, Bytes head);
     bool send_segment(Segment segment, Bytes head, Bytes payload);
@@ -135,8 +138,8 @@ private:
     bool owes_idle_ = false;
     bool waited_ = false;
     bool stalled_ = false;  // Nothing has completed since the last check.
-    std::deque<RdmaWrite> unposted_writes_;
-    std::size_t writes_under_way_ = 0;  // Posted or not.
+    std::deque<RdmaAccess> unposted_accesses_;
+    std::size_t accesses_under_way_ = 0;  // Posted or not.
     FarRing far_ring_;
 
     std::uint32_t segments_received_ = 0;

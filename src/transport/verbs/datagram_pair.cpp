@@ -5,6 +5,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::size_t most_waiting = 1 << 14;
 constexpr std::uint32_t queue_key = 0x4857'5352;
 constexpr std::size_t routing_header_bytes = sizeof(ibv_grh);
 static_assert(routing_header_bytes + sizeof(Datagram) <= Layout::datagram_bytes);
@@ -50,14 +51,24 @@ ibv_ah* DatagramPair::route_to(const PortCard& port) {
     return route.handle.get();
 }
 
+// One that finds too many waiting is as good as lost on the way.
 bool DatagramPair::send(const PortCard& to, const Datagram& datagram) {
-    ibv_send_wr request{};
-    request.opcode = IBV_WR_SEND;
-    request.wr.ud = {.ah = route_to(to), .remote_qpn = to.datagram_qpn, .remote_qkey = queue_key};
-    if (!request.wr.ud.ah) return false;
-    // One that finds the queue full is as good as lost on the way.
-    if (running_ && !post_copy(request, {bytes_of(datagram)}, true) && refusal_ != 0) on_failure({});
+    if (!route_to(to)) return false;
+    if (running_ && waiting_.size() < most_waiting) waiting_.emplace_back(to, datagram);
+    send_waiting();
     return true;
+}
+
+void DatagramPair::send_waiting() {
+    for (; running_ && !waiting_.empty(); waiting_.pop_front()) {
+        const auto& [to, datagram] = waiting_.front();
+        ibv_send_wr request{};
+        request.opcode = IBV_WR_SEND;
+        request.wr.ud = {.ah = route_to(to), .remote_qpn = to.datagram_qpn, .remote_qkey = queue_key};
+        if (!request.wr.ud.ah || post_copy(request, {bytes_of(datagram)}, true)) continue;
+        if (refusal_ != 0) on_failure({});
+        return;
+    }
 }
 
 void DatagramPair::receive(const ibv_wc& report, std::byte* buffer) {
@@ -73,6 +84,7 @@ void DatagramPair::receive(const ibv_wc& report, std::byte* buffer) {
 // Peers know it by its number, so it is reset and not replaced.
 void DatagramPair::on_failure(std::string_view /*reason*/) {
     if (!std::exchange(running_, false)) return;
+    waiting_.clear();
     move_to(IBV_QPS_ERR);
     restart_timer_.run_within(restart_delay);
 }

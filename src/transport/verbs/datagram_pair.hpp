@@ -16,6 +16,9 @@ public:
     [[nodiscard]] bool start();
     // False if this port has no route there.
     bool send(const PortCard& to, const Datagram& datagram);
+    // Whether datagrams are waiting for room in the send queue.
+    bool behind() const { return !waiting_.empty(); }
+    void send_waiting();
     void forget_routes() { routes_.clear(); }
 
 private:
@@ -32,6 +35,7 @@ private:
     FunctionRef<void(const Datagram&)> on_datagram_;
     std::map<std::pair<decltype(Address::bytes), std::uint16_t>, Route> routes_;
     std::vector<std::byte*> unposted_;
+    std::deque<std::pair<PortCard, Datagram>> waiting_;
     bool running_ = false;
     Timer restart_timer_;
 };

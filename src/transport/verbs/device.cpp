@@ -21,14 +21,21 @@ constexpr std::chrono::milliseconds longest_flush{1 << halvings_of_longest_flush
 
 void set_nonblocking(int descriptor) { fcntl(descriptor, F_SETFL, fcntl(descriptor, F_GETFL) | O_NONBLOCK); }
 
+struct VerbsKeys final : MemoryKeys {
+    Owned<ibv_mr> registration{nullptr, nullptr};
+};
+
 }  // namespace
 
-Layout::Layout(std::size_t total)
-    : bytes(total),
-      segment_bytes(std::clamp(std::bit_floor(total / 16), smallest_segment, largest_segment)),
-      datagrams(std::clamp<std::size_t>(total / 16 / datagram_bytes, 8, 256)),
-      rings(total / 8 / Ring::bytes),
-      segments((total - datagrams * datagram_bytes - rings * Ring::bytes) / segment_bytes / 2) {}
+Layout::Layout(std::size_t total) : bytes(total) {
+    const std::size_t usual = std::min(total, usual_bytes);
+    segment_bytes = std::clamp(std::bit_floor(usual / 16), smallest_segment, largest_segment);
+    datagrams = std::clamp<std::size_t>(usual / 16 / datagram_bytes, 8, 256) * (total / usual);
+    rings = usual / 8 / Ring::bytes;
+    const std::size_t all = (total - datagrams * datagram_bytes - rings * Ring::bytes) / segment_bytes;
+    segments = std::min(all, usual / segment_bytes) / 2;
+    receives = all - segments;
+}
 
 Device::Device(Services& shared, const Functions& library, Registry& memory, Port opened)
     : services(shared), functions(library), registry(memory), port(std::move(opened)) {}
@@ -43,11 +50,27 @@ Result<std::unique_ptr<Device>> Device::open(Services& services, const Functions
     return device;
 }
 
+// Peers poll rings and windows, so there the bytes of a write must land in order. Elsewhere only a completion
+// tells of them, and relaxed ordering is far faster on AMD's processors.
+std::unique_ptr<MemoryKeys> Device::register_pages(const Extent& pages, Writers writers) {
+    const unsigned access =
+        IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ |
+        (writers == Writers::peers_too ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_RELAXED_ORDERING);
+    auto keys = std::make_unique<VerbsKeys>();
+    ibv_mr* const made = functions.reg_mr_iova2(domain(), reinterpret_cast<void*>(pages.begin), pages.bytes(),
+                                                pages.begin, access);
+    if (!made) return nullptr;
+    keys->registration = {made, functions.dereg_mr};
+    keys->local = made->lkey;
+    keys->remote = made->rkey;
+    return keys;
+}
+
 bool Device::map_arena(std::size_t share) {
     for (std::size_t bytes = std::min(share, Layout::most_bytes); bytes >= Layout::least_bytes; bytes /= 2) {
         bytes -= bytes % Layout::least_bytes;
         Result<Mapping> mapping = Mapping::for_device(bytes);
-        if (mapping) arena_pin_ = registry.pin_own(domain(), {mapping->start(), bytes});
+        if (mapping) arena_pin_ = registry.pin_own(*this, {mapping->start(), bytes});
         if (!arena_pin_) continue;
         arena_ = std::move(*mapping);
         layout_ = Layout(bytes);
@@ -73,10 +96,10 @@ Result<> Device::make_queues(std::size_t share) {
     set_nonblocking(channel_->fd);
     set_nonblocking(context->async_fd);
     free_send_slots = send_slots = send_slots_per_buffer * layout_.segments;
-    const auto entries = static_cast<int>(send_slots + layout_.segments + layout_.datagrams);
+    const auto entries = static_cast<int>(send_slots + layout_.receives + layout_.datagrams);
     completions_ = {functions.create_cq(context, entries, nullptr, channel_.get(), 0), functions.destroy_cq};
     ibv_srq_init_attr wanted{};
-    wanted.attr.max_wr = static_cast<std::uint32_t>(layout_.segments);
+    wanted.attr.max_wr = static_cast<std::uint32_t>(layout_.receives);
     wanted.attr.max_sge = 1;
     if (completions_) receives_ = {functions.create_srq(domain(), &wanted), functions.destroy_srq};
     if (!receives_) {
@@ -88,10 +111,9 @@ Result<> Device::make_queues(std::size_t share) {
     std::byte* next = datagram_buffer(layout_.datagrams);
     const auto take = [&](std::size_t bytes) { return std::exchange(next, next + bytes); };
     while (rings.size() < layout_.rings) rings.push_back(take(Ring::bytes));
-    while (send_buffers.size() < layout_.segments) {
-        send_buffers.push_back(take(layout_.segment_bytes));
+    while (send_buffers.size() < layout_.segments) send_buffers.push_back(take(layout_.segment_bytes));
+    for (std::size_t posted = 0; posted < layout_.receives; ++posted)
         post_receive(take(layout_.segment_bytes));
-    }
     return {};
 }
 

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "base/mapping.hpp"
+#include "transport/registry.hpp"
 #include "transport/spare_buffers.hpp"
 #include "transport/verbs/port.hpp"
-#include "transport/verbs/registry.hpp"
 
 namespace hawser::transport::verbs {
 
@@ -17,7 +17,11 @@ class QueuePair;
 
 // How a port's own registered memory is divided.
 struct Layout {
-    static constexpr std::size_t most_bytes = 2 << 20;
+    // What there is beyond the usual size goes to receiving, so that every peer of a large job can send at
+    // once.
+    static constexpr std::size_t usual_bytes = 2 << 20;
+    static constexpr std::size_t most_bytes = 8 << 20;
+    static constexpr std::size_t bytes_per_peer = 32 << 10;
     static constexpr std::size_t least_bytes = 16 << 10;
     static constexpr std::size_t datagram_bytes = 256;
     static constexpr std::size_t smallest_segment = 1 << 10;
@@ -28,22 +32,24 @@ struct Layout {
     std::size_t segment_bytes;
     std::size_t datagrams;
     std::size_t rings;
-    std::size_t segments;  // For receiving, and as many again for sending.
+    std::size_t segments;  // For sending.
+    std::size_t receives;
 };
 
-class Device {
+class Device final : public MemoryDomain {
 public:
     // Takes at most `share` of the budget, and less if that is refused. It fails if it can have too
     // little, or if the device lacks what is needed.
     static Result<std::unique_ptr<Device>> open(Services& services, const Functions& functions,
                                                 Registry& registry, Port port, std::size_t share);
     Device(Services& shared, const Functions& library, Registry& memory, Port opened);
-    ~Device();
+    virtual ~Device();
 
     ibv_pd* domain() const { return domain_.get(); }
+    std::unique_ptr<MemoryKeys> register_pages(const Extent& pages, Writers writers) override;
     const Layout& layout() const { return layout_; }
-    std::uint32_t local_key() const { return arena_pin_.local_key(); }
-    std::uint32_t remote_key() const { return arena_pin_.remote_key(); }
+    std::uint32_t local_key() const { return static_cast<std::uint32_t>(arena_pin_.local_key()); }
+    std::uint32_t remote_key() const { return static_cast<std::uint32_t>(arena_pin_.remote_key()); }
     std::byte* datagram_buffer(std::size_t index) const;
 
     // Null if the device refuses one. `depth` and `inline_bytes` are what it got.

@@ -8,6 +8,7 @@ namespace hawser::transport::verbs {
 namespace {
 
 constexpr std::ptrdiff_t most_unproved_per_peer = 4;
+constexpr std::size_t fewest_connections = 4;
 
 }  // namespace
 
@@ -37,6 +38,10 @@ Connection* Module::attempt_to(PeerId peer) const {
 }
 
 Connection* Module::make_connection(const PeerInfo& known) {
+    // Idle connections are closed from three quarters of the limit on, so that a new one seldom has to wait.
+    const std::size_t most = std::max(services_.settings.verbs_connections, fewest_connections);
+    if (4 * connections_.size() >= 3 * most) note_shortage();
+    if (connections_.size() >= most) return nullptr;
     auto connection = std::make_unique<Connection>(*device_, *this, known);
     if (connection->exists()) return connections_.emplace(known.peer, std::move(connection))->second.get();
     note_shortage();
@@ -54,6 +59,8 @@ Dialling Module::dial(PeerId peer) {
         attempt = make_connection({call, *handshake, peer, {}, 0});
         if (!attempt) return {Dialling::State::unanswered, "the device has no queue pair to spare"};
     }
+    datagrams_.send_waiting();
+    if (!fresh && datagrams_.behind()) return {Dialling::State::unanswered, "its call has yet to leave"};
     std::string reason;
     for (const PortCard& port : candidates(peer)) {
         const bool routed = send(Datagram::Kind::hello, port, attempt->peer_info(), attempt->number());

@@ -38,7 +38,7 @@ namespace hawser::transport::verbs {
     ROW(query_device)               \
     ROW(query_pkey)                 \
     ROW(query_port)                 \
-    ROW(reg_mr)                     \
+    ROW(reg_mr_iova2)               \
     ROW(wc_status_str)
 
 struct Functions {

@@ -11,11 +11,6 @@ constexpr Duration watch_period = 250ms;
 constexpr Duration least_ring_patience = 500us;
 constexpr Duration most_ring_patience = 100ms;
 
-struct PinnedMemory final : Registration {
-    void withdraw() override { pin.withdraw(); }
-    Pin pin;
-};
-
 }  // namespace
 
 Module::Module(std::unique_ptr<Device> device, Directory& directory, std::uint32_t index)
@@ -62,6 +57,7 @@ bool Module::poll() {
         if (!holder->has_ring()) break;  // It has left the list.
     }
     happened |= device_->poll();
+    if (datagrams_.behind()) datagrams_.send_waiting();
     if (!waiting_.empty()) happened |= resume_waiting();
     if (device_->has_port_news()) hear_events();  // It was read while a queue pair was destroyed.
     if (closed_.empty()) return happened;
@@ -154,18 +150,7 @@ void Module::set_up(bool up) {
 std::unique_ptr<Registration> Module::register_memory(std::span<const std::byte> memory,
                                                       Registration::Use use) {
     if (!up_) return nullptr;
-    Registry& registry = device_->registry;
-    auto pinned = std::make_unique<PinnedMemory>();
-    const auto writers = use == Registration::Use::source ? Registry::Writers::only_this_process
-                                                          : Registry::Writers::peers_too;
-    pinned->pin = use == Registration::Use::own ? registry.pin_own(device_->domain(), memory)
-                                                : registry.pin_all(device_->domain(), memory, writers);
-    if (!pinned->pin) return nullptr;
-    pinned->network = this;
-    pinned->key = {reinterpret_cast<std::uintptr_t>(memory.data()),
-                   std::bit_cast<std::uint64_t>(RemoteKey{pinned->pin.remote_key(), index_})};
-    pinned->local_key = pinned->pin.local_key();
-    return pinned;
+    return device_->registry.register_all(*device_, memory, use, *this, {0, 0, family_number, index_});
 }
 
 }  // namespace hawser::transport::verbs

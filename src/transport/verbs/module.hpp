@@ -20,6 +20,7 @@ public:
     std::string_view name() const override { return device_->port.name(); }
     int latency_rank() const override { return least_rank + static_cast<int>(index_); }
     bool has_rdma() const override { return true; }
+    bool notifies() const override { return true; }
     std::unique_ptr<Registration> register_memory(std::span<const std::byte> memory,
                                                   Registration::Use use) override;
     void open(NetworkListener& listener) override;

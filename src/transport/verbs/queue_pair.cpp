@@ -23,14 +23,12 @@ bool QueuePair::move_to(ibv_qp_state state) {
     return modify(attributes, 0);
 }
 
-bool QueuePair::post_copy(ibv_send_wr& request, std::initializer_list<Bytes> parts, bool signal) {
+bool QueuePair::post_copy(ibv_send_wr& request, std::initializer_list<Bytes> parts, bool signal,
+                          Purpose purpose) {
     std::size_t bytes = 0;
     for (const Bytes part : parts) bytes += part.size();
     const bool fits_inline = bytes <= inline_bytes_;
-    // A peer that has stopped receiving must not hold all of the buffers.
-    const bool may_take_buffer =
-        !device_.send_buffers.empty() && buffers_held_ <= device_.layout().segments / 4;
-    if (!has_room() || (!fits_inline && !may_take_buffer)) return false;
+    if (!has_room() || (!fits_inline && !may_take_buffer())) return false;
 
     std::array<std::byte, most_inline_bytes> on_stack;
     std::byte* const buffer = fits_inline ? nullptr : device_.send_buffers.back();
@@ -41,25 +39,31 @@ bool QueuePair::post_copy(ibv_send_wr& request, std::initializer_list<Bytes> par
     for (const Bytes part : parts)
         copy_bytes(std::exchange(next, next + part.size()), part.data(), part.size());
     request.send_flags = fits_inline ? IBV_SEND_INLINE : 0;
-    if (!post(request, data, {buffer, Purpose::none}, signal || buffer)) return false;
-    if (buffer) {
-        device_.send_buffers.pop_back();
-        ++buffers_held_;
-    }
-    return true;
+    return post(request, data, {buffer, purpose}, signal);
 }
 
-bool QueuePair::post_lent(ibv_send_wr& request, Bytes memory, std::uint32_t key, Purpose purpose) {
+bool QueuePair::post_copied_read(ibv_send_wr& request, std::span<std::byte> target, Purpose purpose) {
+    if (!has_room() || !may_take_buffer()) return false;
+    std::byte* const buffer = device_.send_buffers.back();
+    ibv_sge data{.addr = reinterpret_cast<std::uintptr_t>(buffer),
+                 .length = static_cast<std::uint32_t>(target.size()),
+                 .lkey = device_.local_key()};
+    return post(request, data, {buffer, purpose, {}, target}, false);
+}
+
+bool QueuePair::post_lent(ibv_send_wr& request, Bytes memory, std::uint64_t key, Purpose purpose, Pin pin) {
     ibv_sge data{.addr = reinterpret_cast<std::uintptr_t>(memory.data()),
                  .length = static_cast<std::uint32_t>(memory.size()),
-                 .lkey = key};
-    request.send_flags = memory.size() <= inline_bytes_ && purpose != Purpose::read ? IBV_SEND_INLINE : 0;
-    return has_room() && post(request, data, {nullptr, purpose}, purpose != Purpose::none);
+                 .lkey = static_cast<std::uint32_t>(key)};
+    const bool goes_inline = memory.size() <= inline_bytes_ && request.opcode != IBV_WR_RDMA_READ;
+    request.send_flags = goes_inline ? IBV_SEND_INLINE : 0;
+    return has_room() && post(request, data, {nullptr, purpose, std::move(pin)}, false);
 }
 
 // An unsignalled request keeps its place until a later, signalled one has completed. So they may
 // fill only half of this queue, and only half of the slots that all queues share.
-bool QueuePair::post(ibv_send_wr& request, ibv_sge& data, const Request& entry, bool signal) {
+bool QueuePair::post(ibv_send_wr& request, ibv_sge& data, Request entry, bool signal) {
+    signal |= entry.buffer || entry.pin || entry.purpose != Purpose::none;
     signal |= 2 * (unsignalled_ + 1) > depth_ || 2 * device_.free_send_slots <= device_.send_slots;
     request.wr_id = retired_ + in_flight_.size();
     request.sg_list = &data;
@@ -70,14 +74,18 @@ bool QueuePair::post(ibv_send_wr& request, ibv_sge& data, const Request& entry, 
         if (error != ENOMEM && error != EAGAIN) refusal_ = error;
         return false;
     }
-    in_flight_.push_back(entry);
+    if (entry.buffer) {
+        device_.send_buffers.pop_back();
+        ++buffers_held_;
+    }
+    in_flight_.push_back(std::move(entry));
     --device_.free_send_slots;
     unsignalled_ = signal ? 0 : unsignalled_ + 1;
     return true;
 }
 
 QueuePair::Purpose QueuePair::retire_first() {
-    const Request request = in_flight_.front();
+    const Request request = std::move(in_flight_.front());
     in_flight_.pop_front();
     ++retired_;
     ++device_.free_send_slots;
@@ -92,7 +100,11 @@ void QueuePair::complete(const ibv_wc& report) {
     if (report.wr_id < retired_) return;  // It was written off.
     if (report.status != IBV_WC_SUCCESS) return on_failure(device_.functions.wc_status_str(report.status));
     Purpose purpose = Purpose::none;
-    while (retired_ <= report.wr_id && !in_flight_.empty()) purpose = retire_first();
+    while (retired_ <= report.wr_id && !in_flight_.empty()) {
+        if (const Request& first = in_flight_.front(); !first.target.empty())
+            copy_bytes(first.target.data(), first.buffer, first.target.size());
+        purpose = retire_first();
+    }
     on_done(purpose);
 }
 

@@ -29,7 +29,7 @@ public:
 protected:
     using Bytes = std::span<const std::byte>;
     // Which requests the owner wants to hear of.
-    enum class Purpose : std::uint8_t { none, read, write };
+    enum class Purpose : std::uint8_t { none, read, access };
 
     QueuePair(Device& device, ibv_qp_type type);
     ~QueuePair() { destroy(); }
@@ -38,9 +38,12 @@ protected:
     // False means busy, and nothing has been done.
     // Sends or writes a copy of `parts`, which come to a segment at most.
     [[nodiscard]] bool post_copy(ibv_send_wr& request, std::initializer_list<Bytes> parts,
-                                 bool signal = false);
-    // Sends or writes registered memory, which is lent until the request completes.
-    [[nodiscard]] bool post_lent(ibv_send_wr& request, Bytes memory, std::uint32_t key, Purpose purpose);
+                                 bool signal = false, Purpose purpose = Purpose::none);
+    // Reads a segment at most, and copies it to `target` when it has come.
+    [[nodiscard]] bool post_copied_read(ibv_send_wr& request, std::span<std::byte> target, Purpose purpose);
+    // Reads or writes registered memory, which is lent until the request completes. So is the pin, if any.
+    [[nodiscard]] bool post_lent(ibv_send_wr& request, Bytes memory, std::uint64_t key, Purpose purpose,
+                                 Pin pin = {});
 
     virtual void on_done(Purpose /*purpose*/) {}
     virtual void on_failure(std::string_view reason) = 0;
@@ -63,9 +66,15 @@ private:
     struct Request {
         std::byte* buffer;
         Purpose purpose;
+        Pin pin{};
+        std::span<std::byte> target{};  // For what is read into the buffer.
     };
 
-    bool post(ibv_send_wr& request, ibv_sge& data, const Request& entry, bool signal);
+    // A peer that has stopped receiving must not hold all of the buffers.
+    bool may_take_buffer() const {
+        return !device_.send_buffers.empty() && buffers_held_ <= device_.layout().segments / 4;
+    }
+    bool post(ibv_send_wr& request, ibv_sge& data, Request entry, bool signal);
     Purpose retire_first();
 
     std::size_t depth_ = 0;

@@ -91,7 +91,7 @@ bool Connection::hear_part(const Segment& segment, Bytes head, Bytes payload) {
         return arriving() ? continue_packet(payload) : begin_packet(head, segment.amount, payload);
     const auto wanted = read_exactly<ReadRequest>(payload);
     const std::size_t room = arriving() ? missing().size() : segment.amount;
-    if (!wanted || wanted->window.bytes == 0 || wanted->window.bytes > room) return false;
+    if (!wanted || wanted->bytes == 0 || wanted->bytes > room) return false;
     if (!arriving() && !begin_packet(head, segment.amount, {})) return false;
     if (!open()) return true;
     read_.emplace(Read{*wanted});
@@ -104,18 +104,16 @@ bool Connection::send_read() {
     if (!read_ || read_->in_flight) return true;
     if (!has_room()) return false;
     const ReadRequest& wanted = read_->request;
-    const Bytes rest = missing().first(wanted.window.bytes - read_->taken);
-    const std::size_t before = placed() ? wanted.bytes_before + read_->taken : 0;
-    const std::size_t after = placed() ? wanted.bytes_after : 0;
-    Pin pin = device_.registry.pin_front(device_.domain(), rest,
-                                         {rest.data() - before, before + rest.size() + after});
+    const Bytes rest = missing().first(wanted.bytes - read_->taken);
+    Pin pin = device_.registry.pin_front(device_, rest, placed() ? wanted.around(rest, read_->taken) : rest);
     if (!pin) {
         end_read();
         return send_controls();
     }
     ibv_send_wr request{};
     request.opcode = IBV_WR_RDMA_READ;
-    request.wr.rdma = {.remote_addr = wanted.window.address + read_->taken, .rkey = wanted.window.key};
+    request.wr.rdma = {.remote_addr = wanted.address + read_->taken,
+                       .rkey = static_cast<std::uint32_t>(wanted.key)};
     if (!post_lent(request, rest.first(pin.bytes()), pin.local_key(), Purpose::read)) return false;
     read_->in_flight = std::move(pin);
     return true;
@@ -124,7 +122,7 @@ bool Connection::send_read() {
 void Connection::on_read() {
     const std::size_t bytes = std::exchange(read_->in_flight, {}).bytes();
     read_->taken += bytes;
-    if (read_->taken == read_->request.window.bytes) {
+    if (read_->taken == read_->request.bytes) {
         end_read();
         pump();  // The sender is told first, since delivering may take long.
     }

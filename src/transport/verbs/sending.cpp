@@ -1,5 +1,5 @@
-// What a connection posts, in order of urgency: control segments, reads, RDMA writes, then the packet.
-// Whatever finds no room stays where it is, and is tried again after the next completion.
+// What a connection posts, in order of urgency: control segments, reads of bodies, RDMA accesses, then the
+// packet. Whatever finds no room stays where it is, and is tried again after the next completion.
 
 #include "transport/verbs/module.hpp"
 #include "transport/verbs/ring.hpp"
@@ -11,17 +11,8 @@ using Kind = Segment::Kind;
 
 // Below this, copying costs less than the round trip of a read request.
 constexpr std::size_t smallest_read = 32 << 10;
-// Buffers are registered in overlapping stretches, so that a later transfer finds its pieces cached
-// however it cuts them, and a huge buffer does not delay its first piece.
-constexpr std::size_t stretch_bytes = 4 << 20;
 // Every device can take a message this long.
-constexpr std::size_t largest_write = 1 << 20;
-
-std::span<const std::byte> stretch_around(std::span<const std::byte> part, std::span<const std::byte> whole) {
-    const std::size_t begin =
-        static_cast<std::size_t>(part.data() - whole.data()) / stretch_bytes * stretch_bytes;
-    return whole.subspan(begin, std::min(stretch_bytes + largest_packet_body, whole.size() - begin));
-}
+constexpr std::size_t largest_access = 1 << 20;
 
 }  // namespace
 
@@ -33,10 +24,10 @@ void Connection::send(const Packet& packet) {
     owes_idle_ |= !idle();
 }
 
-bool Connection::write(const RdmaWrite& write) {
-    if (RemoteKey::of(write.to).module != identity_.far_end) return false;
-    unposted_writes_.push_back(write);
-    ++writes_under_way_;
+bool Connection::access(const RdmaAccess& access) {
+    if (access.remote.family != family_number || access.remote.module != identity_.far_end) return false;
+    unposted_accesses_.push_back(access);
+    ++accesses_under_way_;
     pump();
     return true;
 }
@@ -48,7 +39,7 @@ void Connection::send_control(Control control) {
 
 void Connection::pump() {
     if (stage_ == Stage::closed) return;
-    const bool busy = !send_controls() || !send_read() || !send_writes() || !send_packet();
+    const bool busy = !send_controls() || !send_read() || !send_accesses() || !send_packet();
     if (busy && !waited_) device_.services.counters.add(Counter::verbs_waits);
     waited_ = busy;
     // The rail may have become idle in a call that must raise no event.
@@ -71,24 +62,44 @@ bool Connection::send_controls() {
     return true;
 }
 
-bool Connection::send_writes() {
-    while (!unposted_writes_.empty()) {
-        RdmaWrite& write = unposted_writes_.front();
-        const Bytes part = write.from.first(std::min(write.from.size(), largest_write));
-        const bool last = part.size() == write.from.size();
-        ibv_send_wr request{};
-        request.opcode = last ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
-        request.imm_data = write.notification;
-        request.wr.rdma = {.remote_addr = write.to.address, .rkey = RemoteKey::of(write.to).rkey};
-        if (!post_lent(request, part, write.local_key, last ? Purpose::write : Purpose::none)) return false;
-        device_.services.counters.add(Counter::bytes_sent_verbs, part.size());
-        if (part.size() >= smallest_read)
-            device_.services.counters.add(Counter::verbs_zero_copy_bytes, part.size());
-        write.from = write.from.subspan(part.size());
-        write.to.address += part.size();
-        if (last) unposted_writes_.pop_front();
+bool Connection::send_accesses() {
+    while (!unposted_accesses_.empty()) {
+        RdmaAccess& access = unposted_accesses_.front();
+        const std::size_t bytes = has_room() ? send_part_of(access) : 0;
+        if (bytes == 0) return false;
+        device_.services.counters.add(Counter::bytes_sent_verbs, bytes);
+        access.local = access.local.subspan(bytes);
+        access.remote.address += bytes;
+        if (access.local.empty()) unposted_accesses_.pop_front();
     }
     return true;
+}
+
+// Returns the length of the part, or 0 when it is busy. What is short, or cannot be registered, is copied.
+std::size_t Connection::send_part_of(const RdmaAccess& access) {
+    std::span<std::byte> part = access.local.first(std::min(access.local.size(), largest_access));
+    Pin pin;
+    if (!access.source && part.size() >= smallest_read) pin = device_.registry.pin_front(device_, part, part);
+    if (!access.source) part = part.first(pin ? pin.bytes() : std::min(part.size(), segment_bytes_));
+    const bool last = part.size() == access.local.size();
+    const Purpose purpose = last ? Purpose::access : Purpose::none;
+    ibv_send_wr request{};
+    request.opcode = access.reads            ? IBV_WR_RDMA_READ
+                     : last && access.source ? IBV_WR_RDMA_WRITE_WITH_IMM
+                                             : IBV_WR_RDMA_WRITE;
+    request.imm_data = access.notification;
+    request.wr.rdma = {.remote_addr = access.remote.address,
+                       .rkey = static_cast<std::uint32_t>(access.remote.key)};
+    if (!access.source && !pin) {
+        const bool posted = access.reads ? post_copied_read(request, part, purpose)
+                                         : post_copy(request, {part}, false, purpose);
+        return posted ? part.size() : 0;
+    }
+    const std::uint64_t key = pin ? pin.local_key() : access.source->local_key;
+    if (!post_lent(request, part, key, purpose, std::move(pin))) return 0;
+    if (part.size() >= smallest_read)
+        device_.services.counters.add(Counter::verbs_zero_copy_bytes, part.size());
+    return part.size();
 }
 
 bool Connection::send_packet() {
@@ -117,23 +128,16 @@ bool Connection::send_packet() {
 // While it is busy it holds no registration, which others may need.
 bool Connection::send_read_request(OutgoingPacket& outgoing, Bytes head) {
     if (!has_room()) return false;
-    const Bytes rest = outgoing.body.subspan(outgoing.sent);
-    const Bytes around = stretch_around(rest, outgoing.whole);
-    Pin pin = device_.registry.pin_front(device_.domain(), rest, around);
-    if (!pin) {
+    auto loan = lend(device_.registry, device_, outgoing.body.subspan(outgoing.sent), outgoing.whole);
+    if (!loan) {
         outgoing.whole = {};
         return true;
     }
-    const auto before = static_cast<std::uint32_t>(rest.data() - around.data());
-    const auto bytes = static_cast<std::uint32_t>(pin.bytes());
-    const ReadRequest wanted{{reinterpret_cast<std::uintptr_t>(rest.data()), pin.remote_key(), bytes},
-                             before,
-                             static_cast<std::uint32_t>(around.size()) - before - bytes};
     if (!send_segment({0, Kind::read_request, 0, 0, static_cast<std::uint32_t>(outgoing.body.size()), 0},
-                      head, bytes_of(wanted)))
+                      head, bytes_of(loan->request)))
         return false;
     outgoing.begun = true;
-    outgoing.readable = std::move(pin);
+    outgoing.readable = std::move(loan->pin);
     stalled_ = false;
     return true;
 }

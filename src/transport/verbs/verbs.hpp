@@ -2,7 +2,8 @@
 #pragma once
 
 #include "transport/families.hpp"
-#include "transport/verbs/registry.hpp"
+#include "transport/registry.hpp"
+#include "transport/verbs/functions.hpp"
 
 namespace hawser::transport::verbs {
 
@@ -10,6 +11,6 @@ OpenedFamily open(Services& services, Directory& directory, const Circumstances&
 
 // Opens the family with these in place of the library and the process's limits.
 OpenedFamily open_over(const Functions& functions, Budget budget, Services& services, Directory& directory,
-                       std::string& why_not);
+                       const Circumstances& given, std::string& why_not);
 
 }  // namespace hawser::transport::verbs

@@ -11,7 +11,8 @@
 namespace hawser::transport::verbs {
 
 // Changes with the wire format. It also keeps apart hosts of different byte orders.
-inline constexpr std::uint64_t magic = 0x3230'6272'6576'7768;
+inline constexpr std::uint64_t magic = 0x3330'6272'6576'7768;
+inline constexpr std::uint32_t family_number = 1;  // See RemoteMemory.
 
 // A step of job/handshake.hpp, with the sender's queue pair. The confirmation is no datagram: it is the
 // first segment of the one connection that the dialler keeps.
@@ -51,25 +52,10 @@ struct Segment {
 };
 static_assert(sizeof(Segment) == 16);
 
-// The detail of a mover's key.
-struct RemoteKey {
-    static RemoteKey of(const Key& key) { return std::bit_cast<RemoteKey>(key.detail); }
-
-    std::uint32_t rkey;
-    std::uint32_t module;  // The one of the memory's owner with which it is registered.
-};
-
 struct RemoteRegion {
     std::uint64_t address;
     std::uint32_t key;
     std::uint32_t bytes;
-};
-
-struct ReadRequest {
-    RemoteRegion window;
-    // How much of the same buffer lies on either side. Both ends register that at the same time.
-    std::uint32_t bytes_before;
-    std::uint32_t bytes_after;
 };
 
 template <typename T>

@@ -67,9 +67,10 @@ TEST(early_partitions_arrive_before_the_rest_are_ready) {
     for (int count = 1; count <= 100000; count += 99999) {
         int *sent = scratch(4 * sizeof(int) * count), *received = scratch(4 * sizeof(int) * count), flag;
         MPI_Request requests[2];
-        MPI_Psend_init(sent, 4, count, MPI_INT, next_rank(), 0, MPI_COMM_WORLD, MPI_INFO_NULL, &requests[0]);
-        MPI_Precv_init(received, 2, 2 * count, MPI_INT, previous_rank(), 0, MPI_COMM_WORLD, MPI_INFO_NULL,
-                       &requests[1]);
+        MPI_Psend_init_c(sent, 4, count, MPI_INT, next_rank(), 0, MPI_COMM_WORLD, MPI_INFO_NULL,
+                         &requests[0]);
+        MPI_Precv_init_c(received, 2, 2 * count, MPI_INT, previous_rank(), 0, MPI_COMM_WORLD, MPI_INFO_NULL,
+                         &requests[1]);
         MPI_Startall(2, requests);
         sent[4 * count - 1] = 9;
         MPI_Pready_list(3, (int[]){3, 0, 2}, requests[0]);

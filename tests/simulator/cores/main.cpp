@@ -63,7 +63,7 @@ public:
         : question_(question),
           services_(settings_for(question), lock_, machine, std::move(*WaitSet::create()), on_notice_),
           peers_({1, rank}, question.cores),
-          router_(services_, peers_, on_fatal_),
+          router_(services_, on_fatal_),
           messenger_(services_, router_, peers_),
           resources_(messenger_, {}),
           context_(messenger_.open_context()),

@@ -5,6 +5,7 @@
 
 #include "../check.hpp"
 #include "../messages.hpp"
+#include "accesses.hpp"
 #include "coll/planner.hpp"
 #include "hardware.hpp"
 
@@ -30,6 +31,8 @@ public:
         std::vector<std::uint16_t> partition_keys{0xffff};
         bool kernel_copies_pinned_pages = true;
         bool program_used_library_first = false;
+        std::size_t most_connections = 1024;
+        bool has_site_policy = false;
     };
 
     Scene(Timeline& time, const Plan& plan)
@@ -94,6 +97,13 @@ private:
         if (plan.has_last_resort) made.planes.push_back({.latency_rank = 100, .last_resort = true});
         made.settings.verbs_send_queue = plan.send_queue;
         made.settings.registered_memory = plan.registered_memory;
+        made.settings.verbs_connections = plan.most_connections;
+        if (plan.has_site_policy) {
+            made.settings.verbs_partition = "0x12";
+            hardware.jobs_partition = 0x8012;
+            made.settings.verbs_service_level = std::to_string(hardware.service_level = 3);
+            made.settings.verbs_traffic_class = std::to_string(hardware.traffic_class = 96);
+        }
         made.settings.registration_cache = false;  // So that no thread watches memory.
         return made;
     }
@@ -256,6 +266,49 @@ void peers_take_turns_with_too_few_queue_pairs(Timeline& timeline) {
     check(scene.notices_printed() == 0, "it was taken for a failure");
 }
 
+void connections_stay_within_their_limit(Timeline& timeline) {
+    Scene scene(timeline, {.ranks = 20, .has_last_resort = false, .most_connections = 8});
+    scene.everyone_sends(8);
+    scene.finish();
+    check(scene.hardware.most_pairs_seen <= 9, "a port had {} queue pairs", scene.hardware.most_pairs_seen);
+    check(scene.notices_printed() == 0, "it was taken for a failure");
+}
+
+// There are more peers than a datagram queue has room for, and than a small job's port has receive buffers.
+void wide_exchange_loses_no_call_and_finds_buffers(Timeline& timeline) {
+    Scene scene(timeline, {.ranks = 200});
+    for (int peer = 1; peer < 200; ++peer) scene.messages.exchange(0, peer, 8);
+    check(timeline.run_until([&] { return scene.messages.finished(); }, 15ms),
+          "some call had to be repeated");
+    scene.cluster[0].stop_for(1ms);
+    for (int peer = 1; peer < 200; ++peer) scene.messages.exchange(peer, 0, 1000);
+    scene.finish();
+    check(scene.hardware.receivers_not_ready == 0, "a message found no buffer");
+    check(scene.bytes_by_last_resort() == 0, "some of it left RDMA");
+}
+
+void port_with_a_new_lid_is_used_again(Timeline& timeline) {
+    Scene scene(timeline, {.has_last_resort = false});
+    scene.everyone_sends(8);
+    scene.finish();
+    scene.hardware.adapter(1, 0).lid = 99;
+    scene.everyone_sends(400'000);
+    scene.finish();
+    check(scene.cluster.total(Counter::verbs_zero_copy_bytes) >= 800'000,
+          "the messages did not arrive by RDMA");
+}
+
+// Short and long ones, with and without memory to register, and with the cut at ever later points.
+void window_accesses_end_once_or_are_handed_back(Timeline& timeline) {
+    for (const std::size_t odds : {0, 1})
+        for (Duration cut = 0us; cut < 120us; cut += 15us) {
+            Scene scene(timeline, {});
+            scene.everyone_sends(8);
+            scene.finish();
+            check_accesses(timeline, scene.cluster, scene.hardware, odds, cut);
+        }
+}
+
 void tight_budget_gives_smaller_pieces_then_copies(Timeline& timeline) {
     constexpr std::size_t bytes = 8 << 20;
     for (const std::size_t budget : {256 << 10, 48 << 10}) {
@@ -309,7 +362,9 @@ void old_kernel_pins_nothing_that_fork_would_break(Timeline& timeline) {
 void unusual_ports_carry_the_traffic(Timeline& timeline) {
     for (const Scene::Plan& plan :
          {Scene::Plan{.grants_inline_bytes = false}, Scene::Plan{.requires_global_routes = true},
-          Scene::Plan{.partition_keys = {0x7fff, 0x8000, 0x8012}}}) {
+          Scene::Plan{.partition_keys = {0x7fff, 0x8000, 0x8012}},
+          Scene::Plan{
+              .requires_global_routes = true, .partition_keys = {0xffff, 0x8012}, .has_site_policy = true}}) {
         Scene scene(timeline, plan);
         check(scene.set_up_writes(), "the ranks have no regions");
         for (const std::size_t bytes : {8, 2000, 300'000}) scene.everyone_sends(bytes);
@@ -330,6 +385,7 @@ void port_that_cannot_be_used_gives_its_reason(Timeline& timeline) {
     };
     check_reason({}, "");
     check_reason({.registered_memory = 8 << 10}, "too little memory can be locked");
+    check_reason({.has_site_policy = true}, "no RDMA port is a full member of the partition");
     check_reason({.has_shared_receives = false}, "ib0 has no shared receive queue");
     check_reason({.kernel_copies_pinned_pages = false, .program_used_library_first = true},
                  "RDMA cannot be made safe across fork()");

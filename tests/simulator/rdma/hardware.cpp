@@ -121,6 +121,7 @@ void add_queries(transport::verbs::Functions& table) {
         limits->phys_port_cnt = 1;
         limits->max_srq = hardware(context).has_shared_receives ? 1 : 0;
         limits->max_qp_wr = 1024;
+        limits->max_qp_rd_atom = limits->max_qp_init_rd_atom = hardware(context).most_reads;
         return 0;
     };
     table.query_port = [](ibv_context* context, std::uint8_t, _compat_ibv_port_attr* answer) {
@@ -141,7 +142,7 @@ void add_queries(transport::verbs::Functions& table) {
     table.query_gid = [](ibv_context* context, std::uint32_t, std::uint32_t, ibv_gid_entry* entry,
                          std::uint32_t, std::size_t) {
         entry->gid.global = {.subnet_prefix = static_cast<__be64>(adapter(context).plane),
-                             .interface_id = adapter(context).lid};
+                             .interface_id = adapter(context).guid};
         entry->gid_type = IBV_GID_TYPE_IB;
         return 0;
     };
@@ -150,12 +151,16 @@ void add_queries(transport::verbs::Functions& table) {
 void add_memory(transport::verbs::Functions& table) {
     table.alloc_pd = make<ibv_pd>;
     table.dealloc_pd = destroy<ibv_pd>;
-    table.reg_mr = [](ibv_pd* domain, void* start, std::size_t bytes, int access) -> ibv_mr* {
+    table.reg_mr_iova2 = [](ibv_pd* domain, void* start, std::size_t bytes, std::uint64_t,
+                            unsigned access) -> ibv_mr* {
+        check(((access & IBV_ACCESS_REMOTE_WRITE) != 0) != ((access & IBV_ACCESS_RELAXED_ORDERING) != 0),
+              "writes are to be ordered exactly in the memory that peers write and this process polls");
         Hardware& all = hardware(domain->context);
         check_safe_across_fork(adapter(domain->context), start);
         if (all.random.one_in(all.registration_odds)) return refuse<ibv_mr>();
         const std::uint32_t key = all.next_number++;
-        return &(all.registrations[key] = {{domain->context, domain, start, bytes, 0, key, key}, access});
+        return &(all.registrations[key] = {{domain->context, domain, start, bytes, 0, key, key},
+                                           static_cast<int>(access)});
     };
     table.dereg_mr = [](ibv_mr* registration) {
         const std::uint32_t key = registration->lkey;
@@ -170,7 +175,7 @@ ibv_qp* make_pair(ibv_pd* domain, ibv_qp_init_attr* wanted) {
     if (!all.grants_inline_bytes) wanted->cap.max_inline_data = 0;
     if (wanted->cap.max_inline_data > most_inline || adapter(domain->context).pairs >= all.most_pairs)
         return refuse<ibv_qp>();
-    ++adapter(domain->context).pairs;
+    all.most_pairs_seen = std::max(all.most_pairs_seen, ++adapter(domain->context).pairs);
     Pair& pair = all.pairs[all.next_number];
     pair.qp_num = all.next_number++;
     pair.context = domain->context;
@@ -184,7 +189,11 @@ ibv_qp* make_pair(ibv_pd* domain, ibv_qp_init_attr* wanted) {
 }
 
 bool is_usable(ibv_context* context, const ibv_ah_attr& path) {
-    return path.is_global != 0 || !hardware(context).requires_global_routes;
+    const Hardware& all = hardware(context);
+    check(
+        path.sl == all.service_level && (path.is_global == 0 || path.grh.traffic_class == all.traffic_class),
+        "a path has another service level or traffic class than the fabric's");
+    return path.is_global != 0 || !all.requires_global_routes;
 }
 
 void add_queues(transport::verbs::Functions& table) {
@@ -205,7 +214,9 @@ void add_queues(transport::verbs::Functions& table) {
     };
     table.destroy_srq = destroy<SharedReceives>;
     table.create_ah = [](ibv_pd* domain, ibv_ah_attr* path) {
-        return is_usable(domain->context, *path) ? make<ibv_ah>(domain->context) : refuse<ibv_ah>();
+        ibv_ah* route = is_usable(domain->context, *path) ? make<ibv_ah>(domain->context) : refuse<ibv_ah>();
+        if (route) route->handle = path->dlid;
+        return route;
     };
     table.destroy_ah = destroy<ibv_ah>;
     table.create_qp = make_pair;
@@ -219,6 +230,14 @@ void add_queues(transport::verbs::Functions& table) {
         if (mask & IBV_QP_PKEY_INDEX)
             check(hardware(pair.context).partition_keys.at(wanted->pkey_index) > 0x8000,
                   "a queue pair is no full member of a partition, so its like cannot hear it");
+        if (mask & IBV_QP_AV) pair.far_lid = wanted->ah_attr.dlid;
+        if ((mask & IBV_QP_PKEY_INDEX) && hardware(pair.context).jobs_partition != 0)
+            check(hardware(pair.context).partition_keys.at(wanted->pkey_index) ==
+                      hardware(pair.context).jobs_partition,
+                  "a queue pair is in another partition than the job's");
+        if (mask & IBV_QP_MAX_QP_RD_ATOMIC)
+            check(wanted->max_rd_atomic == hardware(pair.context).most_reads,
+                  "it is to have {} reads under way", wanted->max_rd_atomic);
         if (mask & IBV_QP_DEST_QPN) pair.far_number = wanted->dest_qp_num;
         if (wanted->qp_state == IBV_QPS_ERR) hardware(pair.context).fail(pair, IBV_WC_WR_FLUSH_ERR);
         pair.state = wanted->qp_state;
@@ -244,7 +263,7 @@ transport::verbs::Functions Hardware::install(const std::function<void()>& wake)
         made.description.transport_type = IBV_TRANSPORT_IB;
         fmt::format_to(made.description.name, "ib{}", plane);
         made.wake = wake;
-        made.lid = static_cast<std::uint16_t>(adapters_.size());
+        made.guid = made.lid = static_cast<std::uint16_t>(adapters_.size());
         made.plane = plane;
         listed.push_back(&made.description);
         adapter_of[&made.description] = &made;

@@ -20,7 +20,8 @@ struct Adapter : ibv_context {
     Hardware* hardware;
     ibv_device description;
     std::function<void()> wake;  // Its rank.
-    std::uint16_t lid;
+    std::uint16_t lid;           // The subnet manager may change it.
+    std::uint16_t guid;
     int plane;
     bool up = true;
     bool silent = false;  // Its packets vanish, and nobody is told.
@@ -57,6 +58,7 @@ struct Pair : ibv_qp {
         ibv_sge data;
         std::vector<std::byte> inline_data;
         std::uint64_t place;
+        std::uint32_t far_lid;
     };
 
     Adapter& adapter() const { return *static_cast<Adapter*>(context); }
@@ -64,6 +66,7 @@ struct Pair : ibv_qp {
 
     ibv_qp_cap limits;
     std::uint32_t far_number = 0;
+    std::uint16_t far_lid = 0;
     std::deque<Work> queue;
     std::deque<Receive> own_receives;
     std::uint64_t places_taken = 0;
@@ -98,11 +101,17 @@ public:
     bool grants_inline_bytes = true;  // If not, it makes the queue pair all the same, as rdmavt does.
     bool requires_global_routes = false;
     std::vector<std::uint16_t> partition_keys{0xffff};
+    std::uint16_t jobs_partition = 0;  // If the job may use only one.
+    int service_level = 0;
+    int traffic_class = 0;
+    int most_reads = 4;
     bool kernel_copies_pinned_pages = true;  // At fork().
     bool program_used_library_first = false;
 
     std::size_t receives_flushed = 0;
     std::size_t receives_lost = 0;
+    std::size_t receivers_not_ready = 0;
+    int most_pairs_seen = 0;
 
     std::map<std::uint32_t, Pair> pairs;
     std::map<std::uint32_t, Registration> registrations;

@@ -15,9 +15,9 @@ public:
         const std::size_t setting = services.settings.registered_memory;
         verbs_ = std::move(*transport::verbs::open_over(
             hardware.install(wake), {setting != 0 ? setting : SIZE_MAX, "it is simulated"}, services, *this,
-            hardware.reasons_against.emplace_back()));
+            {.job_size = static_cast<int>(peers_.size())}, hardware.reasons_against.emplace_back()));
         hardware.cards.push_back(verbs_ ? verbs_->card() : std::string());
-        if (verbs_) engine.add_rdma(*modules().front(), std::vector(peers_.size(), true));
+        engine.offer_rdma_to_collectives(verbs_ ? modules().front() : nullptr);
     }
 
     std::vector<transport::Network*> modules() const {

@@ -25,8 +25,12 @@ int Hardware::post(Pair& pair, const ibv_send_wr& request) {
     check(pair.state == IBV_QPS_RTS || pair.state == IBV_QPS_ERR,
           "a queue pair was used before it was ready");
     if (random.one_in(posting_odds)) return ENOMEM;
-    Pair::Work& added =
-        pair.queue.emplace_back(Pair::Work{request, *request.sg_list, {}, ++pair.places_taken});
+    Pair::Work& added = pair.queue.emplace_back(
+        Pair::Work{request,
+                   *request.sg_list,
+                   {},
+                   ++pair.places_taken,
+                   pair.qp_type == IBV_QPT_UD ? request.wr.ud.ah->handle : pair.far_lid});
     if (request.send_flags & IBV_SEND_INLINE) {
         check(added.data.length <= pair.limits.max_inline_data, "{} bytes were sent inline",
               added.data.length);
@@ -52,7 +56,8 @@ void Hardware::work(Pair& pair) {
     const bool datagram = pair.qp_type == IBV_QPT_UD;
     const auto found = pairs.find(datagram ? pair.queue.front().request.wr.ud.remote_qpn : pair.far_number);
     Pair* far = found == pairs.end() || found->second.state != IBV_QPS_RTS ? nullptr : &found->second;
-    const bool heard = far && works(pair.adapter()) && works(far->adapter());
+    const bool heard = far && works(pair.adapter()) && works(far->adapter()) &&
+                       pair.queue.front().far_lid == far->adapter().lid;
     if (datagram) {
         if (heard) carry_out(pair, *far);
     } else if (!heard) {
@@ -83,11 +88,14 @@ bool Hardware::allows(const ibv_pd* domain, std::uint32_t key, std::uint64_t add
 
 // False if the receiver is not ready, or has refused it.
 bool Hardware::carry_out(Pair& pair, Pair& far) {
-    const auto& [request, data, inline_data, place] = pair.queue.front();
+    const auto& [request, data, inline_data, place, far_lid] = pair.queue.front();
     const bool sending = request.opcode == IBV_WR_SEND;
     const bool reading = request.opcode == IBV_WR_RDMA_READ;
     const bool consuming = sending || request.opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
-    if (consuming && far.receives().empty()) return false;
+    if (consuming && far.receives().empty()) {
+        ++receivers_not_ready;
+        return false;
+    }
     const bool is_inline = (request.send_flags & IBV_SEND_INLINE) != 0;
     check(
         is_inline || allows(pair.pd, data.lkey, data.addr, data.length, reading ? IBV_ACCESS_LOCAL_WRITE : 0),

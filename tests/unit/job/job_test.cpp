@@ -38,7 +38,8 @@ TEST(Wire, every_member_of_a_struct_travels_in_its_order) {
         std::string text;
     };
     const std::string bytes = encode(Record{{1, 2}, {3, 4}, "five"});
-    EXPECT_EQ(bytes, "\1\2" + encode(3) + encode(std::uint64_t{4}) + encode(std::string("five")));
+    EXPECT_EQ(bytes,
+              "\1\2" + encode(3) + encode(std::uint64_t{4}) + encode(false) + encode(std::string("five")));
     EXPECT_EQ(encode(decode<Record>(bytes).value()), bytes);
 }
 
@@ -243,7 +244,7 @@ TEST_F(Joining, brings_the_placement_the_memory_and_word_of_deaths) {
               std::tuple(77U, 2, 5, 1, 6));
     EXPECT_EQ(place.host_ranks, (std::vector{2, 3}));
     EXPECT_EQ(lseek((*job)->shared_memory(), 0, SEEK_END), 1);
-    pollfd news{(*job)->descriptor(), POLLIN, 0};
+    pollfd news{(*job)->descriptors().at(0), POLLIN, 0};
     EXPECT_EQ(poll(&news, 1, 0), 1);
     const std::vector<Death> deaths = (*job)->collect_news().deaths;
     ASSERT_EQ(deaths.size(), 1U);

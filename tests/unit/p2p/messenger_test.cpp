@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 struct Rank : testing::RankBase {
     Rank(int rank, int size, const Descriptor& memory)
         : RankBase(rank, size),
-          router(services, peers, on_fatal),
+          router(services, on_fatal),
           messenger(services, router, peers),
           context(messenger.open_context()),
           team(make_ref<Group>(PeerId{0}, size), rank, context.id(), {context.id()}) {

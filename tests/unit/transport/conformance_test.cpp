@@ -255,7 +255,7 @@ TEST_P(Conformance, a_sleeping_receiver_gets_its_frame) {
 
 INSTANTIATE_TEST_SUITE_P(Anywhere, Conformance,
                          ::testing::Values(loopback, shared_memory, testing::tcp, testing::ofi_tcp,
-                                           testing::ofi_strict),
+                                           testing::ofi_strict, testing::ofi_cxi, testing::ofi_efa),
                          testing::name_of_wiring);
 INSTANTIATE_TEST_SUITE_P(Rdma, Conformance, ::testing::Values(testing::verbs, testing::ofi_verbs),
                          testing::name_of_wiring);

@@ -39,6 +39,10 @@ struct End final : RailListener {
         EXPECT_TRUE(rail);
         told_idle = true;
     }
+    void on_accessed() override {
+        EXPECT_TRUE(rail);
+        ++accesses_done;
+    }
     void on_error(std::string_view reason) override {
         error = reason;
         close(Parting::abrupt);
@@ -62,6 +66,7 @@ struct End final : RailListener {
     Rail* rail;
     RailIdentity identity;
     bool told_idle = true;
+    int accesses_done = 0;
     std::deque<RecordedPacket> sent, received;
     Bytes placed;
     std::string error;
@@ -141,7 +146,7 @@ protected:
     }
 
     void exchange(int rounds) {
-        constexpr std::array<std::size_t, 5> limits{1, 200, 9000, 140'000, largest_packet_body};
+        constexpr std::array<std::size_t, 5> limits{1, 200, 9000, 140'000, 1 << 20};
         for (int round = 0; round < rounds; ++round)
             for (End* end : {&near(), &far()}) {
                 ASSERT_TRUE(until([&] { return end->may_send() || !end->rail; }));
@@ -272,7 +277,8 @@ TEST_P(Rails, a_card_that_makes_no_sense_is_refused_with_a_reason) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Anywhere, Rails,
-                         ::testing::Values(testing::tcp, testing::ofi_tcp, testing::ofi_strict),
+                         ::testing::Values(testing::tcp, testing::ofi_tcp, testing::ofi_strict,
+                                           testing::ofi_cxi, testing::ofi_efa),
                          testing::name_of_wiring);
 INSTANTIATE_TEST_SUITE_P(Rdma, Rails, ::testing::Values(testing::verbs, testing::ofi_verbs),
                          testing::name_of_wiring);
@@ -326,7 +332,7 @@ TEST_P(OfiFaults, sends_that_never_complete_do_not_stall_the_peer_for_ever) {
     start();
     ASSERT_TRUE(connect());
     faults.swallows_sends = true;
-    near().send(packet(8, largest_packet_body));
+    near().send(packet(8, 1 << 20));
     ASSERT_FALSE(until([&] { return near().may_send(); }, 50ms));
     faults.swallows_sends = false;
     ASSERT_TRUE(sending_fails(near()));
@@ -369,6 +375,94 @@ TEST_P(OfiFaults, a_broken_queue_fails_the_module) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Anywhere, OfiFaults, ::testing::Values(testing::ofi_strict),
+                         testing::name_of_wiring);
+
+// Rank 1 has a registered window, which rank 0 reads and writes.
+class Accesses : public Rails {
+protected:
+    void SetUp() override {
+        start();
+        registered = nodes[1].network().register_memory(window, Registration::Use::lasting_target);
+        ASSERT_TRUE(registered && connect());
+    }
+    void TearDown() override {
+        registered.reset();
+        Rails::TearDown();
+    }
+
+    bool access(End& end, bool reads, std::size_t offset, std::size_t bytes) {
+        RemoteMemory remote = registered->remote;
+        remote.address += offset;
+        return end.rail->access({reads, std::span(local).subspan(offset, bytes), remote});
+    }
+    std::uint64_t zero_copy_bytes() { return nodes[1].services.counters[Counter::ofi_zero_copy_bytes]; }
+
+    Bytes window = packet(0, 300'000).body;
+    Bytes local = Bytes(window.size());
+    std::unique_ptr<Registration> registered;
+    testing::StrictFaults& faults = testing::strict_faults();
+};
+
+TEST_P(Accesses, reads_and_writes_of_every_size_reach_their_bytes) {
+    constexpr std::array<std::size_t, 6> cuts{0, 1, 200, 9000, 100'000, 300'000};
+    for (const bool reads : {true, false}) {
+        if (!reads) local = packet(0, window.size()).body;
+        const int before = near().accesses_done;
+        for (std::size_t index = 1; index < cuts.size(); ++index)
+            ASSERT_TRUE(access(near(), reads, cuts[index - 1], cuts[index] - cuts[index - 1]));
+        ASSERT_TRUE(until([&] { return near().accesses_done == before + 5; }));
+        EXPECT_TRUE(local == window);
+    }
+}
+
+TEST_P(Accesses, an_access_to_memory_that_is_gone_fails_the_rail) {
+    RemoteMemory remote = registered->remote;
+    registered->withdraw();
+    registered.reset();
+    ASSERT_TRUE(near().rail->access({true, local, remote}));
+    ASSERT_TRUE(until([&] { return !near().rail; }));
+    EXPECT_EQ(near().accesses_done, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Anywhere, Accesses, ::testing::Values(testing::ofi_cxi, testing::ofi_efa),
+                         testing::name_of_wiring);
+INSTANTIATE_TEST_SUITE_P(Rdma, Accesses, ::testing::Values(testing::verbs), testing::name_of_wiring);
+
+using OfiRma = Accesses;
+
+TEST_P(OfiRma, a_closed_rail_gets_its_memory_back_and_another_goes_on) {
+    End& doomed = near();
+    ASSERT_TRUE(connect());
+    faults.holds_accesses = true;
+    ASSERT_TRUE(access(doomed, true, 0, 8000) && access(near(), true, 8000, 4000));
+    until([] { return false; }, 10ms);
+    doomed.close(Parting::abrupt);
+    faults.holds_accesses = false;
+    ASSERT_TRUE(until([&] { return near().accesses_done == 1; }));
+    until([] { return false; }, 10ms);
+    EXPECT_TRUE(std::equal(&local[8000], &local[12'000], &window[8000]));
+    EXPECT_EQ(std::count(local.data(), &local[8000], std::byte{}), 8000);
+}
+
+TEST_P(OfiRma, a_large_body_is_read_in_place_and_copied_if_that_fails) {
+    for (const int failures : {0, 1}) {
+        faults.accesses_to_fail = failures;
+        const std::uint64_t before = zero_copy_bytes();
+        near().send(packet(largest_packet_head, 200'000));
+        ASSERT_TRUE(until([&] { return far().received.size() == near().sent.size() && near().may_send(); }));
+        EXPECT_TRUE(far().received == near().sent);
+        EXPECT_EQ(zero_copy_bytes() - before, failures == 0 ? 200'000U : 0U);
+    }
+}
+
+TEST_P(OfiRma, short_packets_are_injected_and_the_loss_of_one_is_found) {
+    exchange(40);
+    EXPECT_GT(faults.injections, 0);
+    faults.sends_to_lose = 1;
+    ASSERT_TRUE(sending_fails(near()));
+}
+
+INSTANTIATE_TEST_SUITE_P(Anywhere, OfiRma, ::testing::Values(testing::ofi_cxi, testing::ofi_efa),
                          testing::name_of_wiring);
 
 }  // namespace

@@ -1,5 +1,5 @@
 // The registration cache, against the real kernel's reports and a device that only counts.
-#include "transport/verbs/registry.hpp"
+#include "transport/registry.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/mman.h>
@@ -7,21 +7,16 @@
 
 #include <cstring>
 
-namespace hawser::transport::verbs {
+namespace hawser::transport {
 namespace {
 
 constexpr std::size_t megabyte = 1 << 20;
 
-Functions counting_device() {
-    Functions functions;
-    functions.is_fork_initialized = [] { return IBV_FORK_UNNEEDED; };
-    functions.reg_mr = [](ibv_pd*, void*, std::size_t, int) { return std::make_unique<ibv_mr>().release(); };
-    functions.dereg_mr = [](ibv_mr* registration) {
-        const std::unique_ptr<ibv_mr> owned(registration);
-        return 0;
-    };
-    return functions;
-}
+struct WillingDevice final : MemoryDomain {
+    std::unique_ptr<MemoryKeys> register_pages(const Extent&, Writers) override {
+        return std::make_unique<MemoryKeys>();
+    }
+};
 
 std::byte* map(std::size_t bytes, void* where = nullptr, int kind = MAP_PRIVATE) {
     return static_cast<std::byte*>(
@@ -38,15 +33,16 @@ protected:
 
     bool reuses(const std::byte* start, std::size_t bytes = megabyte) {
         const std::uint64_t before = services_.counters[Counter::registrations];
-        EXPECT_EQ(registry_->pin_front(nullptr, {start, bytes}, {start, bytes}).bytes(), bytes);
+        EXPECT_EQ(registry_->pin_front(device_, {start, bytes}, {start, bytes}).bytes(), bytes);
         return services_.counters[Counter::registrations] == before;
     }
 
     Lock lock_;
     SystemClock clock_;
     Services services_{Settings(), lock_, clock_, WaitSet(), {}};
-    Functions functions_ = counting_device();
-    std::optional<Registry> registry_{std::in_place, services_, functions_, Budget{8 * megabyte, ""}};
+    WillingDevice device_;
+    std::optional<Registry> registry_{std::in_place, services_, Budget{8 * megabyte, ""},
+                                      Registry::Pinning::costly};
     std::byte* memory_ = map(4 * megabyte);
 };
 
@@ -89,6 +85,14 @@ TEST_F(RegistrationCache, never_keeps_shared_memory) {
     EXPECT_FALSE(reuses(shared));
 }
 
+TEST_F(RegistrationCache, leaves_to_be_copied_what_is_short_and_cannot_be_kept) {
+    const std::span<const std::byte> shared(map(megabyte, nullptr, MAP_SHARED), megabyte / 2);
+    EXPECT_FALSE(registry_->pin_front(device_, shared, shared));
+    // The refusal is remembered, so the list of mappings is not read again to find that it is private now.
+    map(megabyte, const_cast<std::byte*>(shared.data()));
+    EXPECT_FALSE(registry_->pin_front(device_, shared, shared));
+}
+
 TEST_F(RegistrationCache, evicts_the_oldest_to_stay_within_its_budget) {
     const std::byte* more = map(8 * megabyte);
     for (std::size_t index = 0; index < 8; ++index) EXPECT_FALSE(reuses(more + index * megabyte));
@@ -107,4 +111,4 @@ TEST_F(RegistrationCache, leaves_no_munmap_waiting_though_a_child_outlives_it) {
 }
 
 }  // namespace
-}  // namespace hawser::transport::verbs
+}  // namespace hawser::transport

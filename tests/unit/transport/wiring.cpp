@@ -14,14 +14,14 @@ Settings settings_for(const Wiring& wiring, int rank) {
     if (!wiring.family) return settings;
     settings.transports = wiring.family;
     settings.ofi_provider = wiring.provider;
-    if (settings.ofi_provider != ofi_strict.provider)
-        settings.interfaces = wiring.needs_rdma ? "rxe" + std::to_string(rank) : "lo";
+    if (!wiring.is_model) settings.interfaces = wiring.needs_rdma ? "rxe" + std::to_string(rank) : "lo";
+    // Both ends are in this process, where a mapping can have only one watcher.
+    if (wiring.is_model && *wiring.provider) settings.registration_cache = false;
     return settings;
 }
 
 Result<std::unique_ptr<transport::Family>> open_family(const Wiring& wiring, WiredRank& rank) {
-    if (rank.services.settings.ofi_provider == ofi_strict.provider)
-        return transport::ofi::open_over(strict_library(), rank.services, rank, {});
+    if (wiring.is_model) return transport::ofi::open_over(strict_library(), rank.services, rank, {});
     std::string why_not;
     for (const transport::FamilyRow& row : transport::family_table())
         if (row.name == wiring.family)

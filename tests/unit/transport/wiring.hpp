@@ -15,11 +15,14 @@ struct Wiring {
     const char* family = nullptr;  // Null for a transport that is no network.
     const char* provider = "";
     bool needs_rdma = false;  // Then rank N has the device rxeN: see tests/rdma.
+    bool is_model = false;    // See strict_provider.hpp.
 };
 
 inline constexpr Wiring tcp{"tcp", "tcp"};
 inline constexpr Wiring ofi_tcp{"ofi_tcp", "ofi", "tcp"};
-inline constexpr Wiring ofi_strict{"ofi_strict", "ofi", "strict"};  // See strict_provider.hpp.
+inline constexpr Wiring ofi_strict{"ofi_strict", "ofi", "strict", false, true};
+inline constexpr Wiring ofi_cxi{"ofi_cxi", "ofi", "cxi", false, true};
+inline constexpr Wiring ofi_efa{"ofi_efa", "ofi", "efa", false, true};
 inline constexpr Wiring verbs{"verbs", "verbs", "", true};
 inline constexpr Wiring ofi_verbs{"ofi_verbs", "ofi", "verbs;ofi_rxm", true};
 

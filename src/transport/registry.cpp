@@ -1,25 +1,29 @@
-#include "transport/verbs/registry.hpp"
+#include "transport/registry.hpp"
 
 #include <fmt/format.h>
 #include <sys/resource.h>
 
 #include "base/resource_limits.hpp"
 
-namespace hawser::transport::verbs {
+namespace hawser::transport {
 namespace {
 
 using namespace std::chrono_literals;
 
-// One kind serves for sending and receiving, since programs use a buffer for both.
-constexpr int transfer_access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ;
-constexpr int target_access = transfer_access | IBV_ACCESS_REMOTE_WRITE;
 // Below this, copying costs less than registering.
 constexpr std::size_t smallest_piece = 32 << 10;
+// The same for memory that the cache cannot keep, and which is therefore registered for each transfer.
+constexpr std::size_t smallest_uncached_piece = 1 << 20;
 constexpr std::size_t most_regions = 1024;
 constexpr int most_neighbours_searched = 8;
 constexpr int refusals_that_last = 4;
 // A cached region keeps its pages from the kernel even after the program has unmapped them.
 constexpr Duration sweep_period = 1s;
+
+struct PinnedMemory final : Registration {
+    void withdraw() override { pin.withdraw(); }
+    Pin pin;
+};
 
 }  // namespace
 
@@ -51,16 +55,13 @@ Pin::Pin(Registry& registry, Region& region, std::size_t bytes)
 
 void Pin::Release::operator()(Region* region) const { registry->release(*region); }
 
-// Unless the kernel copies pinned pages at fork(), the parent's next write moves it away from the pages that
-// the device has. libibverbs prevents that by leaving them out of the child, which would then lack parts of
-// the program's memory. So on such a kernel the program's memory is never registered.
-Registry::Registry(Services& services, const Functions& functions, Budget budget)
+Registry::Registry(Services& services, Budget budget, Pinning pinning)
     : services_(services),
-      functions_(functions),
       budget_(std::move(budget)),
       page_bytes_(sysconf(_SC_PAGESIZE)),
-      pins_program_memory_(functions.is_fork_initialized() == IBV_FORK_UNNEEDED),
-      may_start_watch_(services.settings.registration_cache),
+      pinning_(pinning),
+      wants_cache_(pinning == Pinning::costly && services.settings.registration_cache),
+      may_start_watch_(wants_cache_),
       sweep_timer_(services.progress.timers(), FunctionRef<void()>::to<&Registry::sweep>(*this)) {}
 
 Extent Registry::pages_of(Bytes memory) const {
@@ -68,46 +69,67 @@ Extent Registry::pages_of(Bytes memory) const {
     return {begin & -page_bytes_, (begin + memory.size() + page_bytes_ - 1) & -page_bytes_};
 }
 
-Pin Registry::pin_own(ibv_pd* domain, Bytes memory) {
-    Region* region = enter(domain, pages_of(memory), target_access, false);
+std::unique_ptr<Registration> Registry::register_all(MemoryDomain& domain, Bytes memory,
+                                                     Registration::Use use, const Network& network,
+                                                     RemoteMemory name) {
+    using Use = Registration::Use;
+    if (use == Use::lasting_target && !is_private_memory(pages_of(memory))) return nullptr;
+    auto pinned = std::make_unique<PinnedMemory>();
+    const Writers writers = use == Use::source ? Writers::only_this_process : Writers::peers_too;
+    pinned->pin = use == Use::own ? pin_own(domain, memory) : pin_all(domain, memory, writers);
+    if (!pinned->pin) return nullptr;
+    name.address = pinned->pin.remote_address(memory.data());
+    name.key = pinned->pin.remote_key();
+    pinned->network = &network;
+    pinned->remote = name;
+    pinned->local_key = pinned->pin.local_key();
+    return pinned;
+}
+
+Pin Registry::pin_own(MemoryDomain& domain, Bytes memory) {
+    Region* region = enter(domain, pages_of(memory), Writers::peers_too, false);
     return region ? Pin(*this, *region, memory.size()) : Pin();
 }
 
-Pin Registry::pin_all(ibv_pd* domain, Bytes memory, Writers writers) {
-    if (!pins_program_memory_) return {};
-    const int access = writers == Writers::peers_too ? target_access : transfer_access;
+Pin Registry::pin_all(MemoryDomain& domain, Bytes memory, Writers writers) {
+    if (pinning_ == Pinning::unsafe) return {};
     const Extent pages = pages_of(memory);
-    Region* region = find_cached(domain, pages, access);
-    if (!region) region = enter(domain, pages, access, can_cache(pages));
+    Region* region = find_cached(domain, pages, writers);
+    if (!region) region = enter(domain, pages, writers, can_cache(pages));
     if (region) return {*this, *region, memory.size()};
     note_refusal();
     return {};
 }
 
-Pin Registry::pin_front(ibv_pd* domain, Bytes memory, Bytes around) {
-    if (!pins_program_memory_) return {};
-    Region* region = find_cached(domain, pages_of(memory), transfer_access);
+// One kind of registration serves for sending and receiving, since programs use a buffer for both.
+Pin Registry::pin_front(MemoryDomain& domain, Bytes memory, Bytes around) {
+    constexpr Writers writers = Writers::only_this_process;
+    if (pinning_ == Pinning::unsafe) return {};
+    Region* region = find_cached(domain, pages_of(memory), writers);
     // Other transfers need their share of a tight budget.
     const Extent wanted = pages_of(around.size() <= budget_.bytes / 8 ? around : memory);
-    if (!region && can_cache(wanted)) region = enter(domain, wanted, transfer_access, true);
-    if (!region) region = enter(domain, pages_of(memory), transfer_access, false);
+    if (!region && can_cache(wanted))
+        region = enter(domain, wanted, writers, true);
+    else if (!region && wants_cache_ && memory.size() < smallest_uncached_piece)
+        return {};
+    if (!region) region = enter(domain, pages_of(memory), writers, false);
     if (region) return {*this, *region, memory.size()};
 
     note_refusal();
     for (std::size_t bytes = memory.size() / 2; lacked_room_ && bytes >= smallest_piece; bytes /= 2)
-        if ((region = enter(domain, pages_of(memory.first(bytes)), transfer_access, false)))
+        if ((region = enter(domain, pages_of(memory.first(bytes)), writers, false)))
             return {*this, *region, bytes};
     return {};
 }
 
-Region* Registry::find_cached(const ibv_pd* domain, const Extent& pages, int access) {
+Region* Registry::find_cached(const MemoryDomain& domain, const Extent& pages, Writers writers) {
     if (!watch_) return nullptr;
     drop_changed(pages);
     auto next = regions_.upper_bound(pages.begin);
     for (int searched = 0; next != regions_.begin() && searched < most_neighbours_searched; ++searched) {
         Region& region = (--next)->second;
-        if (region.cached_ && region.registration_->pd == domain && region.pages_.covers(pages) &&
-            (region.access_ & access) == access) {
+        if (region.cached_ && region.domain_ == &domain && region.pages_.covers(pages) &&
+            region.writers_ >= writers) {
             services_.counters.add(Counter::registrations_reused);
             return &region;
         }
@@ -122,16 +144,16 @@ bool Registry::can_cache(const Extent& pages) {
 }
 
 // Registers the pages, and evicts unused regions if it must.
-Region* Registry::enter(ibv_pd* domain, const Extent& pages, int access, bool cached) {
+Region* Registry::enter(MemoryDomain& domain, const Extent& pages, Writers writers, bool cached) {
     const auto fits = [&] { return pages.bytes() <= budget_.bytes - registered_bytes_; };
     lacked_room_ = true;
     if (pages.bytes() > budget_.bytes) return nullptr;
     while ((!fits() || regions_.size() >= most_regions) && !unused_.empty()) erase(*unused_.first());
     if (!fits()) return nullptr;
 
-    ibv_mr* made = nullptr;
+    std::unique_ptr<MemoryKeys> made;
     do {
-        made = functions_.reg_mr(domain, reinterpret_cast<void*>(pages.begin), pages.bytes(), access);
+        made = domain.register_pages(pages, writers);
         lacked_room_ = !made && errno != EFAULT;  // Read-only memory gives EFAULT.
     } while (lacked_room_ && evict_all());
     if (!made) return nullptr;
@@ -140,9 +162,10 @@ Region* Registry::enter(ibv_pd* domain, const Extent& pages, int access, bool ca
     registered_bytes_ += pages.bytes();
     Region& region =
         regions_.emplace(std::piecewise_construct, std::tuple(pages.begin), std::tuple())->second;
-    region.registration_ = {made, functions_.dereg_mr};
+    region.keys_ = std::move(made);
+    region.domain_ = &domain;
     region.pages_ = pages;
-    region.access_ = access;
+    region.writers_ = writers;
     region.cached_ = cached;
     return &region;
 }
@@ -195,4 +218,4 @@ void Registry::sweep() {
     sweep_timer_.run_within(sweep_period);
 }
 
-}  // namespace hawser::transport::verbs
+}  // namespace hawser::transport

@@ -1,4 +1,4 @@
-#include "transport/devices.hpp"
+#include "job/devices.hpp"
 
 #include <glob.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 
 #include "base/kernel_files.hpp"
 
-namespace hawser::transport {
+namespace hawser::job {
 namespace {
 
 bool any_match(const std::string& pattern, bool (*test)(const std::string& path)) {
@@ -39,8 +39,10 @@ bool has_rdma_device(const std::string& classes) { return any_match(classes + "/
 
 bool has_active_rdma_port() { return any_match("/sys/class/infiniband/*/ports/*/state", is_active); }
 
+bool has_slingshot_device(const std::string& classes) { return any_match(classes + "/cxi/*", exists); }
+
 bool has_ofi_device(const std::string& classes) {
-    return any_match(classes + "/cxi/*", exists) || any_match(classes + "/infiniband/*", has_ofi_driver);
+    return has_slingshot_device(classes) || any_match(classes + "/infiniband/*", has_ofi_driver);
 }
 
-}  // namespace hawser::transport
+}  // namespace hawser::job

@@ -16,7 +16,7 @@
 #include "base/descriptor.hpp"
 #include "base/function_ref.hpp"
 
-namespace hawser::transport::verbs {
+namespace hawser::transport {
 
 struct Extent {
     std::size_t bytes() const { return end - begin; }
@@ -26,6 +26,9 @@ struct Extent {
     std::uintptr_t begin;
     std::uintptr_t end;
 };
+
+// Whether no part of it is a shared mapping. The kernel may miss a device's writes to a file's pinned pages.
+bool is_private_memory(const Extent& pages);
 
 class MemoryWatch {
 public:
@@ -60,8 +63,11 @@ private:
     Descriptor stop_;
     std::optional<pthread_t> thread_;
     std::vector<Extent> watched_;
+    // Mappings that could not be watched. Nothing reports their end, so they are forgotten now and then.
+    std::vector<Extent> refused_;
+    unsigned misses_ = 0;
     std::mutex mutex_;  // Held from reading an event until it is in `changes_`.
     Changes changes_;
 };
 
-}  // namespace hawser::transport::verbs
+}  // namespace hawser::transport

@@ -1,4 +1,4 @@
-#include "transport/verbs/memory_watch.hpp"
+#include "transport/memory_watch.hpp"
 
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
@@ -13,23 +13,39 @@
 
 #include "base/thread.hpp"
 
-namespace hawser::transport::verbs {
+namespace hawser::transport {
 namespace {
 
+constexpr unsigned misses_per_fresh_look = 1024;
+
+struct ProcessMapping : Extent {
+    bool watchable() const { return is_private && anonymous; }
+
+    bool is_private;
+    bool anonymous;
+};
+
 // Neighbours stay apart, and come in order.
-std::vector<Extent> private_anonymous_mappings() {
-    std::vector<Extent> found;
+std::vector<ProcessMapping> process_mappings() {
+    std::vector<ProcessMapping> found;
     const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"), std::fclose);
     Extent mapping{};
     std::array<char, 5> rights{};
     std::uint64_t inode = 0;
     while (maps && std::fscanf(maps.get(), "%" SCNxPTR "-%" SCNxPTR " %4s %*s %*s %" SCNu64 "%*[^\n]",
                                &mapping.begin, &mapping.end, rights.data(), &inode) == 4)
-        if (rights[3] == 'p' && inode == 0) found.push_back(mapping);
+        found.push_back({mapping, rights[3] == 'p', inode == 0});
     return found;
 }
 
 }  // namespace
+
+bool is_private_memory(const Extent& pages) {
+    const std::vector<ProcessMapping> mappings = process_mappings();
+    return !mappings.empty() && std::ranges::all_of(mappings, [&](const ProcessMapping& each) {
+        return each.is_private || !each.overlaps(pages);
+    });
+}
 
 std::unique_ptr<MemoryWatch> MemoryWatch::start() {
     // This flag needs no privilege. No fault is ever trapped, since no page is ever protected.
@@ -43,6 +59,9 @@ std::unique_ptr<MemoryWatch> MemoryWatch::start() {
         .features = UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMOVE | UFFD_FEATURE_EVENT_REMAP,
         .ioctls = 0};
     if (!reports || !stop || ioctl(reports.get(), UFFDIO_API, &wanted) != 0) return nullptr;
+    // The kernel answers with all that it has. On aarch64 that includes write protection only from
+    // Linux 6.10.
+    if ((wanted.features & UFFD_FEATURE_PAGEFAULT_FLAG_WP) == 0) return nullptr;
     auto watch = std::make_unique<MemoryWatch>(std::move(reports), std::move(stop));
     const Result<pthread_t> thread = start_thread<&MemoryWatch::listen>("hawser-memory", *watch);
     if (!thread) return nullptr;
@@ -53,10 +72,10 @@ std::unique_ptr<MemoryWatch> MemoryWatch::start() {
 // Closing the descriptor would not end the reports while a forked child has it too.
 MemoryWatch::~MemoryWatch() {
     if (!thread_) return;
-    for (const Extent& mapping : private_anonymous_mappings()) {
+    for (const ProcessMapping& mapping : process_mappings()) {
         uffdio_range range{.start = mapping.begin, .len = mapping.bytes()};
         // Subscribing fails for a mapping that some other part of the program watches.
-        if (subscribe(mapping)) ioctl(reports_.get(), UFFDIO_UNREGISTER, &range);
+        if (mapping.watchable() && subscribe(mapping)) ioctl(reports_.get(), UFFDIO_UNREGISTER, &range);
     }
     eventfd_write(stop_.get(), 1);
     pthread_join(*thread_, nullptr);
@@ -74,10 +93,16 @@ bool MemoryWatch::watch(const Extent& pages) {
     const auto covers = [&](const Extent& each) { return each.covers(pages); };
     // The kernel leaves what is subscribed to already as it is.
     if (std::ranges::any_of(watched_, covers)) return subscribe(pages);
+    if (++misses_ % misses_per_fresh_look == 0) refused_.clear();
+    if (std::ranges::any_of(refused_, [&](const Extent& each) { return each.overlaps(pages); })) return false;
     Extent reached{pages.begin, pages.begin};
-    for (const Extent& mapping : private_anonymous_mappings()) {
+    for (const ProcessMapping& mapping : process_mappings()) {
         if (!mapping.overlaps(pages)) continue;
-        if (mapping.begin > reached.end || !subscribe(mapping)) return false;
+        if (mapping.begin > reached.end) return false;
+        if (!mapping.watchable() || !subscribe(mapping)) {
+            refused_.push_back(mapping);
+            return false;
+        }
         reached = {std::min(reached.begin, mapping.begin), mapping.end};
     }
     if (!reached.covers(pages)) return false;
@@ -129,4 +154,4 @@ void MemoryWatch::listen() {
     }
 }
 
-}  // namespace hawser::transport::verbs
+}  // namespace hawser::transport
