@@ -55,6 +55,7 @@ OMPI_UCX = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_pml_ucx_tls": "any", "OMPI_MCA_pml_
 LOCAL: list[Peer] = [("ompi", "ompi5", OB1), ("ompi-ucx", "ompi5", OMPI_UCX), ("mpich", "mpich5", {}),
                      ("mvapich", "mvapich", {}), ("intel", "impi", {"I_MPI_FABRICS": "shm"})]
 OUR_TCP = {"HAWSER_TRANSPORTS": "tcp", "HAWSER_INTERFACES": "lo"}
+OUR_OFI = OUR_TCP | {"HAWSER_TRANSPORTS": "ofi", "HAWSER_OFI_PROVIDER": "tcp"}
 TCP: list[Peer] = [
     ("ompi", "ompi5", OB1 | {"OMPI_MCA_btl": "tcp,self", "OMPI_MCA_btl_tcp_if_include": "lo",
                              "OMPI_MCA_coll": "^sm"}),
@@ -63,6 +64,7 @@ TCP: list[Peer] = [
 SUITES = {
     "shm": Suite("in shared memory", 2, ["p2p", "match", "dtype", "coll", "halo", "used"], {}, LOCAL),
     "tcp": Suite("over TCP on loopback", 2, ["p2p", "coll", "halo", "used"], OUR_TCP, TCP),
+    "ofi": Suite("on libfabric's tcp provider", 2, ["p2p"], OUR_OFI, [p for p in TCP if p[0] == "mpich-ofi"]),
     "crowd": Suite("on 2 cores", 8, ["halo"], {}, [
         ("ompi", "ompi5", OB1), ("mpich", "mpich5", {}),
         ("intel-yield", "impi",

@@ -26,15 +26,21 @@ std::optional<double> quota_of_group(const std::string& folder, bool unified) {
 
 }  // namespace
 
-std::vector<int> allowed_cpus() {
+std::vector<cpu_set_t> affinity_mask() {
     // The kernel refuses a mask that is shorter than its own.
     std::vector<cpu_set_t> mask(1);
     const auto bytes = [&] { return mask.size() * sizeof(cpu_set_t); };
     while (sched_getaffinity(0, bytes(), mask.data()) != 0 && errno == EINVAL && mask.size() < 1024)
         mask.resize(2 * mask.size());
+    return mask;
+}
+
+std::vector<int> allowed_cpus() {
+    const std::vector<cpu_set_t> mask = affinity_mask();
+    const std::size_t bytes = mask.size() * sizeof(cpu_set_t);
     std::vector<int> cpus;
-    for (std::size_t cpu = 0; cpu < 8 * bytes(); ++cpu)
-        if (CPU_ISSET_S(cpu, bytes(), mask.data())) cpus.push_back(static_cast<int>(cpu));
+    for (std::size_t cpu = 0; cpu < 8 * bytes; ++cpu)
+        if (CPU_ISSET_S(cpu, bytes, mask.data())) cpus.push_back(static_cast<int>(cpu));
     return cpus;
 }
 

@@ -1,13 +1,17 @@
 // How much of the machine this process may use.
 #pragma once
 
+#include <sched.h>
+
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace hawser::job {
 
-// The kernel's numbers of the CPUs in this thread's affinity mask, ascending.
+// This thread's, as long as the kernel needs.
+std::vector<cpu_set_t> affinity_mask();
+// The kernel's numbers of the CPUs in it, ascending.
 std::vector<int> allowed_cpus();
 
 // The tightest CPU quota on this process's cgroup or above it, in cores, for cgroup v1 and v2.

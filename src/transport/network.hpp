@@ -14,6 +14,8 @@ namespace hawser::transport {
 
 inline constexpr std::size_t largest_packet_head = 72;
 inline constexpr std::size_t largest_packet_body = 4 << 20;
+// Every rail that lends bodies finds one of this size worth its round trips.
+inline constexpr std::size_t smallest_lent_body = 256 << 10;
 
 // Both parts are opaque, and arrive as they were sent.
 struct Packet {

@@ -7,7 +7,7 @@ import pytest
 from cluster import cluster
 from launching import built
 
-from support import BUILD, HAWSER, ROOT, missing, run
+from support import BUILD, HAWSER, ROOT, compiled, missing, run
 
 # The machine that runs the tests may forbid cross-memory attach.
 QUIET = {"HAWSER_CROSS_MEMORY": "0"}
@@ -176,7 +176,8 @@ def test_acceptance_tries_each_transport_and_writes_one_file(net, tmp_path):
     done = net.run(HAWSER, "doctor", "--acceptance", "-H", "h0,h1", env=QUIET, cwd=tmp_path, timeout=300)
     assert re.search(r"(?m)^tcp +passed +passed +[\d.]+ +\d+ +2500 +\d+%$", done.stdout), done.stdout
     report = json.loads((tmp_path / "hawser-acceptance.json").read_text())
-    assert [each["transport"] for each in report["acceptance"]] == ["shm", "tcp"] and len(report["hosts"]) == 2
+    assert [each["transport"] for each in report["acceptance"]] == ["shm",
+                                                                    "tcp"] and len(report["hosts"]) == 2
     for each in report["acceptance"]:
         plain, shortages = (dict(line.split() for line in trial["output"] if re.fullmatch(r"\w+ \d+", line))
                             for trial in each["trials"])
@@ -193,7 +194,8 @@ def test_acceptance_names_wrong_data(tmp_path):
             ((char*)buffer)[count / 2] ^= count > 1000;
             return code;
         }""")
-    spoiler = compiled(tmp_path / "spoil.c", tmp_path, "-shared", "-fPIC", "-I", BUILD / "include", compiler="cc")
+    spoiler = compiled(tmp_path / "spoil.c", tmp_path, "-shared", "-fPIC", "-I", BUILD / "include",
+                       compiler="cc")
     done = run(HAWSER, "doctor", "--acceptance", "--json", "-o", tmp_path / "out", "--set", "transports=shm",
                env=QUIET | {"LD_PRELOAD": str(spoiler)}, status=1)
     assert (tmp_path / "out").read_text() == done.stdout

@@ -85,6 +85,7 @@ def test_waitall_reports_a_lost_peer_without_waiting_for_the_rest(situations):
 
 def test_ranks_let_their_agents_other_children_read_them(situations):
     """Yama allows cross-memory attach only to the descendants of the process that is named."""
-    done = mpirun(2, "sh", "-c", 'echo $PPID; exec "$@"', "sh", program("strace"), "-e", "trace=prctl", situations,
+    done = mpirun(2, "sh", "-c", 'echo $PPID; exec "$@"', "sh", program("strace"), "-e", "trace=prctl",
+                  situations,
                   "late_rank")
     assert done.stderr.count(f"prctl(PR_SET_PTRACER, {done.stdout.split()[0]})") == 2

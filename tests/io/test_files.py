@@ -125,7 +125,8 @@ def test_suite_across_hosts(tmp_path):
 def test_lustre_stripes_as_asked_and_each_server_has_one_writer(steps, tmp_path, stripes, writers):
     unit = 128 << 10
     with cluster(hosts=3, rails=1) as net:
-        done = net.mpirun("--host", "h0:2,h1:2,h2:1", *preloading("lustre", tmp_path), f"STRIPES={stripes}", steps,
+        done = net.mpirun("--host", "h0:2,h1:2,h2:1", *preloading("lustre", tmp_path), f"STRIPES={stripes}",
+                          steps,
                           tmp_path / "striped")
     assert done.stdout == "intact\n" * 5
     assert struct.unpack_from("IH", (tmp_path / "striped.layout").read_bytes(), 24) == (unit, stripes)

@@ -60,7 +60,8 @@ def test_stress():
 
 @pytest.mark.parametrize("cache", [1, 0])
 def test_large_messages_and_gets_move_with_no_copy(cache):
-    done = mpirun(3, BUILD / "libexec/hawser-accept", env=LOOPBACK | OFI | {"HAWSER_REGISTRATION_CACHE": str(cache)})
+    done = mpirun(3, BUILD / "libexec/hawser-accept",
+                  env=LOOPBACK | OFI | {"HAWSER_REGISTRATION_CACHE": str(cache)})
     assert [line.split()[2] for line in done.stdout.splitlines()] == ["0"] * 4
     assert counter(done, "ofi_zero_copy_bytes") > counter(done, "bytes_sent_ofi") / 2
     assert counter(done, "window_accesses_direct") > 0

@@ -23,5 +23,6 @@ def test_suite(guest, server):
 @pytest.mark.parametrize("server", SERVERS)
 def test_new_file_whose_name_a_client_has_just_looked_for(guest, server, tmp_path):
     steps = compiled(ROOT / "tests/io/steps.c", tmp_path)
-    done = on_clients(guest, server, "sh", "-c", '! test -e $TMPDIR/data && sleep 2 && exec "$0" $TMPDIR/data', steps)
+    done = on_clients(guest, server, "sh", "-c",
+                      '! test -e $TMPDIR/data && sleep 2 && exec "$0" $TMPDIR/data', steps)
     assert done.stdout == "intact\n" * 4

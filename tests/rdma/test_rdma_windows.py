@@ -32,7 +32,8 @@ def test_model_holds(guest, part, locked_kib):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("fault", ["interface_down", "silent_loss"])
-@pytest.mark.parametrize("interfaces", [["rxe0,rxe2", "rxe1,rxe3"], ["rxe0,lo", "rxe1,lo"]], ids=["verbs", "tcp"])
+@pytest.mark.parametrize("interfaces", [["rxe0,rxe2", "rxe1,rxe3"], ["rxe0,lo", "rxe1,lo"]],
+                         ids=["verbs", "tcp"])
 def test_windows_survive_a_cut(guest, tmp_path, interfaces, fault):
     accumulating = compiled(ROOT / "tests/network/accumulating.c", tmp_path, "-O2")
     done = interrupted(guest, fault, job(accumulating, interfaces=interfaces))

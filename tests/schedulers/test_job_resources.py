@@ -15,7 +15,8 @@ GPUS = ("sh", "-c", "echo ${HAWSER_JOB_RANK:-$SLURM_PROCID} $SLURMD_NODENAME $CU
 def test_ranks_have_the_gpus_that_srun_would_give(site, tmp_path, request_):
     (tmp_path / "script").write_text(f"#!/bin/sh -e\nsrun sh -c '{GPUS[2]}' >theirs\n"
                                      f"'{MPIRUN}' sh -c '{GPUS[2]}' >ours\n")
-    site.run("sh", "-c", f'sbatch -Q {request_} -o out script && while [ -n "$(squeue -h)" ]; do sleep 0.1; done',
+    site.run("sh", "-c",
+             f'sbatch -Q {request_} -o out script && while [ -n "$(squeue -h)" ]; do sleep 0.1; done',
              cwd=tmp_path)
     assert (tmp_path / "out").read_text() == ""
     theirs, ours = (sorted((tmp_path / name).read_text().splitlines()) for name in ("theirs", "ours"))
@@ -27,9 +28,24 @@ def test_all_ranks_are_in_one_step_and_have_its_vni(site, tmp_path):
     prolog = tmp_path / "prolog"
     prolog.write_text("#!/bin/sh\necho export SLINGSHOT_VNIS=$SLURM_JOB_ID.$SLURM_STEP_ID\n")
     prolog.chmod(0o755)
-    done = site.run("salloc", "-Q", "-N", 3, "-n", 5, "env", "SLINGSHOT_VNIS=batch", f"SLURM_TASK_PROLOG={prolog}",
+    done = site.run("salloc", "-Q", "-N", 3, "-n", 5, "env", "SLINGSHOT_VNIS=batch",
+                    f"SLURM_TASK_PROLOG={prolog}",
                     MPIRUN, "--fan-out", 1, "sh", "-c", "echo $SLINGSHOT_VNIS")
     assert len(lines(done)) == 5 and len(set(lines(done))) == 1 and lines(done)[0].endswith(".0")
+
+
+def test_step_is_an_external_launchers_where_slurm_has_those(site, actor, tmp_path):
+    """Debian's Slurm is too old for them, so its srun is given the nearest that it knows."""
+    (tmp_path / "srun").write_text(f"""#!/bin/bash
+        echo "$*" >>"$0.log"
+        exec {program("srun")} "${{@/--external-launcher/--whole}}"
+    """)
+    (tmp_path / "srun").chmod(0o755)
+    done = site.run("salloc", "-Q", "-N", 2, "-n", 4, "--gpus-per-task=1", "env",
+                    f"PATH={tmp_path}:/usr/bin:/bin",
+                    "OMPI_MCA_plm_slurm_args=--external-launcher", MPIRUN, actor, "report")
+    words = (tmp_path / "srun.log").read_text().split()
+    assert lines(done) == reports(4) and words.count("--external-launcher") == 1 and "--ntasks=2" in words
 
 
 # Neither launcher passes on standard input here. Each gives its task the node's own GPUs.
@@ -50,7 +66,8 @@ def test_remote_ranks_start_through_the_schedulers_launcher(site, actor, tmp_pat
     (tmp_path / "hosts").write_text("h0\nh1\nh1\nh2\n")
     env = dict.fromkeys(variables, str(tmp_path / "hosts")) | {"HOME": str(tmp_path)}
     done = site.run("sh", "-c", 'PATH=$0:$PATH exec "$@"', tmp_path, MPIRUN, actor, "report",
-                    "system=echo $(hostname) $CUDA_VISIBLE_DEVICES", env=env | {"CUDA_VISIBLE_DEVICES": "of-h0"})
+                    "system=echo $(hostname) $CUDA_VISIBLE_DEVICES",
+                    env=env | {"CUDA_VISIBLE_DEVICES": "of-h0"})
     assert lines(done) == sorted(reports(4) + ["h0 of-h0", "h1 of-h1", "h1 of-h1", "h2 of-h2"])
     assert sorted((tmp_path / f"{name}.log").read_text().split()) == ["h1", "h2"]
     assert not list(tmp_path.glob(".hawser*"))
@@ -72,10 +89,15 @@ def gpus_of_ranks(*words, **options):
 
 
 @pytest.mark.parametrize("ranks, each, expected", [
-    (2, 2, ["4,5", "6,GPU-7a"]), (5, 1, ["4", "5", "6", "GPU-7a", "4"]), (1, 9, ["4,5,6,GPU-7a"])])
+    (2, 2, ["4,5", "6,GPU-7a"]), (5, 1, ["4", "5", "6", "GPU-7a", "4"])])
 def test_gpus_per_rank_shares_out_the_visible_ones(ranks, each, expected):
     assert gpus_of_ranks(MPIRUN, "-n", ranks, "--gpus-per-rank", each,
                          env={"CUDA_VISIBLE_DEVICES": "4,5,6,GPU-7a"}) == expected
+
+
+def test_more_gpus_for_a_rank_than_its_host_has_are_refused():
+    done = run(MPIRUN, "-n", 1, "--gpus-per-rank", 3, "true", env={"CUDA_VISIBLE_DEVICES": "0,1"}, status=2)
+    assert done.stderr == "hawser: --gpus-per-rank is 3, but the job has 2 GPUs on this host\n"
 
 
 def test_gpus_per_rank_gives_the_nearest(tmp_path):

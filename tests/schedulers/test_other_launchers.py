@@ -205,8 +205,10 @@ def test_deadlock_is_explained(site, actor, launcher):
 
 @launchers("pmi2_hosts", among=["pmi2_hosts", "pmix", "mpich"])
 def test_crash_has_its_backtrace(site, actor, launcher):
-    done = site.launch(launcher, 3, actor, "barrier", "2:crash", "sleep=600000", status=None)
-    assert re.search(r"hawser: rank 2 .*SIGSEGV", done.stderr) and "actor.c" in done.stderr, done.stderr
+    done = site.launch(launcher, 3, "env", "HAWSER_GRACE_SECONDS=1", actor, "barrier", "2:crash",
+                       "sleep=600000",
+                       status=None)
+    assert re.search(r"(?s)hawser: rank 2 on h. has crashed.* main \(actor", done.stderr), done.stderr
 
 
 @launchers("pmix_hosts", among=["pmix_hosts", "pmi2", "mpich"])

@@ -76,6 +76,7 @@ def test_session_needs_no_other_rank(lifetimes, first, others, transport):
 @pytest.mark.parametrize("transport", TRANSPORTS)
 def test_session_starts_while_another_rank_waits_for_that(lifetimes, tmp_path, transport):
     late = 'until [ -s first ]; do sleep 0.02; done; exec "$0" "(w)"'
-    done = mpirun(1, "sh", "-c", 'exec stdbuf -oL "$0" "(sw)" >first', lifetimes, ":", "-n", 2, "sh", "-c", late,
+    done = mpirun(1, "sh", "-c", 'exec stdbuf -oL "$0" "(sw)" >first', lifetimes, ":", "-n", 2, "sh", "-c",
+                  late,
                   lifetimes, env=TRANSPORTS[transport], cwd=tmp_path)
     assert (done.stdout, done.stderr, (tmp_path / "first").read_text()) == ("3\n3\n", "", "1\n3\n")

@@ -1,5 +1,6 @@
-// Rank 0, which leads its host and so has the most to do, is a whole engine in a job of the full size. Of the
-// others only its peers exist, and each of those just answers the messages of its schedules.
+// One rank is a whole engine in a job of the full size. Of the others only its peers exist, and each of those
+// just answers the messages of its schedules. It is the second host's leader, which has the most to do: it
+// takes part in every round of an allreduce, and for the first host too unless the hosts are a power of two.
 #include "start_up.hpp"
 
 #include <malloc.h>
@@ -32,7 +33,8 @@ public:
         const auto side = static_cast<int>(std::cbrt(plan_.ranks));
         std::vector<int> neighbours;
         for (const int distance : {1, side, side * side})
-            neighbours.insert(neighbours.end(), {distance, plan_.ranks - distance});
+            neighbours.insert(neighbours.end(), {(watched_ + distance) % plan_.ranks,
+                                                 (watched_ + plan_.ranks - distance) % plan_.ranks});
         std::array<std::byte, 16 * word_bytes> memory{};
         const coll::PackedBlocks sent{memory.data(), word_bytes};
         const coll::PackedBlocks received{&memory[memory.size() / 2], word_bytes};
@@ -47,10 +49,10 @@ public:
         });
 
         fmt::print("welcome_bytes {}\ncards {}\nconnections {}\n",
-                   job::encode(job::Welcome{{}, false, placement_of(0, layout_)}).size(),
-                   rank(0).cards_fetched(), ranks_.size() - 1);
+                   job::encode(job::Welcome{{}, false, placement_of(watched_, layout_)}).size(),
+                   rank(watched_).cards_fetched(), ranks_.size() - 1);
         const std::size_t with_it = heap_in_use();
-        ranks_.erase(0);
+        ranks_.erase(watched_);
         fmt::print("heap_bytes {}\n", with_it - heap_in_use());
     }
 
@@ -69,21 +71,21 @@ private:
         using Kind = coll::Schedule::Step::Kind;
         std::map<int, coll::Collective> parts;
         const int tag = calls_++;
-        coll::Planner planner(rank(0).collectives(), coll::Form::blocking);
-        parts[0] = plan(planner);
+        coll::Planner planner(rank(watched_).collectives(), coll::Form::blocking);
+        parts[watched_] = plan(planner);
         const auto steps_of = [&](PeerId peer) {
             const auto number = static_cast<int>(peer);
             if (!parts.contains(number))
                 parts[number] = coll::Collective(rank(number).engine().collective_resources().take());
             return coll::Steps(parts[number].schedule(), rank(number).team(0), Lane::collective, tag);
         };
-        for (const coll::Schedule::Step& step : parts[0].schedule().steps()) {
+        for (const coll::Schedule::Step& step : parts[watched_].schedule().steps()) {
             if (step.kind != Kind::send && step.kind != Kind::receive) continue;
             const bool sends = step.kind == Kind::send;
             const coll::Steps peer = steps_of(sends ? step.send.address.peer : step.receive.pattern.peer);
             const std::size_t bytes = (sends ? step.send.data : step.receive.data).bytes;
             const datatype::Buffer data(std::memset(peer.scratch(bytes), 0, bytes), bytes);
-            sends ? peer.receive(0, data) : peer.send(0, data);
+            sends ? peer.receive(watched_, data) : peer.send(watched_, data);
         }
         std::size_t started = 0;
         for (auto& each : parts)
@@ -102,6 +104,7 @@ private:
 
     const ClusterPlan& plan_;
     job::RankLayout layout_;
+    int watched_ = plan_.ranks_per_host % plan_.ranks;
     Timeline timeline_{false};
     Random random_{0};
     Fabric fabric_{timeline_, random_, {Plane{}}};

@@ -16,9 +16,7 @@
 #include "job/report.hpp"
 
 namespace hawser::job::foreign {
-namespace {
 
-// MPICH's mpiexec drops what is still in a rank's pipes when it hears of an abort.
 void await_output_taken() {
     const auto holds_output = [](int stream) {
         struct stat file {};
@@ -31,8 +29,6 @@ void await_output_taken() {
     // srun can lose what is on its way from the node, and gives no word of its arrival.
     std::this_thread::sleep_for(std::chrono::milliseconds(250));
 }
-
-}  // namespace
 
 void print_error(std::string_view lines) {
     while (!lines.empty()) {

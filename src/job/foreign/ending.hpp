@@ -16,6 +16,8 @@ namespace hawser::job::foreign {
 
 // Writes to standard error without stdio, whose lock another thread may hold for ever.
 void print_error(std::string_view lines);
+// Before the job is ended: MPICH's mpiexec drops what is still in a rank's pipes when it hears of that.
+void await_output_taken();
 
 // The line for a death on this host.
 std::string describe_death(int rank);

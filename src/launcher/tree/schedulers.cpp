@@ -39,10 +39,16 @@ void drop_variables(Application& srun, std::span<const std::string_view> starts)
     });
 }
 
-// All of the job's share of each node, beside any other step, and no word of PMI.
+// Slurm says so in every job's environment, from release 23.11. Such a step has one task on each node, with
+// all that the job holds there, and keeps no other step waiting.
+bool has_launcher_steps() {
+    return variable("OMPI_MCA_plm_slurm_args").find("--external-launcher") != std::string_view::npos;
+}
+
+// With no binding, and no word of PMI.
 Application plain_srun(const Invitation& invitation) {
-    Application srun{{"srun", "--whole", "--overlap", "--cpu-bind=none", "--mpi=none", "--export=ALL",
-                      "--chdir=/", "--quiet", "--job-name=hawser"},
+    Application srun{{"srun", "--cpu-bind=none", "--mpi=none", "--export=ALL", "--chdir=/", "--quiet",
+                      "--job-name=hawser"},
                      invitation.environment,
                      {}};
     drop_variables(srun, meddling);
@@ -77,7 +83,8 @@ Application task_on(const std::string& node, const Invitation& invitation,
         task = plain_srun(invitation);
         drop_variables(task, shaping);
         drop_variables(task, std::array<std::string_view, 1>{"SLURM_GPUS"});
-        append(task, {"--nodes=1", "--ntasks=1", "--gres=none", "--nodelist=" + node});
+        append(task,
+               {"--whole", "--overlap", "--nodes=1", "--ntasks=1", "--gres=none", "--nodelist=" + node});
     } else if (scheduler == Scheduler::grid_engine) {
         append(task, {"-inherit", "-nostdin", "-V", node});
     } else {
@@ -98,15 +105,21 @@ int gpus_per_slurm_task() {
     return count == 0 && !variable("SLURM_NTASKS_PER_GPU").empty() ? 1 : static_cast<int>(count);
 }
 
-bool step_needs_all_nodes() { return !variable("SLURM_GPUS").empty() || gpus_per_slurm_task() != 0; }
+bool step_needs_all_nodes() {
+    return !has_launcher_steps() && (!variable("SLURM_GPUS").empty() || gpus_per_slurm_task() != 0);
+}
 
-// A step gets GPUs for each of its tasks if its job did. Then it has the job's own tasks, and all but the
-// first on each node exit at once.
 Application step_over(const std::vector<std::string>& nodes, const Invitation& invitation) {
     Application srun = plain_srun(invitation);
     append(srun, {fmt::format("--nodes={}", nodes.size()), "--kill-on-bad-exit=1", "--wait=0"});
-    if (gpus_per_slurm_task() != 0) {
-        append(srun, {"--gpu-bind=none"});
+    append(srun, {has_launcher_steps() ? "--external-launcher" : "--whole"});
+    // Slurm 22.05 refuses a step that may overlap, or gives it too few GPUs, if the job has --gpus.
+    if (!has_launcher_steps() && variable("SLURM_GPUS").empty()) append(srun, {"--overlap"});
+    if (!has_launcher_steps() && gpus_per_slurm_task() != 0) {
+        // An ordinary step gets GPUs for each of its tasks, so it has the job's own tasks, and all but the
+        // first on each node exit at once. Without these variables that one sees all of its node's.
+        drop_variables(srun, std::array<std::string_view, 3>{"SLURM_GPUS_PER_TASK", "SLURM_TRES_PER_TASK",
+                                                             "SLURM_NTASKS_PER_GPU"});
     } else {
         drop_variables(srun, shaping);
         append(srun, {fmt::format("--ntasks={}", nodes.size()), "--ntasks-per-node=1"});

@@ -130,6 +130,7 @@ private:
         if (!jobs_ || !jobs_->first().verdict.must_end() || std::exchange(ending_, true)) return;
         failure_ = jobs_->first().verdict.first_failure().value_or(failure_);
         print_error(fmt::format("hawser: {}\n", failure_.text));
+        job::foreign::await_output_taken();
         hosts_.send(End{SIGTERM, 0});
     }
 

@@ -29,9 +29,10 @@ double Flow::seconds_to_carry(std::size_t more) const {
     return static_cast<double>(in_flight_bytes_ + more) / bytes_per_second();
 }
 
-std::size_t Flow::piece_bytes(std::size_t most) const {
-    return static_cast<std::size_t>(
-        std::clamp<double>(bytes_per_second() * piece_seconds, smallest_piece, static_cast<double>(most)));
+std::size_t Flow::piece_bytes(bool lent) const {
+    const auto timely = static_cast<std::size_t>(bytes_per_second() * piece_seconds);
+    return lent ? std::clamp(timely, transport::smallest_lent_body, transport::largest_packet_body)
+                : std::clamp(timely, smallest_piece, largest_streamed_piece);
 }
 
 bool Flow::has_room() const {
@@ -161,8 +162,7 @@ const Piece& Striper::cut(RailState& state, std::size_t flow_count, Duration now
     Piece piece{};
     if (taken_back_.empty()) {
         transport::Move& move = uncut_.front()->move;
-        std::size_t bytes = flow.piece_bytes(state.rail->lends_bodies() ? transport::largest_packet_body
-                                                                        : largest_streamed_piece);
+        std::size_t bytes = flow.piece_bytes(state.rail->lends_bodies());
         if (flow_count > 1) bytes = std::min(bytes, std::max(unsent_bytes_ / flow_count, smallest_piece));
         if (!move.buffer.plain()) bytes = std::min(bytes, largest_packed_piece);
         piece = {uncut_.front(), next_serial_++, move.begin, std::min(bytes, move.end - move.begin), {}};

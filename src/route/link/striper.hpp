@@ -35,7 +35,7 @@ class Flow {
 
     double bytes_per_second() const { return measured_bytes_ / measured_seconds_; }
     double seconds_to_carry(std::size_t more) const;
-    std::size_t piece_bytes(std::size_t most) const;
+    std::size_t piece_bytes(bool lent) const;  // `lent` is for a rail that lends bodies.
     bool has_room() const;
     void measure(const Piece& piece, Duration now);
 

@@ -118,8 +118,12 @@ bool Connection::resume() {
 void Connection::test_path() {
     const Duration now = module_.services_.clock.now();
     if (now < next_test_) return;
-    if (std::exchange(next_test_, now + test_interval) != Duration{} && !contact_.listed)
-        outbox_.send_control(contact_, joined(module_.segment(key_, alias_, Kind::ping)));
+    if (std::exchange(next_test_, now + test_interval) != Duration{}) send_if_free(Kind::ping);
+}
+
+// The outbox drops a control datagram if many are waiting, and that would leave a gap in the numbers.
+void Connection::send_if_free(Kind kind) {
+    if (!contact_.listed) outbox_.send_control(contact_, joined(next_segment(kind)));
 }
 
 // A body that could not be read is asked for again, as datagrams.
@@ -188,7 +192,6 @@ void Connection::fail(std::string_view reason) {
 
 void Connection::hear(const Segment& segment, Bytes rest) {
     if (segment.kind == Kind::reset) return hear_close();
-    if (segment.kind == Kind::ping) return;
     if (segment.number != segments_heard_) return keep(segment, rest);
     bool sensible = hear_in_order(segment, rest);
     while (sensible && !closed_ && !early_.empty()) {
@@ -228,6 +231,8 @@ bool Connection::hear_in_order(const Segment& segment, Bytes rest) {
         case Kind::more: return !reading_ && continue_packet(rest);
         case Kind::read_request: return !reading_ && hear_read_request(segment, rest);
         case Kind::taken: return hear_taken(segment.body_bytes);
+        case Kind::ping: send_if_free(Kind::pong); return true;
+        case Kind::pong: return true;
         case Kind::end: hear_close(); return true;
         default: return false;
     }

@@ -51,6 +51,7 @@ private:
     bool cut();
     void fill(Buffer& buffer);
     void test_path();
+    void send_if_free(Kind kind);
     bool may_start_rma() const;
     void end_access(const AccessQueue::Access& access);
     bool hear_read_request(const Segment& segment, Bytes rest);

@@ -19,6 +19,7 @@ Result<> Domain::check(std::string_view call, int result) const {
 
 Result<std::unique_ptr<Endpoint>> Endpoint::open(const Domain& domain, WaitSet& wait_set,
                                                  FunctionRef<void()> on_readable, std::size_t least_room) {
+    const ThreadQuarantine quarantine;
     auto endpoint = std::make_unique<Endpoint>(domain, wait_set);
     if (const Result<> started = endpoint->start(least_room); !started) return started.error();
     endpoint->watched_ = endpoint->descriptor_ >= 0 && wait_set.watch(endpoint->descriptor_, on_readable);

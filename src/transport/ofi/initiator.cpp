@@ -8,7 +8,6 @@ namespace hawser::transport::ofi {
 Result<fi_addr_t> Initiator::address_of(const Contact& contact) {
     if (const auto known = addresses_.find(&contact); known != addresses_.end()) return known->second;
     if (!endpoint_) {
-        const SignalQuarantine quarantine;
         auto opened = Endpoint::open(device_.domain(), services_.progress.wait_set(), on_readable_);
         refused_ = !opened;
         if (refused_) return opened.error();

@@ -32,20 +32,21 @@ std::string Library::describe(std::string_view action, long result) const {
     return fmt::format("{}: {}", action, lower_case(error_text(static_cast<int>(std::abs(result)))));
 }
 
-SignalQuarantine::SignalQuarantine() {
+ThreadQuarantine::ThreadQuarantine() {
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &mask_);
     for (int signal = 1; signal < NSIG; ++signal) sigaction(signal, nullptr, &actions_[signal]);
 }
 
-SignalQuarantine::~SignalQuarantine() {
+ThreadQuarantine::~ThreadQuarantine() {
     for (int signal = 1; signal < NSIG; ++signal) {
         struct sigaction now {};
         if (sigaction(signal, nullptr, &now) == 0 && now.sa_handler != actions_[signal].sa_handler)
             sigaction(signal, &actions_[signal], nullptr);
     }
     pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
+    sched_setaffinity(0, cpus_.size() * sizeof(cpu_set_t), cpus_.data());
 }
 
 Quarantine::Quarantine(bool wants_cache) {

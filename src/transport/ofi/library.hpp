@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/result.hpp"
+#include "job/cores.hpp"
 
 namespace hawser::transport::ofi {
 
@@ -28,21 +29,22 @@ struct Library {
 };
 
 // Lives while an endpoint is opened. Left alone, providers and the libraries that they link take over fatal
-// signals, and start threads that accept any signal.
-class SignalQuarantine {
+// signals, start threads that accept any signal, and (psm2, psm3, opx) bind the rank to CPUs of their choice.
+class ThreadQuarantine {
 public:
-    SignalQuarantine();
-    SignalQuarantine(SignalQuarantine&&) = delete;
-    ~SignalQuarantine();
+    ThreadQuarantine();
+    ThreadQuarantine(ThreadQuarantine&&) = delete;
+    ~ThreadQuarantine();
 
 private:
     std::array<struct sigaction, NSIG> actions_{};
     sigset_t mask_{};
+    std::vector<cpu_set_t> cpus_ = job::affinity_mask();
 };
 
 // Lives while the library starts, and sets the variables that it then reads. Left alone, it would patch libc
 // to learn of freed memory.
-class Quarantine : SignalQuarantine {
+class Quarantine : ThreadQuarantine {
 public:
     // If `wants_cache`, the library keeps registrations, provided that the kernel reports freed memory.
     explicit Quarantine(bool wants_cache = false);

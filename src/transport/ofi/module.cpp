@@ -18,7 +18,7 @@ constexpr Duration longest_drain = 500ms;
 constexpr Duration closing_quiet = 5ms;
 constexpr int closing_polls = 32;
 constexpr std::size_t smallest_read_by_adapter = 64 << 10;
-constexpr std::size_t smallest_read_by_sockets = 256 << 10;
+constexpr std::size_t smallest_read_by_sockets = smallest_lent_body;
 
 }  // namespace
 

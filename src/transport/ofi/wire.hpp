@@ -21,14 +21,15 @@ enum class Kind : std::uint8_t {
     hello,
     answer,
     reset,  // The sender has no such rail.
-    ping,   // To send it tests the path.
     // The rest are numbered, and are heard in that order.
     opening,
     start,  // A packet's head, and as much of its body as fits.
     more,
     read_request,  // In place of either: a ReadRequest for the next bytes of the body. See remote_read.hpp.
     taken,         // The answer, whose `body_bytes` says how many were read.
-    end,           // A gentle close.
+    ping,          // It tests the path, and its number and its answer's show up a datagram that was lost.
+    pong,
+    end,  // A gentle close.
 };
 
 struct Segment {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <random>
 
+#include "job/cores.hpp"
 #include "strict_provider.hpp"
 #include "wiring.hpp"
 
@@ -397,6 +398,7 @@ protected:
     }
     std::uint64_t zero_copy_bytes() { return nodes[1].services.counters[Counter::ofi_zero_copy_bytes]; }
 
+    const std::vector<int> cpus_at_start = job::allowed_cpus();
     Bytes window = packet(0, 300'000).body;
     Bytes local = Bytes(window.size());
     std::unique_ptr<Registration> registered;
@@ -454,6 +456,23 @@ TEST_P(OfiRma, a_large_body_is_read_in_place_and_copied_if_that_fails) {
         EXPECT_EQ(zero_copy_bytes() - before, failures == 0 ? 200'000U : 0U);
     }
 }
+
+TEST_P(OfiRma, the_loss_of_a_request_to_read_is_found) {
+    faults.sends_to_lose = 1;
+    near().send(packet(largest_packet_head, 200'000));
+    ASSERT_TRUE(until([&] { return !near().error.empty(); }));
+}
+
+TEST_P(OfiRma, the_loss_of_its_answer_is_found) {
+    faults.holds_accesses = true;
+    near().send(packet(largest_packet_head, 200'000));
+    ASSERT_TRUE(until([&] { return !far().placed.empty(); }));
+    faults.holds_accesses = false;
+    faults.sends_to_lose = 1;
+    ASSERT_TRUE(until([&] { return !near().error.empty(); }));
+}
+
+TEST_P(OfiRma, the_provider_does_not_change_the_ranks_cpus) { EXPECT_EQ(job::allowed_cpus(), cpus_at_start); }
 
 TEST_P(OfiRma, short_packets_are_injected_and_the_loss_of_one_is_found) {
     exchange(40);

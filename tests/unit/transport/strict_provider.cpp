@@ -5,6 +5,7 @@
 #include <rdma/fi_endpoint.h>
 #include <rdma/fi_errno.h>
 #include <rdma/fi_rma.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <cstring>
@@ -349,6 +350,9 @@ int open_addresses(fid_domain*, fi_av_attr*, fid_av** result, void*) {
 }
 
 int open_endpoint(fid_domain* domain, fi_info*, fid_ep** result, void*) {
+    cpu_set_t current{};  // As the providers of Omni-Path do.
+    CPU_SET(sched_getcpu(), &current);
+    sched_setaffinity(0, sizeof current, &current);
     const fi_addr_t address = world().next_number++;
     Endpoint& endpoint = world().endpoints[address];
     endpoint.address = address;
