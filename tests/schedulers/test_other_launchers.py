@@ -3,12 +3,13 @@ import os
 import re
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 
 from launching import lines, read_until, reports
 from scheduling import LAUNCHERS, ON_ONE_HOST, RANK, launchers, words_of
-from support import MPIRUN, ROOT, compiled, missing, program
+from support import MPIRUN, ROOT, compiled, missing, program, run
 
 
 def ours(text):
@@ -73,9 +74,22 @@ def test_death_that_srun_lets_pass_is_named(site, actor, victim):
         f"hawser: rank {int(done.stdout)} on h0 died, or exited without MPI_Finalize, so the job was ended"]
 
 
-@launchers(among=["mpich", "openmpi"])
-def test_ranks_end_with_their_launcher(site, actor, launcher):
-    script = 'echo $PPID; exec "$0" barrier "print=up\n" sleep=600000'
+def old_pmix_in(folder):
+    """Returns the variable that makes a rank load it."""
+    newer = folder / "libnewer.so"
+    run("cc", "-shared", "-x", "c", "/dev/null", "-o", newer)
+    run("cc", "-shared", "-fPIC", Path(__file__).with_name("old_pmix.c"), "-o", folder / "libpmix.so.2",
+        "-Wl,--no-as-needed", f"-L{folder}", "-lnewer")
+    newer.unlink()
+    newer.symlink_to(Path(run("pkg-config", "--variable=libdir", "pmix").stdout.strip()) / "libpmix.so")
+    return f"LD_LIBRARY_PATH={folder}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("launcher, old_pmix", [("mpich", False), ("openmpi", False), ("openmpi", True)])
+def test_ranks_end_with_their_launcher(site, actor, launcher, old_pmix, tmp_path):
+    variable = old_pmix_in(tmp_path) if old_pmix else ""
+    script = f'echo $PPID; exec env {variable} "$0" barrier "print=up\n" sleep=600000'
     with site.started(*words_of(launcher), "-n", 2, "sh", "-c", script, actor) as job:
         said = read_until(job.stdout.fileno(), "up\n", 2)
         site.run("kill", "-KILL", said.split()[0])

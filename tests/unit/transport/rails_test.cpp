@@ -474,6 +474,13 @@ TEST_P(OfiRma, the_loss_of_its_answer_is_found) {
 
 TEST_P(OfiRma, the_provider_does_not_change_the_ranks_cpus) { EXPECT_EQ(job::allowed_cpus(), cpus_at_start); }
 
+TEST_P(OfiRma, a_rank_does_not_nap_though_the_provider_has_no_descriptor) {
+    Services& services = nodes[0].services;
+    const Duration end = services.clock.now() + 100ms;
+    services.progress.wait_until([&] { return services.clock.now() >= end; });
+    EXPECT_EQ(services.counters[Counter::sleeps], 0U);
+}
+
 TEST_P(OfiRma, short_packets_are_injected_and_the_loss_of_one_is_found) {
     exchange(40);
     EXPECT_GT(faults.injections, 0);
