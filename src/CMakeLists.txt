@@ -53,7 +53,7 @@ endfunction()
 
 # One archive per layer, from the bottom up. Each links the one below it.
 set(below hawser_options)
-foreach(layer base job group datatype host transport route p2p coll comm observe io rma spawn engine profile)
+foreach(layer base job group memory datatype host transport route p2p coll comm observe io rma spawn engine profile)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/src/(${left_out})")
   add_library(hawser_${layer} STATIC ${sources})

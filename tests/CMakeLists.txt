@@ -29,4 +29,5 @@ foreach(name ${folders})
 endforeach()
 
 add_subdirectory(fuzz)
+add_subdirectory(gpu)
 add_subdirectory(simulator)

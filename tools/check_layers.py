@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 # From the bottom up. Folders that share a row may not include each other.
-LAYERS = [["base"], ["job"], ["group"], ["datatype"], ["host"], ["transport"], ["route"], ["p2p"], ["coll"],
+LAYERS = [["base"], ["job"], ["group"], ["memory"], ["datatype"], ["host"], ["transport"], ["route"],
+          ["p2p"], ["coll"],
           ["comm"], ["observe"], ["io", "rma", "spawn"], ["engine"], ["profile"], ["api"], ["faces"]]
 PROGRAMS = {"launcher": {"base", "job", "group", "host", "transport", "route"}}
 PROGRAMS["cli"] = PROGRAMS["launcher"] | {"launcher"}

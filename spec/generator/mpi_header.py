@@ -58,6 +58,9 @@ EXTENSIONS_HEADER = """\
 #define OMPI_HAVE_MPI_EXT_FTMPI 1
 #define MPI_FT MPIX_FT
 
+#define OMPI_HAVE_MPI_EXT_CUDA 1
+#define MPIX_CUDA_AWARE_SUPPORT 1
+
 #endif"""
 
 

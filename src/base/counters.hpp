@@ -21,6 +21,11 @@ namespace hawser {
     ROW(registrations_refused, "Times that the kernel or the budget refused one, even after evicting")     \
     ROW(bytes_sent_ofi, "Bytes sent through libfabric, headers and repeats included")                      \
     ROW(ofi_zero_copy_bytes, "Of those, the ones that moved straight between the programs' buffers")       \
+    ROW(gpu_bytes_staged, "Bytes copied between a GPU and the host's staging blocks")                      \
+    ROW(gpu_staging_shortages, "Times that such a copy used ordinary memory, since its budget was spent")  \
+    ROW(gpu_bytes_ipc, "Bytes that receivers copied straight from another rank's GPU memory")              \
+    ROW(gpu_ipc_opens, "Times that they had to map an allocation for that")                                \
+    ROW(gpu_bytes_reduced, "Bytes of results that kernels made on a GPU")                                  \
     ROW(failovers, "Times that a rail failed and its peer was reached again")                              \
     ROW(sends_eager, "Messages sent without waiting for their receive")                                    \
     ROW(sends_rendezvous, "Messages whose payload waited for their receive")                               \

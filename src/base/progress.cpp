@@ -245,9 +245,11 @@ void Progress::sleep(Condition done) {
     for (bool woken = false; !woken;) {
         timers_.run_due();
         const Duration next_look = on_idle_ ? on_idle_() : longest_sleep;
-        const Duration longest = clock_.now() < settled_at ? first_sleep : longest_sleep;
+        Duration longest = clock_.now() < settled_at ? first_sleep : longest_sleep;
         for (Source* source : sources_) source->arm();
+        poll_soon_ = false;
         if (advanced(done)) break;
+        if (poll_soon_) longest = first_sleep;
         counters_.add(Counter::sleeps);
         const Duration next_timer = timers_.next().value_or(Duration::max()) - clock_.now();
         poller_asleep_ = true;

@@ -65,6 +65,13 @@ public:
         if (!task.linked()) tasks_.push_back(task);
     }
 
+    // For work that ends with no event, as a device's copy does: the next sleep is a short one.
+    void poll_soon() { poll_soon_ = true; }
+    void defer_polling(Task& task) {
+        defer(task);
+        poll_soon();
+    }
+
     // Marks a nonblocking send, whose frames may wait a little for those that follow.
     class Burst {
     public:
@@ -217,6 +224,7 @@ private:
     bool crowded_ = false;
     bool in_burst_ = false;
     std::atomic<bool> holds_work_{false};
+    bool poll_soon_ = false;
     bool standing_in_ = false;
     bool attending_ = false;
     bool unattended_ = false;

@@ -47,6 +47,7 @@ struct Settings {
     std::size_t registered_memory{};
     std::size_t verbs_send_queue{};
     std::size_t verbs_connections{};
+    std::size_t gpu_staging_memory{};
     std::size_t trace_limit{};
     bool registration_cache{};
     bool rdma_barrier{};
@@ -57,6 +58,8 @@ struct Settings {
     bool reproducible{};
     bool fault_tolerance{};
     bool cross_memory{};
+    bool gpu_ipc{};
+    bool gpu_kernels{};
     bool shared_heap{};
     bool huge_pages{};
     bool end_on_deadlock{};

@@ -176,7 +176,14 @@ Result<Choice> Choice::parse(std::string_view setting, bool reproducible) {
     choice.reproducible_ = reproducible;
     for (const std::string_view pair : split(setting, ','))
         if (auto forced = choice.force(pair); !forced) return forced.error();
+    for (std::size_t index = 0; index < kind_count; ++index)
+        choice.slots_below_[index] = choice.forced_[index] ? 0 : SIZE_MAX;
     return choice;
+}
+
+void Choice::prefer_devices(CollectiveKind kind) {
+    std::size_t& limit = slots_below_[static_cast<std::size_t>(kind)];
+    limit = std::min(limit, least_bytes_on_devices);
 }
 
 Result<> Choice::force(std::string_view pair) {
@@ -214,7 +221,7 @@ Algorithm Choice::operator()(CollectiveKind kind, int members, std::size_t bytes
 bool Choice::uses_slots(CollectiveKind kind, int members, std::size_t bytes) const {
     const auto index = static_cast<std::size_t>(kind);
     const PlanRule& rule = plan_rules[index];
-    if (forced_[index]) return false;
+    if (bytes >= slots_below_[index]) return false;
     if (members == 2) return bytes <= rule.most_slot_bytes_for_two;
     return static_cast<std::size_t>(members) <= rule.most_members_for_slots &&
            bytes <= rule.most_slot_bytes_of_all / members;

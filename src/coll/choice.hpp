@@ -55,6 +55,10 @@ public:
     // From the `collectives` and `reproducible` settings.
     static Result<Choice> parse(std::string_view setting, bool reproducible);
 
+    // From this size on, calls of this kind are made of messages, which can go from device to device.
+    static constexpr std::size_t least_bytes_on_devices = 1 << 20;
+    void prefer_devices(CollectiveKind kind);
+
     // Every member must pass the same values. The table in choice.cpp says what `bytes` counts.
     Algorithm operator()(CollectiveKind kind, int members, std::size_t bytes, Spread spread) const;
     // Whether members that have shared slots use them. `bytes` is one member's part.
@@ -68,6 +72,7 @@ private:
     Result<> force(std::string_view pair);
 
     std::array<std::optional<Algorithm>, kind_count> forced_;
+    std::array<std::size_t, kind_count> slots_below_{};  // 0 for a kind that is forced.
     bool reproducible_ = false;
 };
 

@@ -25,6 +25,14 @@ const Hierarchy* Collectives::hierarchy() {
     return hierarchy_.get();
 }
 
+bool Collectives::may_have_stage(CollectiveKind kind, std::size_t bytes) {
+    if (remote_) return false;
+    const Choice& choice = resources_.choice();
+    if (media().rdma && choice.uses_rdma(kind, local_.size())) return true;
+    return media().slots &&
+           ((hierarchy() && !hierarchy()->levels.empty()) || choice.uses_slots(kind, local_.size(), bytes));
+}
+
 Media& Collectives::make_media() {
     return *(media_ = std::make_unique<Media>(resources_, local_, hierarchy(), 0, nullptr));
 }

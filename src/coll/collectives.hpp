@@ -48,6 +48,9 @@ public:
     template <CollectiveKind Kind>
     const p2p::Outcome* run_inline(const StageCall& call);
 
+    // False only if the plan of such a call is sure to have no stage. `bytes` is one member's part.
+    bool may_have_stage(CollectiveKind kind, std::size_t bytes);
+
     // Null in a job on one host, and for an intercommunicator.
     const Hierarchy* hierarchy();
     // Not for an intercommunicator.

@@ -52,8 +52,10 @@ public:
     Collective scan(const Operands& operands, datatype::Reduction reduction);
     Collective exscan(const Operands& operands, datatype::Reduction reduction);
 
-private:
+    // For steps of the caller's own, before and after the operation's.
     Schedule& schedule() const { return collective_.schedule(); }
+
+private:
     Steps bridge() const { return {schedule(), *remote_, Lane::bridge, tag_}; }
     Collective planned() { return std::move(collective_); }
 

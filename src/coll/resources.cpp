@@ -6,8 +6,14 @@ namespace hawser::coll {
 
 Result<std::unique_ptr<Resources>> Resources::create(p2p::Messenger& messenger) {
     const Settings& settings = messenger.services().settings;
-    const Result<Choice> choice = Choice::parse(settings.collectives, settings.reproducible);
+    Result<Choice> choice = Choice::parse(settings.collectives, settings.reproducible);
     if (!choice) return choice.error();
+    if (settings.gpu_ipc)
+        for (const auto kind : {CollectiveKind::bcast, CollectiveKind::allgather})
+            choice->prefer_devices(kind);
+    if (settings.gpu_kernels)
+        for (const auto kind : {CollectiveKind::reduce, CollectiveKind::allreduce})
+            choice->prefer_devices(kind);
     return std::make_unique<Resources>(messenger, *choice);
 }
 

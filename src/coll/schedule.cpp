@@ -25,9 +25,15 @@ bool continues(const Buffer& first, const Buffer& second) {
 }  // namespace
 
 Schedule::Schedule(Resources& resources)
-    : scratch_(resources.scratch_pool()), resources_(resources), messenger_(resources.messenger()) {}
+    : scratch_(resources.scratch_pool()),
+      resources_(resources),
+      messenger_(resources.messenger()),
+      device_steps_(messenger_.services().progress,
+                    FunctionRef<void()>::to<&Schedule::on_device_step_end>(*this)) {}
 
 void Schedule::hold(const Buffer& data) {
+    if (data.plain()) return;
+    uses_device_ |= data.on_device();
     if (data.layout() && (types_.empty() || types_.back().get() != data.layout()))
         types_.emplace_back(data.layout());
 }
@@ -125,7 +131,7 @@ void Schedule::await() {
     if (!reduction_.runs_user_code()) return messenger_.wait_until([&] { return request_.done(); }, needs);
     while (!request_.done()) {
         driven_ = true;
-        messenger_.wait_until([&] { return in_flight_ == 0; }, needs);
+        messenger_.wait_until([&] { return waiting_ ? in_flight_ == 0 : !device_steps_.running(); }, needs);
         driven_ = waiting_ = false;
         whole_or_fatal([&] { advance(); });
     }
@@ -155,8 +161,12 @@ void Schedule::advance() {
         switch (step.kind) {
             case Step::Kind::send: perform(step.send); break;
             case Step::Kind::receive: perform(step.receive); break;
-            case Step::Kind::copy: perform(step.copy); break;
-            case Step::Kind::reduce: perform(step.reduce); break;
+            case Step::Kind::copy:
+                if (!perform(step.copy)) return;
+                break;
+            case Step::Kind::reduce:
+                if (!perform(step.reduce)) return;
+                break;
             case Step::Kind::stage:
                 if (!pass(*step.stage)) return;
                 break;
@@ -272,18 +282,40 @@ void Schedule::perform(const Step::Receive& step) {
     messenger_.receive(incoming.request, step.pattern, step.data);
 }
 
-void Schedule::perform(const Step::Copy& step) {
+// False if a device is doing it, here and for a reduction. Its end brings the schedule back to the next step.
+bool Schedule::perform(const Step::Copy& step) {
     const std::size_t bytes = std::min(step.from.bytes, step.to.bytes);
+    if (step.from.bytes != step.to.bytes)
+        note({.bytes = bytes,
+              .offered = step.from.bytes,
+              .fault = bytes < step.from.bytes ? Fault::truncated : Fault::none},
+             step.to.bytes);
+    if (step.from.on_device() || step.to.on_device()) [[unlikely]] {
+        device_steps_.copy(step.from, step.to, bytes);
+        return false;
+    }
     datatype::copy(step.from, step.to, bytes);
-    if (step.from.bytes == step.to.bytes) return;
-    note({.bytes = bytes,
-          .offered = step.from.bytes,
-          .fault = bytes < step.from.bytes ? Fault::truncated : Fault::none},
-         step.to.bytes);
+    return true;
 }
 
-void Schedule::perform(const Step::Reduce& step) {
-    if (data_is_bad()) return;
+void Schedule::on_device_step_end() {
+    ++next_;
+    if (!driven_) messenger_.services().progress.defer(*this);
+}
+
+bool Schedule::perform(const Step::Reduce& step) {
+    if (data_is_bad()) return true;
+    if (device_steps_.holds_vectors()) [[unlikely]] {
+        const std::size_t bytes = step.count * reduction_.type().size();
+        messenger_.services().counters.add(Counter::gpu_bytes_reduced, bytes);
+        device_steps_.reduce(step.left, step.right, step.out, bytes / reduction_.element_bytes());
+        return false;
+    }
+    reduce_on_host(step);
+    return true;
+}
+
+void Schedule::reduce_on_host(const Step::Reduce& step) {
     const datatype::Datatype& type = reduction_.type();
     if (const datatype::Kernel kernel = reduction_.kernel()) {
         const std::int64_t start = type.true_lower_bound();
@@ -305,6 +337,11 @@ void Schedule::perform(const Step::Reduce& step) {
 void Schedule::release() {
     driven_ = false;
     // Only MPI_Finalize releases one that is unfinished. Its stages must not outlive their media.
+    if (uses_device_ && !waiting_ && !request_.done()) [[unlikely]] {
+        device_steps_.abandon();
+        Task::unlink();
+        waiting_ = in_flight_ != 0;
+    }
     if (const Stage* stage = current_stage(); stage && stage->linked()) {
         in_flight_ = 0;
         waiting_ = false;
@@ -330,6 +367,7 @@ void Schedule::clear() {
     faults_spread_ = true;
     procedure_ = Procedure::internal;
     released_ = false;
+    if (std::exchange(uses_device_, false)) device_steps_.clear();
 }
 
 }  // namespace hawser::coll

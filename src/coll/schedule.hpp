@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "coll/device_steps.hpp"
 #include "coll/medium.hpp"
 #include "coll/resources.hpp"
 
@@ -80,6 +81,19 @@ public:
     Procedure procedure() const { return procedure_; }
     void set_reduction(datatype::Reduction reduction) { reduction_ = std::move(reduction); }
     const datatype::Reduction& reduction() const { return reduction_; }
+    // Before any step is written.
+    void reduce_on(const DeviceReduction& device) {
+        device_steps_.reduce_on(device);
+        uses_device_ = true;
+    }
+    // Where the reduction's operands are, and room there for a vector of so many elements.
+    datatype::MemoryKind vector_memory() const {
+        return device_steps_.holds_vectors() ? datatype::MemoryKind::device : datatype::MemoryKind::host;
+    }
+    std::byte* take_vector(std::int64_t count) {
+        return device_steps_.holds_vectors() ? device_steps_.take_scratch(count * reduction_.type().size())
+                                             : scratch_.take_elements(reduction_.type(), count);
+    }
     Scratch& scratch() { return scratch_; }
     const Choice& choice() const { return resources_.choice(); }
 
@@ -89,6 +103,7 @@ public:
     const std::vector<Step>& steps() const { return steps_; }
     // What it sends and receives in all.
     std::size_t bytes_moved() const;
+    bool uses_device() const { return uses_device_; }
     void describe(p2p::Awaited& awaited) const;
 
     // Returns it to its pool: at once, or when the messages that it has in flight are done.
@@ -108,8 +123,10 @@ private:
     bool round_over();
     void perform(const Step::Send& step);
     void perform(const Step::Receive& step);
-    void perform(const Step::Copy& step);
-    void perform(const Step::Reduce& step);
+    bool perform(const Step::Copy& step);
+    void on_device_step_end();
+    bool perform(const Step::Reduce& step);
+    void reduce_on_host(const Step::Reduce& step);
     bool pass(Stage& stage);
     const Stage* current_stage() const {
         return waiting_ && next_ < steps_.size() && steps_[next_].kind == Step::Kind::stage
@@ -153,7 +170,10 @@ private:
     std::size_t in_flight_ = 0;
     bool waiting_ = false;
     bool released_ = false;
+    bool uses_device_ = false;
     bool driven_ = false;  // By the thread that awaits it, and not from the progress loop.
+
+    DeviceSteps device_steps_;
 };
 
 }  // namespace hawser::coll

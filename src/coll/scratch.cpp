@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 
 namespace hawser::coll {
 namespace {
@@ -47,6 +48,19 @@ void ScratchPool::give_back(Block block) {
         idle_bytes_ -= idle_.front().bytes;
         idle_.erase(idle_.begin());
     }
+}
+
+std::byte* Scratch::take_with_gaps(const datatype::Datatype& type, std::int64_t count) {
+    // A user's function may assign whole structures, with the padding on either side of their data.
+    constexpr std::int64_t most_padding = 4096;
+    const std::int64_t padding =
+        std::clamp<std::int64_t>(std::abs(type.extent()) - type.true_extent(), 0, most_padding);
+    const std::int64_t reach = (count - 1) * type.extent();
+    const std::int64_t low = type.true_lower_bound() + std::min<std::int64_t>(reach, 0) - padding;
+    const std::size_t span = static_cast<std::size_t>(std::abs(reach)) + type.true_extent() + 2 * padding;
+    // It is the vector's address that must be aligned, wherever its data starts.
+    const std::size_t skew = static_cast<std::uint64_t>(low) % scratch_alignment;
+    return datatype::displaced(take(skew + span) + skew, -low);
 }
 
 }  // namespace hawser::coll

@@ -8,6 +8,7 @@
 
 #include "base/mapping.hpp"
 #include "base/resource_limits.hpp"
+#include "datatype/datatype.hpp"
 
 namespace hawser::coll {
 
@@ -52,6 +53,22 @@ public:
         return taken;
     }
 
+    // Room for so many in the datatype's own layout, which is what a user's function expects.
+    std::byte* take_elements(const datatype::Datatype& type, std::int64_t count) {
+        if (count == 0) return nullptr;
+        if (type.dense() && type.true_lower_bound() == 0) [[likely]]
+            return take(count * type.size());
+        return take_with_gaps(type, count);
+    }
+
+    // From now on all that it hands out is in blocks of the pool, which another can take over.
+    void use_blocks_only() { used_ = own_.size(); }
+    void take_over(Scratch& other) {
+        blocks_.insert(blocks_.end(), std::move_iterator(other.blocks_.begin()),
+                       std::move_iterator(other.blocks_.end()));
+        other.blocks_.clear();
+    }
+
     void clear() {
         used_ = 0;
         for (ScratchPool::Block& block : blocks_) pool_.give_back(std::move(block));
@@ -59,6 +76,8 @@ public:
     }
 
 private:
+    std::byte* take_with_gaps(const datatype::Datatype& type, std::int64_t count);
+
     alignas(scratch_alignment) std::array<std::byte, 512> own_;
     std::size_t used_ = 0;
     ScratchPool& pool_;

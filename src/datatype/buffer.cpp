@@ -6,6 +6,7 @@
 
 #include "datatype/block_copy.hpp"
 #include "datatype/datatype.hpp"
+#include "datatype/staging.hpp"
 
 namespace hawser::datatype {
 namespace {
@@ -39,23 +40,17 @@ struct Walk {
                            std::size_t bytes) {
         if (!run.inner) return move_block<Way>(item + offset, packed, bytes);
         const Sequence& sequence = *run.inner;
-        std::size_t first = entry_at(sequence, offset);
+        std::size_t first = sequence.entry_at(offset);
         if (const std::size_t within = offset - sequence.starts[first]; within != 0) {
             const std::size_t head = std::min<std::size_t>(bytes, sequence.entry_bytes(first) - within);
             entry_range(sequence, first++, item, within, packed, head);
             if (head == bytes) return;
         }
         const std::size_t end = offset + bytes;
-        const std::size_t last = entry_at(sequence, end);
+        const std::size_t last = sequence.entry_at(end);
         whole_entries(sequence, first, last, item, packed + (sequence.starts[first] - offset));
         if (const std::size_t tail = end - sequence.starts[last]; tail != 0)
             entry_range(sequence, last, item, 0, packed + (bytes - tail), tail);
-    }
-
-    static std::size_t entry_at(const Sequence& sequence, std::size_t offset) {
-        const auto& starts = sequence.starts;
-        return std::upper_bound(starts.begin(), starts.end(), static_cast<std::int64_t>(offset)) -
-               starts.begin() - 1;
     }
 
     static void entry_range(const Sequence& sequence, std::size_t index, Address item, std::size_t offset,
@@ -110,23 +105,36 @@ struct Walk {
     }
 };
 
-}  // namespace
-
-void pack(const Datatype& type, const std::byte* base, std::size_t offset, std::byte* to, std::size_t bytes) {
-    if (bytes != 0)
-        Walk<Direction::pack>::run_range(type.tiled_plan(), reinterpret_cast<Address>(base), offset, to,
-                                         bytes);
+[[gnu::noinline]] void copy_staged(const Buffer& from, const Buffer& to, std::size_t bytes,
+                                   std::size_t from_offset, std::size_t to_offset) {
+    StagedCopy(from, to, bytes, from_offset, to_offset).run();
 }
 
-void unpack(const Datatype& type, std::byte* base, std::size_t offset, const std::byte* from,
-            std::size_t bytes) {
-    if (bytes != 0)
-        Walk<Direction::unpack>::run_range(type.tiled_plan(), reinterpret_cast<Address>(base), offset,
-                                           const_cast<std::byte*>(from), bytes);
+}  // namespace
+
+void Buffer::pack(std::uintptr_t shape, std::byte* base, std::size_t offset, std::byte* to,
+                  std::size_t length) {
+    if (length == 0) return;
+    Buffer whole(base, offset + length);
+    whole.shape_ = shape;
+    if (whole.on_device()) return copy_staged(whole, {to, length}, length, offset, 0);
+    Walk<Direction::pack>::run_range(whole.type()->tiled_plan(), reinterpret_cast<Address>(base), offset, to,
+                                     length);
+}
+
+void Buffer::unpack(std::uintptr_t shape, std::byte* base, std::size_t offset, const std::byte* from,
+                    std::size_t length) {
+    if (length == 0) return;
+    Buffer whole(base, offset + length);
+    whole.shape_ = shape;
+    if (whole.on_device()) return copy_staged({from, length}, whole, length, 0, offset);
+    Walk<Direction::unpack>::run_range(whole.type()->tiled_plan(), reinterpret_cast<Address>(base), offset,
+                                       const_cast<std::byte*>(from), length);
 }
 
 void copy_with_gaps(const Buffer& from, const Buffer& to, std::size_t bytes) {
     if (to.plain()) return from.read(0, host_address(to), bytes);
+    if (from.on_device() || to.on_device()) return copy_staged(from, to, bytes, 0, 0);
     std::array<std::byte, 8192> staging;
     for (std::size_t offset = 0; offset < bytes; offset += staging.size()) {
         const std::size_t piece = std::min(staging.size(), bytes - offset);

@@ -4,24 +4,18 @@
 #include <cstdint>
 
 #include "base/copy.hpp"
+#include "memory/kind.hpp"
 
 namespace hawser::datatype {
 
 class Datatype;
-
-// Copy `bytes` of the packed form of elements of `type` at `base`, from any byte `offset` of it.
-[[gnu::noinline]] void pack(const Datatype& type, const std::byte* base, std::size_t offset, std::byte* to,
-                            std::size_t bytes);
-[[gnu::noinline]] void unpack(const Datatype& type, std::byte* base, std::size_t offset,
-                              const std::byte* from, std::size_t bytes);
 
 // Integer arithmetic, since `base` is null for MPI_BOTTOM.
 inline std::byte* displaced(const void* base, std::int64_t displacement) {
     return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(base) + displacement);
 }
 
-// Where a buffer's bytes live. The processor can load and store only those of the host.
-enum class MemoryKind : std::uint8_t { host };
+using MemoryKind = memory::Kind;
 
 // Memory that a message is read from or written to, seen as its packed bytes. It owns nothing.
 class Buffer {
@@ -40,6 +34,7 @@ public:
     // Whether it is one stretch of the host's memory, which is all that the short paths ask.
     bool plain() const { return (shape_ & flag_bits) == 0; }
     MemoryKind memory() const { return static_cast<MemoryKind>(shape_ & memory_bits); }
+    bool on_device() const { return (shape_ & memory_bits) != 0; }
     // Null for the library's own bytes. The program may free it once the call that gave it has returned.
     const Datatype* type() const { return reinterpret_cast<const Datatype*>(shape_ & ~flag_bits); }
     // The type, if there are gaps. Copying needs it then, so work that outlives its call must retain it.
@@ -60,18 +55,19 @@ public:
     // Whether the two have the same packed bytes in the same memory, as far as the shorter goes.
     bool overlays(const Buffer& other) const { return base_ == other.base_ && layout() == other.layout(); }
 
+    // On a device these two wait for the copy. staging.hpp has those that do not.
     void read(std::size_t offset, std::byte* to, std::size_t length) const {
         if (plain())
             copy_bytes(to, base_ + offset, length);
         else
-            pack(*type(), base_, offset, to, length);
+            pack(shape_, base_, offset, to, length);
     }
 
     void write(std::size_t offset, const std::byte* from, std::size_t length) const {
         if (plain())
             copy_bytes(base_ + offset, from, length);
         else
-            unpack(*type(), base_, offset, from, length);
+            unpack(shape_, base_, offset, from, length);
     }
 
     // Like read() and write(), where another core has just used the memory at `to` or `from`.
@@ -98,6 +94,12 @@ private:
     static constexpr std::uintptr_t memory_bits = 3;
     static constexpr std::uintptr_t gaps_bit = 4;
     static constexpr std::uintptr_t flag_bits = memory_bits | gaps_bit;
+
+    // For a buffer that is not plain. They take its words, so that it can stay in registers.
+    [[gnu::noinline]] static void pack(std::uintptr_t shape, std::byte* base, std::size_t offset,
+                                       std::byte* to, std::size_t length);
+    [[gnu::noinline]] static void unpack(std::uintptr_t shape, std::byte* base, std::size_t offset,
+                                         const std::byte* from, std::size_t length);
 
     std::byte* base_ = nullptr;
     std::uintptr_t shape_ = 0;

@@ -34,11 +34,20 @@ public:
     std::int64_t max_count() const { return max_count_; }
 
     // `count` is from 0 to max_count().
-    Buffer buffer(const void* base, std::int64_t count) const {
+    Buffer buffer(const void* base, std::int64_t count, MemoryKind memory = MemoryKind::host) const {
         const auto bytes = static_cast<std::size_t>(count * size_);
         if (count <= contiguous_count_) [[likely]]
-            return {displaced(base, true_lower_bound_), bytes, this};
-        return {base, bytes, this, true};
+            return {displaced(base, true_lower_bound_), bytes, this, false, memory};
+        return {base, bytes, this, true, memory};
+    }
+    // For an address of the program's, which may be in any kind of memory.
+    Buffer program_buffer(const void* base, std::int64_t count) const {
+        return buffer(base, count, memory_at(base, count));
+    }
+    MemoryKind memory_at(const void* base, std::int64_t count) const {
+        if (!memory::may_have_driver()) [[likely]]
+            return MemoryKind::host;
+        return find_memory(base, count);
     }
 
     // The one predefined type that this is made of, if there is just one.
@@ -53,6 +62,8 @@ public:
 
 private:
     friend class Builder;
+
+    [[gnu::noinline]] MemoryKind find_memory(const void* base, std::int64_t count) const;
 
     struct Range {
         std::int64_t low;

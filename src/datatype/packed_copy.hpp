@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "datatype/buffer.hpp"
+#include "datatype/device_buffers.hpp"
 
 namespace hawser::datatype {
 
@@ -10,9 +10,10 @@ namespace hawser::datatype {
 class PackedCopy {
 public:
     PackedCopy() = default;
-    explicit PackedCopy(const Buffer& original)
+    // The caller holds `lock`, which is let go during a copy from a device.
+    PackedCopy(const Buffer& original, Lock& lock)
         : bytes_(original.bytes), copy_(std::make_unique_for_overwrite<std::byte[]>(bytes_)) {
-        original.read(0, copy_.get(), bytes_);
+        copy_unlocked(lock, original, buffer(), bytes_);
     }
 
     Buffer buffer() const { return Buffer(copy_.get(), bytes_); }

@@ -1,6 +1,7 @@
 // Where a type's bytes lie, in the order that they are packed. What they mean is not kept.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -32,6 +33,11 @@ struct Run {
 struct Sequence : Counted {
     std::size_t size() const { return starts.size() - 1; }
     std::int64_t entry_bytes(std::size_t index) const { return starts[index + 1] - starts[index]; }
+    // The entry that holds this packed offset.
+    std::size_t entry_at(std::size_t offset) const {
+        return std::upper_bound(starts.begin(), starts.end(), static_cast<std::int64_t>(offset)) -
+               starts.begin() - 1;
+    }
     Run entry(std::size_t index) const {
         return runs.empty() ? Run::block(block_displacements[index], entry_bytes(index)) : runs[index];
     }

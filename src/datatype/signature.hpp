@@ -19,4 +19,12 @@ std::optional<std::int64_t> bytes_of_basic_elements(const Datatype& type, std::i
 void pack_external(const Datatype& type, const void* base, std::int64_t count, std::byte* to);
 void unpack_external(const Datatype& type, void* base, std::int64_t count, const std::byte* from);
 
+// For external bytes that are a plain buffer.
+inline void pack_external(const Datatype& type, const void* base, std::int64_t count, const Buffer& to) {
+    pack_external(type, base, count, host_address(to));
+}
+inline void unpack_external(const Datatype& type, void* base, std::int64_t count, const Buffer& from) {
+    unpack_external(type, base, count, host_address(from));
+}
+
 }  // namespace hawser::datatype

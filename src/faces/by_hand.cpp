@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "api/environment/gpu_support.hpp"
 #include "api/language/tolerances.hpp"
 #include "faces/adapters.hpp"
 #include "faces/described_error.hpp"
@@ -89,7 +90,7 @@ int split_by_openmpi_type(api::CommHandle comm, int type, int key, api::CommHand
 int refuse_gpu_stream(api::CommHandle comm) {
     static const int code =
         described_error(api::MPI_ERR_UNSUPPORTED_OPERATION,
-                        "the MPIX_ calls that enqueue need a GPU stream, and Hawser has none");
+                        "the MPIX_ calls that enqueue need a GPU stream, which Hawser does not take");
     api::comm_call_errhandler(comm, code);
     return ErrorCodec::out(code);
 }
@@ -206,9 +207,11 @@ int copy_status(const void* from, void* to) {
     return api::MPI_SUCCESS;
 }
 
-int query_gpu_support(int, int* is_supported) {
+int supports_cuda() { return api::supports_cuda(); }
+
+int query_gpu_support(int gpu_type, int* is_supported) {
     if (!is_supported) return refuse_null_pointer();
-    *is_supported = supports_gpu();
+    *is_supported = gpu_type == api::MPIX_GPU_SUPPORT_CUDA && supports_cuda();
     return api::MPI_SUCCESS;
 }
 

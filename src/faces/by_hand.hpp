@@ -29,7 +29,8 @@ int status_set_tag(MPI_Status* status, int tag);
 int copy_status(const void* from, void* to);
 
 int query_gpu_support(int gpu_type, int* is_supported);
-inline int supports_gpu() { return 0; }
+int supports_cuda();
+inline int supports_other_gpu() { return 0; }
 // These fail, as in an MPICH without GPUs. PETSc does not load without them.
 int enqueue_message(const void* buffer, int count, MPI_Datatype datatype, int peer, int tag, MPI_Comm comm,
                     MPI_Request* request);

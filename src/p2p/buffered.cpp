@@ -1,16 +1,14 @@
 #include "p2p/buffered.hpp"
 
-#include "datatype/packed_copy.hpp"
-
 namespace hawser::p2p {
 
 // A message, which takes up room in the buffer until it has been sent.
 class SendBuffer::Copy final : public Counted {
 public:
-    Copy(SendBuffer& budget, const datatype::Buffer& original) : data(original), budget_(&budget) {
+    Copy(SendBuffer& budget, datatype::PackedCopy copy) : data(std::move(copy)), budget_(&budget) {
         place_.send = &request;
         request.on_done = decltype(request.on_done)::to<&Copy::give_room_back>(*this);
-        budget.room_ -= original.bytes;
+        budget.room_ -= data.buffer().bytes;
         budget.queue_.push_back(place_);
     }
 
@@ -29,8 +27,8 @@ private:
 };
 
 void SendBuffer::send(Messenger& messenger, DetachedRequests& detached, const Address& address,
-                      const datatype::Buffer& buffer) {
-    const Ref<Copy> copy = make_ref<Copy>(*this, buffer);
+                      datatype::PackedCopy data) {
+    const Ref<Copy> copy = make_ref<Copy>(*this, std::move(data));
     try {
         messenger.send(copy->request, address, copy->data.buffer());
     } catch (...) {

@@ -2,6 +2,7 @@
 // counts against it, so no order of completions can fragment it.
 #pragma once
 
+#include "datatype/packed_copy.hpp"
 #include "p2p/detached.hpp"
 #include "p2p/messenger.hpp"
 
@@ -33,7 +34,7 @@ public:
     std::size_t room() const { return room_; }
     // Copies the message, for which there must be room, and starts to send the copy.
     void send(Messenger& messenger, DetachedRequests& detached, const Address& address,
-              const datatype::Buffer& buffer);
+              datatype::PackedCopy data);
 
 private:
     class Copy;

@@ -39,7 +39,7 @@ struct PartitionedBuffer {
         const std::int64_t size = type->size();
         return type->buffer(
             datatype::displaced(start, static_cast<std::int64_t>(offset) / size * type->extent()),
-            static_cast<std::int64_t>(bytes) / size);
+            static_cast<std::int64_t>(bytes) / size, whole.memory());
     }
 
     const void* start;

@@ -58,16 +58,16 @@ void Receiver::on_eager(PeerId peer, const wire::Eager& eager, Payload payload) 
 
 void Receiver::begin_eager(ReceiveRequest& request, PeerId peer, Payload payload) {
     if (absorb(request, payload)) [[likely]]
-        return request.finish();
+        return;
     if (inflow(peer).request) router_.reject(peer);  // Its last message has not ended.
-    if (router_.failed(peer)) return request.fail(peer);
+    if (router_.failed(peer)) return fail(request, peer);
     inflow(peer).request = &request;
 }
 
 void Receiver::on_eager_rest(PeerId peer, const wire::EagerRest&, Payload payload) {
     Inflow& from = inflow(peer);
     if (from.request) {
-        if (absorb(*from.request, payload)) std::exchange(from.request, nullptr)->finish();
+        if (absorb(*from.request, payload)) from.request = nullptr;
     } else if (Message* message = from.message) {
         const std::size_t missing = message->rts.bytes - message->payload().size();
         if (payload.size() > missing) return router_.reject(peer);
@@ -78,12 +78,31 @@ void Receiver::on_eager_rest(PeerId peer, const wire::EagerRest&, Payload payloa
     }
 }
 
-// True once the whole message has come, including any part that did not fit.
+// Once the whole message has come, including any part that did not fit, it finishes the request and is true.
 bool Receiver::absorb(ReceiveRequest& request, Payload payload) {
     const std::size_t offset = std::min(request.arrived_, request.outcome.bytes);
-    request.buffer_.receive(offset, payload.data(), std::min(payload.size(), request.outcome.bytes - offset));
+    const std::size_t kept = std::min(payload.size(), request.outcome.bytes - offset);
     request.arrived_ += payload.size();
-    return request.arrived_ >= request.outcome.offered;
+    const bool whole = request.arrived_ >= request.outcome.offered;
+    if (request.buffer_.on_device()) [[unlikely]] {
+        on_device_.write(request, offset, payload.first(kept));
+        if (whole) on_device_.finish(request);
+        return whole;
+    }
+    request.buffer_.receive(offset, payload.data(), kept);
+    if (whole) request.finish();
+    return whole;
+}
+
+// For a receive that has matched, and so may have copies to a device under way.
+void Receiver::finish(ReceiveRequest& request) {
+    request.buffer_.on_device() ? on_device_.finish(request) : request.finish();
+}
+
+void Receiver::fail(ReceiveRequest& request, PeerId peer) {
+    request.outcome.fault = Fault::peer_failed;
+    request.outcome.failed_peer = peer;
+    finish(request);
 }
 
 void Receiver::keep(Matcher& matcher, PeerId peer, const wire::Rts& rts, Payload payload) {
@@ -180,10 +199,10 @@ void Receiver::forget(PeerId peer) {
 }
 
 void Receiver::fail_receives(PeerId peer) {
-    if (ReceiveRequest* request = std::exchange(inflow(peer).request, nullptr)) request->fail(peer);
+    if (ReceiveRequest* request = std::exchange(inflow(peer).request, nullptr)) fail(*request, peer);
     for (ReceiveRequest* request : cleared_.with(peer)) {
         cleared_.remove(request->id_);
-        request->fail(peer);
+        fail(*request, peer);
     }
     contexts_.for_each([&](ContextId, ContextState& context) {
         for (const Matcher& matcher : context.lanes)
@@ -193,7 +212,7 @@ void Receiver::fail_receives(PeerId peer) {
 }
 
 bool Receiver::idle() const {
-    return cleared_.empty() &&
+    return cleared_.empty() && on_device_.idle() &&
            std::ranges::none_of(inflows_, [](const auto& each) { return each.second.request; });
 }
 

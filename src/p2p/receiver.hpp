@@ -6,6 +6,7 @@
 
 #include "p2p/budget.hpp"
 #include "p2p/contexts.hpp"
+#include "p2p/device_receives.hpp"
 #include "p2p/transfers.hpp"
 #include "route/router.hpp"
 
@@ -81,7 +82,9 @@ private:
     void on_eager(PeerId peer, const wire::Eager& eager, Payload payload);
     void on_eager_rest(PeerId peer, const wire::EagerRest&, Payload payload);
     void begin_eager(ReceiveRequest& request, PeerId peer, Payload payload);
-    static bool absorb(ReceiveRequest& request, Payload payload);
+    bool absorb(ReceiveRequest& request, Payload payload);
+    void finish(ReceiveRequest& request);
+    void fail(ReceiveRequest& request, PeerId peer);
 
     // In rendezvous.cpp.
     void on_rts(PeerId peer, const wire::Rts& rts, Payload payload);
@@ -113,6 +116,7 @@ private:
     std::deque<Fetch> fetches_;
     List<Fetch, Fetch> spare_fetches_;
     std::vector<std::pair<PeerId, wire::Rts>> unwanted_;
+    DeviceReceives on_device_{services_.progress};
 };
 
 // Records the match. What does not fit the buffer is dropped.

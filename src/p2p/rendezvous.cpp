@@ -6,7 +6,8 @@ namespace hawser::p2p {
 void Receiver::on_rts(PeerId peer, const wire::Rts& rts, Payload payload) {
     const wire::Envelope& envelope = rts.envelope;
     if (rts.uncredited != Uncredited::no && rts.bytes > UINT32_MAX) return router_.reject(peer);
-    if (rts.send == 0 || (payload.size() != rts.bytes && payload.size() != sizeof(transport::Key)))
+    if (rts.send == 0 || (payload.size() != rts.bytes && payload.size() != sizeof(transport::Key) &&
+                          payload.size() != sizeof(memory::Export)))
         return router_.reject(peer);
     Matcher* matcher = contexts_.find(envelope.context(), envelope.lane());
     if (!matcher) return discard(peer, rts);
@@ -25,14 +26,21 @@ void Receiver::clear_to_send(ReceiveRequest& request, PeerId peer, const wire::R
     route::Channel& channel = router_.channel(peer);
     const std::size_t bytes = request.outcome.bytes;
     if (payload.size() == rts.bytes || bytes == 0) {
-        request.buffer_.write(0, payload.data(), bytes);
+        request.buffer_.on_device() ? on_device_.write(request, 0, payload.first(bytes))
+                                    : request.buffer_.write(0, payload.data(), bytes);
         clear_nothing(channel, rts.send);
-        return request.finish();
+        return finish(request);
     }
     if (channel.failed()) return request.fail(peer);
 
     request.id_ = cleared_.add(peer, request);
     request.send_ = rts.send;
+    const transport::Completion got{transport::Completion::Handler::to<&Receiver::on_get_complete>(*this),
+                                    request.id_};
+    if (payload.size() == sizeof(memory::Export)) [[unlikely]] {
+        const auto exported = transport::read_front<memory::Export>(std::exchange(payload, {}));
+        if (exported && on_device_.get(request, peer, *exported, got)) return;
+    }
     const datatype::Buffer target = request.buffer_.first(bytes);
     const auto key = transport::read_front<transport::Key>(payload).value_or(transport::Key{});
     transport::Mover* const mover = key ? channel.mover_for(route::Use::message, target) : nullptr;
@@ -40,8 +48,6 @@ void Receiver::clear_to_send(ReceiveRequest& request, PeerId peer, const wire::R
     const SendRequest* const own = context ? context->rendezvous_sends.first() : nullptr;
     const transport::Plan plan =
         mover ? mover->plan(target, key, own && own->awaits_cts(bytes / 2)) : transport::Plan{};
-    const transport::Completion got{transport::Completion::Handler::to<&Receiver::on_get_complete>(*this),
-                                    request.id_};
     switch (plan.gets ? mover->get({.buffer = target, .key = key, .completion = got})
                       : transport::Moving::refused) {
         case transport::Moving::done: return got(peer);
@@ -74,8 +80,11 @@ std::byte* Receiver::place_chunk(PeerId peer, const wire::Chunk& chunk, std::siz
 void Receiver::on_chunk(PeerId peer, const wire::Chunk& chunk, Payload payload) {
     ReceiveRequest* request = chunk_owner(peer, chunk, payload.size());
     if (!request) return router_.reject(peer);
-    transport::deposit(request->buffer_.first(request->outcome.bytes), chunk.offset, payload.data(),
-                       payload.size());
+    if (request->buffer_.on_device())
+        on_device_.write(*request, chunk.offset, payload);
+    else
+        transport::deposit(request->buffer_.first(request->outcome.bytes), chunk.offset, payload.data(),
+                           payload.size());
     count_arrival(*request, payload.size());
 }
 
@@ -89,7 +98,7 @@ void Receiver::count_arrival(ReceiveRequest& request, std::size_t bytes) {
     request.arrived_ += bytes;
     if (request.arrived_ < request.outcome.bytes) return;
     cleared_.remove(request.id_);
-    request.finish();
+    finish(request);
 }
 
 void Receiver::on_withdraw(PeerId peer, const wire::Withdraw& withdraw, Payload) {

@@ -143,6 +143,7 @@ public:
 
 private:
     friend class Awaited;
+    friend class DeviceReceives;
     friend class Receiver;
     friend class Matcher;
 

@@ -8,14 +8,6 @@ using route::Channel;
 using route::Posting;
 using transport::Moving;
 
-namespace {
-
-// After this much, bulk lets the progress loop read what is coming the other way. Two ranks that
-// exchange large messages then write into the lines that they have just read.
-constexpr std::size_t bulk_turn_bytes = 32 << 10;
-
-}  // namespace
-
 Sender::Sender(Services& services, route::Router& router, const Contexts& contexts, std::size_t job_size)
     : router_(router),
       counters_(services.counters),
@@ -25,7 +17,8 @@ Sender::Sender(Services& services, route::Router& router, const Contexts& contex
                                  transport::indivisible_payload}) +
                        1),
       unchecked_below_(immediate_below_),
-      contexts_(contexts) {
+      contexts_(contexts),
+      gpu_ipc_(services.settings.gpu_ipc) {
     router.handle<wire::Cts, &Sender::on_cts>(*this);
     router.handle<wire::Withdrawn, &Sender::on_withdrawn>(*this);
 }
@@ -55,6 +48,8 @@ void Sender::post(SendRequest& request, const Address& address, const datatype::
     request.next_ = 0;
     request.id_ = 0;
     if (!eager) make_rendezvous(request, Uncredited::no);
+    if (buffer.on_device()) [[unlikely]]
+        begin_on_device(request);
     router_.post(router_.channel(address.peer), request);
 }
 
@@ -75,13 +70,17 @@ void Sender::make_rendezvous(SendRequest& request, Uncredited uncredited) {
     counters_.add(Counter::sends_rendezvous);
 }
 
+void Sender::starve(SendRequest& request, const Channel& channel) {
+    make_rendezvous(request, allowance_.note_uncredited(channel.peer()));
+    counters_.add(Counter::sends_starved);
+}
+
 // Credit is asked for only when a send's turn comes, and spent only once it is on its way.
 Posting Sender::issue_first(SendRequest& request, Channel& channel) {
     Credit& credit = allowance_.with(channel.peer());
     const Credit cost = cost_of(request.buffer_.bytes);
     if (credit < cost) [[unlikely]] {
-        make_rendezvous(request, allowance_.note_uncredited(channel.peer()));
-        counters_.add(Counter::sends_starved);
+        starve(request, channel);
         return issue_rts(request, channel);
     }
     const Posting posting = issue_eager(request, channel);
@@ -92,6 +91,8 @@ Posting Sender::issue_first(SendRequest& request, Channel& channel) {
 }
 
 Posting SendRequest::issue(Channel& channel) {
+    if (buffer_.on_device()) [[unlikely]]
+        return sender_->issue_from_device(*this, channel);
     if (stage_ == Stage::eager) return sender_->issue_first(*this, channel);
     if (id_ == 0) return Sender::issue_eager(*this, channel);
     return stage_ == Stage::rts ? Sender::issue_rts(*this, channel) : sender_->issue_payload(*this, channel);
@@ -123,15 +124,25 @@ Posting Sender::issue_eager(SendRequest& request, Channel& channel) {
     }
 }
 
+// Whether its RTS has the whole message.
+bool Sender::encloses_payload(const SendRequest& request) {
+    return request.buffer_.bytes <=
+           (request.uncredited_ == Uncredited::no ? transport::indivisible_payload : wire::free_payload);
+}
+
 Posting Sender::issue_rts(SendRequest& request, Channel& channel) {
     const datatype::Buffer& buffer = request.buffer_;
-    const wire::Rts rts{wire::Envelope::of(request.address_), request.uncredited_, buffer.bytes, request.id_};
-    const std::size_t most_enclosed =
-        request.uncredited_ == Uncredited::no ? transport::indivisible_payload : wire::free_payload;
     transport::Mover* const mover = channel.mover_for(route::Use::message, buffer);
     const transport::Key key = mover ? mover->offer(buffer) : transport::Key{};
-    const datatype::Buffer sent = buffer.bytes <= most_enclosed ? buffer : datatype::Buffer(&key, sizeof key);
-    if (!channel.send(rts, sent.bytes, [&](std::byte* to, std::size_t bytes) { sent.read(0, to, bytes); }))
+    return send_rts(request, channel,
+                    encloses_payload(request) ? buffer : datatype::Buffer(&key, sizeof key));
+}
+
+Posting Sender::send_rts(SendRequest& request, Channel& channel, const datatype::Buffer& payload) {
+    const wire::Rts rts{wire::Envelope::of(request.address_), request.uncredited_, request.buffer_.bytes,
+                        request.id_};
+    if (!channel.send(rts, payload.bytes,
+                      [&](std::byte* to, std::size_t bytes) { payload.read(0, to, bytes); }))
         return Posting::busy;
     request.stage_ = Stage::awaiting_cts;
     return Posting::done;
@@ -147,6 +158,7 @@ void Sender::on_cts(PeerId peer, const wire::Cts& cts, Payload) {
     request->end_ = cts.bytes;
     request->receive_ = cts.receive;
     request->target_ = cts.key;
+    if (request->buffer_.on_device()) read_ahead(*request);
     router_.post_bulk(router_.channel(peer), *request);
 }
 
@@ -222,6 +234,8 @@ void Sender::on_refusing(ContextId context, Lane lane) {
 }
 
 void Sender::retire(SendRequest& request) {
+    if (request.buffer_.on_device()) [[unlikely]]
+        end_on_device(request);
     if (request.id_ == 0) return;
     rendezvous_.remove(request.id_);
     request.Link<ByContext>::unlink();

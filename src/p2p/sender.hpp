@@ -3,6 +3,7 @@
 
 #include "p2p/allowance.hpp"
 #include "p2p/contexts.hpp"
+#include "p2p/device_sends.hpp"
 #include "p2p/observer.hpp"
 #include "p2p/transfers.hpp"
 #include "p2p/wire.hpp"
@@ -54,12 +55,20 @@ private:
     using Stage = SendRequest::Stage;
     using Payload = std::span<const std::byte>;
 
+    // After this much, bulk lets the progress loop read what is coming the other way. Two ranks that
+    // exchange large messages then write into the lines that they have just read.
+    static constexpr std::size_t bulk_turn_bytes = 32 << 10;
+
     void look_for_credit();
     void post(SendRequest& request, const Address& address, const datatype::Buffer& buffer, bool eager);
     route::Posting issue_first(SendRequest& request, route::Channel& channel);
     void make_rendezvous(SendRequest& request, Uncredited uncredited);
+    void starve(SendRequest& request, const route::Channel& channel);
+    static bool encloses_payload(const SendRequest& request);
     static route::Posting issue_eager(SendRequest& request, route::Channel& channel);
     static route::Posting issue_rts(SendRequest& request, route::Channel& channel);
+    static route::Posting send_rts(SendRequest& request, route::Channel& channel,
+                                   const datatype::Buffer& payload);
     route::Posting issue_payload(SendRequest& request, route::Channel& channel);
     void complete(SendRequest& request);
     void retire(SendRequest& request);
@@ -69,6 +78,16 @@ private:
     void on_cts(PeerId peer, const wire::Cts& cts, Payload);
     void on_put_complete(PeerId peer, TransferId id);
     void on_withdrawn(PeerId peer, const wire::Withdrawn& withdrawn, Payload);
+
+    // In device_sends.cpp.
+    [[gnu::noinline]] void begin_on_device(SendRequest& request);
+    [[gnu::noinline]] route::Posting issue_from_device(SendRequest& request, route::Channel& channel);
+    bool may_export(const SendRequest& request, const route::Channel& channel) const;
+    [[gnu::noinline]] void read_ahead(SendRequest& request);
+    route::Posting issue_pieces(SendRequest& request, DeviceSend& state, route::Channel& channel);
+    bool lend(SendRequest& request, DeviceSend& state, route::Channel& channel, transport::Move& move);
+    void on_piece_returned(PeerId peer, TransferId id);
+    [[gnu::noinline]] void end_on_device(SendRequest& request);
 
     route::Router& router_;
     Counters& counters_;
@@ -81,6 +100,9 @@ private:
     Transfers<SendRequest> rendezvous_;
     Observer* observer_ = nullptr;
     bool looking_for_credit_ = false;
+    bool gpu_ipc_;
+    std::unordered_map<const SendRequest*, DeviceSend> device_sends_;
+    Transfers<DeviceSend::Lent> lent_;
 };
 
 }  // namespace hawser::p2p

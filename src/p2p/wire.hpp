@@ -61,7 +61,7 @@ struct EagerRest {
 
 // A small synchronous message comes whole with its RTS, and its CTS is empty. So does an
 // uncredited one that takes no more room at the receiver than its envelope alone. Any other RTS has the key
-// of the sender's buffer as its payload.
+// of the sender's buffer as its payload, or the memory::Export of one on a device.
 inline constexpr std::size_t free_payload = 48;
 struct Rts {
     static constexpr FrameType type = FrameType::rts;

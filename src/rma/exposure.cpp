@@ -9,6 +9,7 @@ void Exposure::expose(std::byte* base, std::int64_t bytes, Guard* guard) {
     base_ = base;
     bytes_ = bytes;
     guard_ = guard;
+    if (bytes != 0) memory_ = memory::kind_of(base);
 }
 
 void Exposure::withdraw() {
@@ -27,6 +28,7 @@ bool Exposure::attach(const void* base, std::int64_t bytes) {
     const auto after = attached_.lower_bound(end);
     if (after != attached_.begin() && std::prev(after)->second > start) return false;
     attached_.emplace(start, end);
+    memory_ = std::max(memory_, memory::kind_of(base));
     return true;
 }
 
@@ -59,15 +61,16 @@ bool Exposure::covers(const Section& section, std::size_t first) const {
 
 std::byte* Exposure::locate(std::int64_t offset, std::size_t bytes) const {
     const Section section{offset, bytes, nullptr};
-    return bytes != 0 && covers(section) ? datatype::displaced(base_, offset) : nullptr;
+    return bytes != 0 && covers(section) ? transport::place_in(section.in(base_, memory_), 0) : nullptr;
 }
 
 void Exposure::on_put(PeerId, const wire::Put& put, Payload payload) {
-    std::byte* const place = locate(put.offset, payload.size());
-    if (!place)
+    const Section section{put.offset, payload.size(), nullptr};
+    const Buffer target = section.in(base_, memory_);
+    if (payload.empty() || !covers(section))
         origins_[put.envelope.sender].refused = true;
-    else if (place != payload.data())
-        datatype::Buffer(place, payload.size()).receive(0, payload.data(), payload.size());
+    else if (transport::place_in(target, 0) != payload.data())
+        target.receive(0, payload.data(), payload.size());
 }
 
 void Exposure::on_layout(PeerId peer, const wire::Layout& layout, Payload payload) {
@@ -93,7 +96,7 @@ std::optional<Buffer> Exposure::resolve(PeerId peer, const Header& header, std::
         return std::nullopt;
     }
     section.bytes = end;
-    if (covers(section, header.position)) return section.in(base_);
+    if (covers(section, header.position)) return section.in(base_, memory_);
     if (header.pending_operation == wire::no_pending_operation)
         origins_[origin].refused = true;
     else

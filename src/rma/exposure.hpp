@@ -29,7 +29,11 @@ public:
     // Whether a reply has yet to read from the memory.
     bool being_read() const { return readers_ != 0; }
 
-    // Null if the bytes are not all within range.
+    // A dynamic window counts as a device's once any such memory has been attached. Copies then ask the
+    // driver about each address.
+    datatype::MemoryKind memory() const { return memory_; }
+
+    // Null if the bytes are not all within range, or are on a device.
     std::byte* locate(std::int64_t offset, std::size_t bytes) const;
     void on_put(PeerId, const wire::Put& put, Payload payload);
     void on_layout(PeerId peer, const wire::Layout& layout, Payload payload);
@@ -54,6 +58,7 @@ private:
 
     std::byte* base_ = nullptr;
     std::int64_t bytes_ = 0;
+    datatype::MemoryKind memory_{};
     Guard* guard_ = nullptr;
     route::Router& router_;
     Replies& replies_;

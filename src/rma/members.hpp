@@ -30,6 +30,7 @@ struct Target {
     std::int64_t bytes = 0;
     std::int64_t unit = 1;  // Of displacements.
     bool direct = false;
+    datatype::MemoryKind kind{};  // Of `memory`. Only a member's own can be on a device.
     Access access = Access::none;
     bool listed = false;           // Among the window's busy targets.
     std::optional<LockMode> held;  // Nothing, also for a lock that was promised to be needless.

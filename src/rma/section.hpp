@@ -21,8 +21,8 @@ struct Bounds {
 
 // A Buffer whose base is still an offset. In a dynamic window, offsets are addresses.
 struct Section {
-    datatype::Buffer in(const std::byte* base) const {
-        return {datatype::displaced(base, offset), bytes, layout, layout != nullptr};
+    datatype::Buffer in(const std::byte* base, datatype::MemoryKind memory) const {
+        return {datatype::displaced(base, offset), bytes, layout, layout != nullptr, memory};
     }
     // `bytes` is not 0.
     Bounds bounds() const {

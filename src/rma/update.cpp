@@ -1,7 +1,9 @@
 #include "rma/update.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <memory>
 
 #include "base/cpu.hpp"
 
@@ -9,11 +11,25 @@ namespace hawser::rma {
 namespace {
 
 using datatype::Buffer;
-using Staging = std::array<std::byte, 4096>;
 
 // A guard is held for no more than this, so that a long update does not shut out short ones.
 constexpr std::size_t longest_turn = 64 << 10;
 constexpr int spins_before_sleeping = 200;
+
+// Room for a piece of a buffer that is not plain. Each piece of a device's costs a call to its driver, so
+// those are long.
+class Staging {
+public:
+    explicit Staging(bool for_device)
+        : long_(for_device ? std::make_unique_for_overwrite<std::byte[]>(longest_turn) : nullptr) {}
+
+    std::byte* data() { return long_ ? long_.get() : short_.data(); }
+    std::size_t size() const { return long_ ? longest_turn : short_.size(); }
+
+private:
+    std::unique_ptr<std::byte[]> long_;
+    std::array<std::byte, 4096> short_;
+};
 
 }  // namespace
 
@@ -49,7 +65,7 @@ void Update::combine(const Buffer& target, std::size_t position, const std::byte
     if (target.plain())
         return kernel(operand, host_address(target) + position, host_address(target) + position,
                       bytes / element.bytes());
-    Staging staging;
+    Staging staging(target.on_device());
     const std::size_t step = whole_elements(staging.size());
     for (std::size_t done = 0; done < bytes; done += step) {
         const std::size_t piece = std::min(step, bytes - done);
@@ -80,15 +96,16 @@ void Update::apply(Guard* guard, const Buffer& target, const Buffer& operand, co
 
 void Update::apply_in_pieces(Guard* guard, const Buffer& target, const Buffer& operand,
                              const Buffer& result) const {
-    Staging packed_operand;
-    Staging packed_result;
+    const bool for_device = operand.on_device() || result.on_device();
+    Staging packed_operand(for_device);
+    Staging packed_result(for_device);
     const auto packed = [](const Buffer& buffer, Staging& staging, std::size_t position) {
         return buffer.bytes == 0 ? nullptr
                : buffer.plain()  ? host_address(buffer) + position
                                  : staging.data();
     };
     const std::size_t step =
-        whole_elements(operand.plain() && result.plain() ? longest_turn : sizeof(Staging));
+        whole_elements(operand.plain() && result.plain() ? longest_turn : packed_operand.size());
     for (std::size_t position = 0; position < target.bytes; position += step) {
         const std::size_t piece = std::min(step, target.bytes - position);
         std::byte* const given = packed(operand, packed_operand, position);

@@ -203,11 +203,13 @@ private:
             own.guard->prepare();
         }
         window_.exposure.expose(own.memory, own.bytes, own.guard);
+        own.kind = window_.exposure.memory();
         const std::span<const std::byte> part(own.memory, own.bytes);
         const bool spread = std::ssize(local_ranks_) != window_.size() && !all_share_memory();
-        return {transport::Key::of(datatype::Buffer(own.memory, own.bytes)),
-                spread ? members_.table.register_memory(window_.number_, part, allocates())
-                       : transport::RemoteMemory{},
+        return {transport::Key::of(datatype::Buffer(own.memory, own.bytes, nullptr, false, own.kind)),
+                spread && own.kind == datatype::MemoryKind::host
+                    ? members_.table.register_memory(window_.number_, part, allocates())
+                    : transport::RemoteMemory{},
                 shared ? Report::Memory::shared : Report::Memory::own};
     }
 
@@ -291,6 +293,12 @@ void Window::retire(bool by_all) {
     exposure.withdraw();
     members_.table.deregister(number_);
     if (by_all) members_.table.remove(number_);
+}
+
+bool Window::attach(const void* base, std::int64_t bytes) {
+    const bool attached = exposure.attach(base, bytes);
+    members_.targets[rank()].kind = exposure.memory();
+    return attached;
 }
 
 bool Window::detach(const void* base) {

@@ -5,6 +5,7 @@
 // out of range, which only the target of a dynamic window can.
 #pragma once
 
+#include "datatype/device_buffers.hpp"
 #include "host/shared_block.hpp"
 #include "rma/active.hpp"
 #include "rma/exposure.hpp"
@@ -55,6 +56,7 @@ public:
     const Target& target(int rank) const { return members_.targets[rank]; }
     const Epochs& epochs() const { return members_.epochs; }
     PeerId lost() const { return members_.lost; }
+    bool attach(const void* base, std::int64_t bytes);
     bool detach(const void* base);
 
     // Whether an epoch is open for the target. If so it counts as used.
@@ -77,7 +79,7 @@ public:
             return Fault::peer_failed;
         if (!target.direct)
             return whole_or_fatal([&] { return origin.send_put(target, section, source, request); });
-        return copy_directly(source, section.in(target.memory));
+        return copy_directly(source, section.in(target.memory, target.kind));
     }
     Fault get(int rank, const Section& section, const datatype::Buffer& result, p2p::Request* request) {
         Target& target = members_.targets[rank];
@@ -85,7 +87,7 @@ public:
             return Fault::peer_failed;
         if (!target.direct)
             return whole_or_fatal([&] { return origin.send_get(target, section, result, request); });
-        return copy_directly(section.in(target.memory), result);
+        return copy_directly(section.in(target.memory, target.kind), result);
     }
     // The result may be empty. The operand is empty for Action::keep, and is free again on return.
     Fault accumulate(int rank, const Section& section, const Update& update, const datatype::Buffer& operand,
@@ -97,7 +99,7 @@ public:
             return whole_or_fatal(
                 [&] { return origin.send_update(target, section, update, operand, result, request); });
         members_.services.counters.add(Counter::window_accesses_direct);
-        update.apply(target.guard, section.in(target.memory), operand, result);
+        update.apply(target.guard, section.in(target.memory, target.kind), operand, result);
         return Fault::none;
     }
 
@@ -121,7 +123,10 @@ private:
     }
     Fault copy_directly(const datatype::Buffer& from, const datatype::Buffer& to) {
         members_.services.counters.add(Counter::window_accesses_direct);
-        transport::copy_for_peer(from, to);
+        if (from.on_device() || to.on_device()) [[unlikely]]
+            datatype::copy_unlocked(members_.services.lock, from, to, to.bytes);
+        else
+            transport::copy_for_peer(from, to);
         return Fault::none;
     }
     void retire(bool by_all);

@@ -18,7 +18,7 @@ enum class Use : std::uint8_t {
     rdma,               // To or from a peer's registered memory.
 };
 
-// The sizes from which a mover is used, for a buffer that is contiguous and for one with gaps.
+// The sizes from which a mover is used, for a buffer that is contiguous and for one with gaps or on a device.
 struct Rule {
     std::size_t contiguous, with_gaps;
 };
@@ -49,6 +49,7 @@ public:
     bool failed() const { return endpoint_ == nullptr; }
     // Whether a frame sent now would keep its place in the order, with nothing parked before it.
     bool clear() const { return endpoint_ && ordered_.empty(); }
+    transport::MoverKind mover_kind() const { return mover_kind_; }
     std::size_t eager_limit() const { return eager_limit_; }
 
     // Sends one frame with as much of `payload_bytes` as fits, which `fill(to, bytes)` writes in
@@ -84,7 +85,7 @@ public:
     transport::Mover* mover_for(Use use, const datatype::Buffer& buffer) const {
         if (failed()) return nullptr;
         const Rule& rule = move_rules[static_cast<int>(mover_kind_)][static_cast<int>(use)];
-        return buffer.bytes >= (buffer.layout() ? rule.with_gaps : rule.contiguous) ? mover_ : nullptr;
+        return buffer.bytes >= (buffer.plain() ? rule.contiguous : rule.with_gaps) ? mover_ : nullptr;
     }
     // Sends a put that no mover took, until the channel is busy or `turn_bytes` have gone. Its `begin` moves
     // on.

@@ -55,8 +55,13 @@ void return_errors(int on) {
     MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
 }
 
+/* A preloaded library may have memory of another kind. */
+__attribute__((weak)) void* allocate_scratch(size_t bytes);
+__attribute__((weak)) void free_scratch(void* start);
+
 void* scratch(size_t bytes) {
-    Scratch* block = calloc(1, sizeof(Scratch) + bytes);
+    bytes += sizeof(Scratch);
+    Scratch* block = allocate_scratch ? allocate_scratch(bytes) : calloc(1, bytes);
     CHECK(block != NULL);
     block->next = scratches;
     scratches = block;
@@ -77,7 +82,7 @@ static void run(const Test* test) {
     MPI_Barrier(MPI_COMM_WORLD);
     while (scratches) {
         Scratch* next = scratches->next;
-        free(scratches);
+        (free_scratch ? free_scratch : free)(scratches);
         scratches = next;
     }
 }

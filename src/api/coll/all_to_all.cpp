@@ -1,5 +1,6 @@
 // Barrier, allgather and alltoall.
 #include "api/coll/forms.hpp"
+#include "api/coll/on_device.hpp"
 #include "api/coll/own_block.hpp"
 
 namespace hawser::api {
@@ -22,6 +23,8 @@ int allgather_blocks(Procedure procedure, const EqualBlocks::Given& sent,
                 mine = move_to_own_block(mine, all(0), all(rank), call.persistent());
         }
         call.record(terms_for<Blocks>(mine));
+        if (equal_lengths<Blocks> && (mine.on_device() || all(0).on_device())) [[unlikely]]
+            return allgather_on_device(call, mine, coll::StridedBlocks::of(all));
         if (equal_lengths<Blocks> && call.may_run_inline() &&
             call.run_inline<CollectiveKind::allgather>(StageCall::allgather(mine, all)))
             return;
@@ -56,6 +59,9 @@ int alltoall_blocks(Procedure procedure, const typename Blocks::Given& sent,
         if (!replacing && sent.buffer == received.buffer) [[unlikely]]
             replacing = aliasing_means_in_place(comm, outgoing, incoming);
         call.record(terms_for<Blocks>(incoming(0)));
+        if (equal_lengths<Blocks> && (outgoing(0).on_device() || incoming(0).on_device())) [[unlikely]]
+            return alltoall_on_device(call, coll::StridedBlocks::of(outgoing),
+                                      coll::StridedBlocks::of(incoming), replacing);
         if (equal_lengths<Blocks> && call.may_run_inline() &&
             call.run_inline<CollectiveKind::alltoall>(StageCall::alltoall(outgoing, incoming)))
             return;

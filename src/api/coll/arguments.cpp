@@ -76,7 +76,7 @@ datatype::Buffer TypedBlocks::operator()(int block) const {
     const Count count = given_.counts[block];
     if (count == 0) return {};
     const datatype::Datatype& type = runtime.handles.find(given_.types[block])->type();
-    return type.buffer(datatype::displaced(given_.buffer, given_.displacements[block]), count);
+    return type.program_buffer(datatype::displaced(given_.buffer, given_.displacements[block]), count);
 }
 
 }  // namespace hawser::api

@@ -76,18 +76,20 @@ public:
     EqualBlocks() = default;
     [[gnu::always_inline]] EqualBlocks(const Given& given, int blocks, const Side& side)
         : base_(given.buffer), count_(given.count), type_(&committed_type(given.type, side.names.type)) {
-        check_address(base_, total_count(count_, blocks, *type_, side.names.count), *type_,
-                      side.names.buffer);
+        const Count total = total_count(count_, blocks, *type_, side.names.count);
+        check_address(base_, total, *type_, side.names.buffer);
+        memory_ = type_->memory_at(base_, total);
     }
 
     datatype::Buffer operator()(int block) const {
-        return type_->buffer(datatype::displaced(base_, block * count_ * type_->extent()), count_);
+        return type_->buffer(datatype::displaced(base_, block * count_ * type_->extent()), count_, memory_);
     }
 
 private:
     const void* base_ = nullptr;
     Count count_ = 0;
     const datatype::Datatype* type_ = nullptr;
+    datatype::MemoryKind memory_{};
 };
 
 class VariedBlocks {
@@ -107,7 +109,7 @@ public:
     datatype::Buffer operator()(int block) const {
         const Count count = given_.counts[block];
         if (count == 0) return {};
-        return type_->buffer(
+        return type_->program_buffer(
             datatype::displaced(given_.buffer, given_.displacements[block] * type_->extent()), count);
     }
 

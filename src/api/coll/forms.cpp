@@ -16,7 +16,9 @@ public:
     void start() override {
         const p2p::Refusal& refusal = comm->refusal(Lane::collective);
         refusal ? collective_.request().refuse(refusal) : collective_.start();
-        if (!done()) advance_in_background(collective_.schedule().bytes_moved());
+        const coll::Schedule& schedule = collective_.schedule();
+        if (!done())
+            advance_in_background(schedule.bytes_moved() + (schedule.uses_device() ? device_copy_work : 0));
     }
     void describe(p2p::Awaited& awaited) const override { collective_.describe(awaited); }
     void report(Status* status) override {

@@ -5,6 +5,7 @@
 
 #include "api/coll/arguments.hpp"
 #include "api/language/tolerances.hpp"
+#include "datatype/device_buffers.hpp"
 
 namespace hawser::api {
 
@@ -36,8 +37,8 @@ inline void check_own_block(const datatype::Buffer& given, const datatype::Buffe
         return sent;
     if (persistent) detail::fail_on_aliasing();
     std::vector<std::byte> packed(sent.bytes);  // The two may overlap.
-    sent.read(0, packed.data(), packed.size());
-    own.write(0, packed.data(), packed.size());
+    copy_unlocked(runtime.lock, sent, {packed.data(), packed.size()}, packed.size());
+    copy_unlocked(runtime.lock, {packed.data(), packed.size()}, own, packed.size());
     return own;
 }
 

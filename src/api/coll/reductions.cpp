@@ -1,6 +1,7 @@
 // Reduce, allreduce, reduce-scatter and the scans.
 #include "api/coll/arguments.hpp"
 #include "api/coll/forms.hpp"
+#include "api/coll/on_device.hpp"
 #include "api/datatype/op_object.hpp"
 #include "api/language/tolerances.hpp"
 
@@ -16,18 +17,20 @@ struct Reducing {
     void set_input(const void* buffer, const char* argument = "sendbuf") {
         check_address(buffer, operands.count, how.type(), argument);
         operands.input = static_cast<const std::byte*>(buffer);
+        input_count = operands.count;
     }
     void set_result(void* buffer, Count count) {
         check_address(buffer, count, how.type(), "recvbuf");
         operands.result = static_cast<std::byte*>(buffer);
+        result_count = count;
     }
     // For a rank that both gives and gets. `aliasing`, if any, lets equal buffers stand for MPI_IN_PLACE.
-    void set_buffers(const Comm& comm, const void* sendbuf, void* recvbuf, Count result_count,
+    void set_buffers(const Comm& comm, const void* sendbuf, void* recvbuf, Count count,
                      const Tolerance* aliasing) {
-        set_result(recvbuf, result_count);
+        set_result(recvbuf, count);
         if (in_place(comm, sendbuf)) return set_input(recvbuf, "recvbuf");
         set_input(sendbuf);
-        if (sendbuf == recvbuf && result_count != 0 && how.type().size() != 0) [[unlikely]] {
+        if (sendbuf == recvbuf && count != 0 && how.type().size() != 0) [[unlikely]] {
             if (!aliasing || comm.inter() || !tolerated(*aliasing)) detail::fail_on_aliasing();
         }
     }
@@ -36,8 +39,50 @@ struct Reducing {
     }
     bool empty() const { return operands.count == 0; }
 
+    // Ends a call that has been recorded. `try_inline` and `plan` read the operands only when they are
+    // called.
+    void run(const CollectiveCall& call, auto&& try_inline, FunctionRef<coll::Collective(Planner&)> plan) {
+        if (memory::may_have_driver() && on_device()) [[unlikely]] {
+            const auto copy = try_inline;  // So that only this path keeps it in memory.
+            return run_on_device(call, copy, plan);
+        }
+        if (!call.may_run_inline() || !try_inline()) call.run(empty(), plan);
+    }
+    void run(const CollectiveCall& call, FunctionRef<coll::Collective(Planner&)> plan) {
+        run(
+            call, [] { return false; }, plan);
+    }
+
+    [[gnu::noinline]] bool on_device() const {
+        return !empty() && (how.type().memory_at(operands.input, input_count) != memory::Kind::host ||
+                            how.type().memory_at(operands.result, result_count) != memory::Kind::host);
+    }
+    [[gnu::noinline]] void run_on_device(CollectiveCall call, FunctionRef<bool()> try_inline,
+                                         FunctionRef<coll::Collective(Planner&)> plan) {
+        using Use = HostMirrors::Use;
+        const datatype::Datatype& type = how.type();
+        if (const auto device = device_for(call, how, type.program_buffer(operands.input, input_count),
+                                           type.program_buffer(operands.result, result_count)))
+            return call.run(false, [&](Planner& planner) {
+                planner.schedule().reduce_on(*device);
+                return plan(planner);
+            });
+        HostMirrors mirrors;
+        const bool in_place = operands.input == operands.result && input_count != 0;
+        std::byte* const input = mirrors.elements(type, operands.input, input_count, Use::reads);
+        if (in_place)
+            mirrors.add(type.program_buffer(operands.result, result_count), type.buffer(input, result_count),
+                        Use::writes);
+        operands.result =
+            in_place ? input : mirrors.elements(type, operands.result, result_count, Use::writes);
+        operands.input = input;
+        run_mirrored(call, mirrors, try_inline, plan);
+    }
+
     datatype::Reduction how;
     coll::Operands operands{};
+    Count input_count = 0;  // What this rank gives and gets.
+    Count result_count = 0;
 };
 
 // The count of the whole vector must have been set.
@@ -46,7 +91,7 @@ void scatter_result(const CollectiveCall& call, Reducing& reducing, const void* 
     reducing.set_buffers(call.comm, sendbuf, recvbuf, count_for(call.comm.local().rank()),
                          &tolerance::aliased_partial_result);
     call.record(reducing.terms());
-    call.run(reducing.empty(), [&](Planner& planner) {
+    reducing.run(call, [&](Planner& planner) {
         return planner.reduce_scatter(reducing.operands, std::move(reducing.how), count_for);
     });
 }
@@ -65,7 +110,7 @@ int reduce_prefix(Procedure procedure, const void* sendbuf, void* recvbuf, Count
         reducing.set_buffers(call.comm, sendbuf, recvbuf, needless ? 0 : count,
                              &tolerance::aliased_partial_result);
         call.record(reducing.terms());
-        call.run(reducing.empty(), [&](Planner& planner) {
+        reducing.run(call, [&](Planner& planner) {
             return exclusive ? planner.exscan(reducing.operands, std::move(reducing.how))
                              : planner.scan(reducing.operands, std::move(reducing.how));
         });
@@ -91,10 +136,11 @@ int reduce_prefix(Procedure procedure, const void* sendbuf, void* recvbuf, Count
                 reducing.set_result(recvbuf, count);
         }
         call.record(reducing.terms(to.rank));
-        if (call.may_run_inline() &&
-            call.run_inline<kind>(StageCall::reduction(kind, reducing.operands, reducing.how, to.rank)))
-            return;
-        call.run(reducing.empty(), [&](Planner& planner) {
+        const auto try_inline = [&] {
+            return call.run_inline<kind>(
+                StageCall::reduction(kind, reducing.operands, reducing.how, to.rank));
+        };
+        reducing.run(call, try_inline, [&](Planner& planner) {
             return planner.reduce(reducing.operands, std::move(reducing.how), to.rank);
         });
     });
@@ -109,10 +155,10 @@ int reduce_prefix(Procedure procedure, const void* sendbuf, void* recvbuf, Count
         reducing.set_buffers(call.comm, sendbuf, recvbuf, count,
                              count == 1 ? &tolerance::aliased_allreduce : nullptr);
         call.record(reducing.terms());
-        if (call.may_run_inline() &&
-            call.run_inline<kind>(StageCall::reduction(kind, reducing.operands, reducing.how)))
-            return;
-        call.run(reducing.empty(), [&](Planner& planner) {
+        const auto try_inline = [&] {
+            return call.run_inline<kind>(StageCall::reduction(kind, reducing.operands, reducing.how));
+        };
+        reducing.run(call, try_inline, [&](Planner& planner) {
             return planner.allreduce(reducing.operands, std::move(reducing.how));
         });
     });

@@ -1,5 +1,6 @@
 // Broadcast, gather and scatter.
 #include "api/coll/forms.hpp"
+#include "api/coll/on_device.hpp"
 #include "api/coll/own_block.hpp"
 
 namespace hawser::api {
@@ -47,6 +48,8 @@ int move_blocks(Procedure procedure, const typename Blocks::Given& roots, const 
         if (from != coll::root_is_beside_me)
             data = message_buffer(buffer, count, datatype, {.buffer = "buffer"});
         call.record(terms_for<EqualBlocks>(data, from));
+        if (data.on_device()) [[unlikely]]
+            return bcast_on_device(call, data, from);
         if (call.may_run_inline() && call.run_inline<CollectiveKind::bcast>(StageCall::bcast(data, from)))
             return;
         call.run(data.bytes == 0, [data, from](Planner& planner) { return planner.bcast(data, from); });

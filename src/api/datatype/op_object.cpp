@@ -1,6 +1,7 @@
 #include "api/datatype/op_object.hpp"
 
 #include "api/core/modules.hpp"
+#include "api/datatype/host_mirrors.hpp"
 #include "api/language/tolerances.hpp"
 #include "api/procedures.hpp"
 
@@ -26,6 +27,16 @@ private:
 [[gnu::noinline]] datatype::Reduction user_reduction(const OpObject& op, DatatypeHandle handle) {
     TypeObject& type = Call::object(handle, "datatype");
     return {type.type(), make_ref<BoundFunction>(op.function, type), op.commutative};
+}
+
+[[gnu::noinline]] void reduce_on_device(const datatype::Reduction& operation, const void* in, void* inout,
+                                        Count count) {
+    HostMirrors mirrors;
+    in = mirrors.elements(operation.type(), in, count, HostMirrors::Use::reads);
+    inout = mirrors.elements(operation.type(), inout, count, HostMirrors::Use::updates);
+    mirrors.copy_in();
+    operation.apply(in, inout, count);
+    mirrors.copy_out();
 }
 
 void define_operation(OpHandle handle, const char* name, std::optional<Operator> predefined) {
@@ -119,9 +130,11 @@ int op_commutative(OpHandle op, int* commute) {
     return enter("MPI_Reduce_local", [&](Call& call) {
         const auto operation = reduction(op, datatype);
         const auto in = message_buffer(inbuf, count, datatype, {.buffer = "inbuf"});
-        message_buffer(inoutbuf, count, datatype, {.buffer = "inoutbuf"});
+        const auto inout = message_buffer(inoutbuf, count, datatype, {.buffer = "inoutbuf"});
         if (inbuf == inoutbuf && in.bytes != 0 && !tolerated(tolerance::aliased_reduce_local))
             call.fail(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same buffer");
+        if (in.on_device() || inout.on_device()) [[unlikely]]
+            return reduce_on_device(operation, inbuf, inoutbuf, count);
         operation.apply(inbuf, inoutbuf, count);
     });
 }

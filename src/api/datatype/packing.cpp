@@ -1,6 +1,7 @@
 // Packing, and the procedures that measure a message in elements.
 #include "api/comm/comm.hpp"
 #include "api/core/arguments.hpp"
+#include "api/datatype/host_mirrors.hpp"
 #include "api/datatype/type_object.hpp"
 #include "api/language/tolerances.hpp"
 #include "api/procedures.hpp"
@@ -25,14 +26,16 @@ public:
     }
 
     // Moves the position past the next `bytes`, and returns where they are.
-    std::byte* take(Count bytes) {
+    datatype::Buffer take(Count bytes) {
         if (bytes > size_ - position_)
             Call::fail(MPI_ERR_TRUNCATE, "{} is {}, too little for {} bytes at position {}", size_name_,
                        size_, bytes, position_);
         if (bytes != 0 && !start_) Call::fail(MPI_ERR_BUFFER, "{} is a null pointer", start_name_);
         if (under_address_sanitizer)
             report_if_poisoned(datatype::displaced(start_, position_), bytes, start_name_);
-        return datatype::displaced(start_, std::exchange(position_, position_ + bytes));
+        const std::byte* const place =
+            datatype::displaced(start_, std::exchange(position_, position_ + bytes));
+        return {place, static_cast<std::size_t>(bytes), nullptr, false, memory::kind_of(place)};
     }
 
 private:
@@ -65,7 +68,7 @@ int pack(const void* inbuf, Count incount, DatatypeHandle datatype, void* outbuf
         call.comm(comm);
         const auto data = message_buffer(inbuf, incount, datatype, input_names);
         PackedBuffer packed(outbuf, outsize, position, "outbuf", "outsize");
-        data.read(0, packed.take(static_cast<Count>(data.bytes)), data.bytes);
+        copy_unlocked(runtime.lock, data, packed.take(static_cast<Count>(data.bytes)), data.bytes);
     });
 }
 
@@ -76,7 +79,7 @@ int unpack(const void* inbuf, Count insize, Count* position, void* outbuf, Count
         const auto data = message_buffer(outbuf, outcount, datatype, output_names);
         PackedBuffer packed(inbuf, insize, position, "inbuf", "insize");
         if (insize == 0 && data.bytes != 0 && tolerated(tolerance::unpacking_nothing)) return;
-        data.write(0, packed.take(static_cast<Count>(data.bytes)), data.bytes);
+        copy_unlocked(runtime.lock, packed.take(static_cast<Count>(data.bytes)), data, data.bytes);
     });
 }
 
@@ -94,7 +97,14 @@ int pack_external(const char* datarep, const void* inbuf, Count incount, Datatyp
         message_buffer(inbuf, incount, datatype, input_names);
         const auto& type = committed_type(datatype, "datatype");
         PackedBuffer packed(outbuf, outsize, position, "outbuf", "outsize");
-        datatype::pack_external(type, inbuf, incount, packed.take(incount * type.external_size()));
+        HostMirrors mirrors;
+        const datatype::Buffer to =
+            mirrors.packed(packed.take(incount * type.external_size()), HostMirrors::Use::writes);
+        const std::byte* const from = mirrors.elements(type, inbuf, incount, HostMirrors::Use::reads);
+        const datatype::TypeRef held = &type;
+        mirrors.copy_in();
+        datatype::pack_external(type, from, incount, to);
+        mirrors.copy_out();
     });
 }
 
@@ -105,7 +115,14 @@ int unpack_external(const char* datarep, const void* inbuf, Count insize, Count*
         message_buffer(outbuf, outcount, datatype, output_names);
         const auto& type = committed_type(datatype, "datatype");
         PackedBuffer packed(inbuf, insize, position, "inbuf", "insize");
-        datatype::unpack_external(type, outbuf, outcount, packed.take(outcount * type.external_size()));
+        HostMirrors mirrors;
+        const datatype::Buffer from =
+            mirrors.packed(packed.take(outcount * type.external_size()), HostMirrors::Use::reads);
+        std::byte* const to = mirrors.elements(type, outbuf, outcount, HostMirrors::Use::writes);
+        const datatype::TypeRef held = &type;
+        mirrors.copy_in();
+        datatype::unpack_external(type, to, outcount, from);
+        mirrors.copy_out();
     });
 }
 

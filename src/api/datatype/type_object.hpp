@@ -100,7 +100,7 @@ inline void check_count(Count count, const datatype::Datatype& type, const char*
     if (buffer == MPI_BOTTOM || buffer == MPI_IN_PLACE) [[unlikely]]
         detail::check_special_address(buffer, count, layout, names.buffer);
     if (accessed) datatype::check_for_overrun(buffer, count, layout, names.buffer);
-    return layout.buffer(buffer, count);
+    return accessed ? layout.program_buffer(buffer, count) : layout.buffer(buffer, count);
 }
 
 // The buffer of a message to or from `rank`.

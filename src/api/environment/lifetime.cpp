@@ -22,6 +22,8 @@
 #include "engine/transports.hpp"
 #include "job/fatal_exit.hpp"
 #include "job/report.hpp"
+#include "memory/discovery.hpp"
+#include "memory/staging_block.hpp"
 #include "profile/recorder.hpp"
 
 namespace hawser::api {
@@ -92,8 +94,16 @@ void send_call_events_to(observe::Observers* observers) {
     runtime.engine->messenger().observe(observers);
 }
 
+[[noreturn]] void abort_job(int status, std::string_view reason) {
+    job::exit_soon(job::abort_exit_status(status));
+    if (process().job) process().job->abort(status, reason);
+    job::exit_saying(status, reason);
+}
+
 void start_engine() {
     when_memory_runs_out(end_job_if_in_mpi);
+    memory::when_a_copy_fails([](const std::string& reason) { abort_job(MPI_ERR_BUFFER, reason); });
+    const memory::LibraryWatch library_watch;
     auto& [clock, job, observers, engine, rank] = process();
     rank = getpid();
     job = or_end_job(job ? job->join_again() : job::join());
@@ -105,6 +115,7 @@ void start_engine() {
     engine = std::make_unique<Engine>(std::move(settings), runtime.lock, clock, or_end_job(WaitSet::create()),
                                       *job);
     engine->services().notify = FunctionRef<void(const Notice&)>::to<announce>(*job);
+    memory::configure_staging(engine->services().settings, &engine->services().counters);
     or_end_job(engine->open());
     or_end_job(add_transports(*engine));
     // Others may need its answers, and it their deaths, while the program computes.
@@ -178,6 +189,7 @@ void stop_engine(Engine& engine) {
     observers.clear();
     release_objects();
     engine.job().finish(engine.services().counters);
+    memory::configure_staging(engine.services().settings, nullptr);
     runtime.engine = nullptr;
     process().engine.reset();
 }
@@ -230,12 +242,6 @@ int answer(const char* procedure, int* result, const char* argument, bool needs_
         Call::out(result, argument) = value;
         Call::engine();
     });
-}
-
-[[noreturn]] void abort_job(int status, std::string_view reason) {
-    job::exit_soon(job::abort_exit_status(status));
-    if (process().job) process().job->abort(status, reason);
-    job::exit_saying(status, reason);
 }
 
 }  // namespace

@@ -178,17 +178,20 @@ Conversion::Conversion(const Representation& representation, io::Direction direc
     : representation_(representation),
       translation_(representation),
       direction_(direction),
-      buffer_(const_cast<void*>(buffer)),
+      buffer_(mirrors_.elements(
+          type_object.type(), buffer, count,
+          direction == io::Direction::read ? HostMirrors::Use::writes : HostMirrors::Use::reads)),
       lent_(type_object) {
     if (representation.form == Form::registered) translation_.in_file(type_object);
     if (__builtin_mul_overflow(count, translation_.size_in_file(type()), &bytes_))
         Call::fail(MPI_ERR_COUNT, "count is {}; no file holds that much in this data representation", count);
     data_.reserve(bytes_);
     if (direction == io::Direction::read) return;
+    mirrors_.copy_in();
     if (representation.form == Form::registered)
         run(representation.write, bytes_);
     else
-        run_unlocked([&] { datatype::pack_external(type(), buffer, count, data_.data()); });
+        run_unlocked([&] { datatype::pack_external(type(), buffer_, count, data_.data()); });
 }
 
 void Conversion::run(const ConversionCallback& convert, Count file_bytes) {
@@ -225,6 +228,7 @@ Count Conversion::finish(Count file_bytes) {
     if (direction_ == io::Direction::read && amount.items != 0)
         representation_.form == Form::registered ? run(representation_.read, amount.file_bytes)
                                                  : decode(amount);
+    mirrors_.copy_out(amount.memory_bytes);
     return amount.memory_bytes;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "api/datatype/host_mirrors.hpp"
 #include "api/datatype/type_object.hpp"
 #include "io/storage.hpp"
 
@@ -73,7 +74,8 @@ private:
     const Representation& representation_;
     Translation translation_;
     const io::Direction direction_;
-    void* const buffer_;
+    HostMirrors mirrors_;
+    void* const buffer_;  // The mirror, for one on a device.
     const LentType lent_;
     Count bytes_ = 0;
     io::Staging data_;

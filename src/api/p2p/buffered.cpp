@@ -67,6 +67,14 @@ void detach_buffer(Ref<Counted>& slot, void* buffer_addr, Count* size) {
     bytes = detached ? static_cast<Count>(held_in(detached)->capacity) : 0;
 }
 
+void require_room(const AttachedBuffer& budget, std::size_t bytes) {
+    // Copies that are being read right now are about to make room.
+    if (budget.room() < bytes) Call::engine().progress().step();
+    if (budget.room() < bytes)
+        Call::fail(MPI_ERR_BUFFER, "the message has {} bytes; the attached buffer has room for {} of its {}",
+                   bytes, budget.room(), budget.capacity);
+}
+
 }  // namespace
 
 void send_buffered(Comm& comm, const Address& address, const datatype::Buffer& buffer) {
@@ -74,15 +82,13 @@ void send_buffered(Comm& comm, const Address& address, const datatype::Buffer& b
     if (address.peer == PeerId::none) return;
     const Ref<AttachedBuffer> budget = held_in(slot_for(comm));
     if (!budget) Call::fail(MPI_ERR_BUFFER, "no buffer is attached; see MPI_Buffer_attach");
-    // Copies that are being read right now are about to make room.
-    Progress& progress = Call::engine().progress();
-    if (budget->room() < buffer.bytes) progress.step();
-    if (budget->room() < buffer.bytes)
-        Call::fail(MPI_ERR_BUFFER, "the message has {} bytes; the attached buffer has room for {} of its {}",
-                   buffer.bytes, budget->room(), budget->capacity);
+    require_room(*budget, buffer.bytes);
     if (send_at_once(comm, address, buffer)) return;
     advance_in_background(buffer.bytes);
-    budget->send(comm.messenger(), detached_requests(), address, buffer);
+    const Ref<Comm> held = &comm;
+    datatype::PackedCopy copy(buffer, runtime.lock);
+    require_room(*budget, buffer.bytes);  // Another thread may have taken it during a copy from a device.
+    budget->send(comm.messenger(), detached_requests(), address, std::move(copy));
 }
 
 void release_send_buffer(Ref<Counted>& slot) { flush(std::exchange(slot, {})); }

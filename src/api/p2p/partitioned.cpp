@@ -24,7 +24,7 @@ public:
 
     void start() override {
         if (from_proc_null_) return finish_at_once(side, from_no_process);
-        advance_in_background(side.buffer().whole.bytes);
+        advance_in_background(work_to_send(side.buffer().whole));
         side.start();
     }
     void describe(p2p::Awaited& awaited) const override { side.describe(awaited); }

@@ -31,7 +31,7 @@ public:
     void start() override {
         const Progress::Burst burst(comm->messenger().services().progress);
         if (persistent && complete_at_once(mode_, *comm, address_, buffer_)) return finish_at_once(request_);
-        advance_in_background(buffer_.bytes);
+        advance_in_background(work_to_send(buffer_));
         start_send(*comm, request_, address_, buffer_, protocol_of(mode_));
     }
 

@@ -26,7 +26,7 @@ public:
             --unfinished_;
         } else {
             if (sent_.overlays(received_) && pattern_.source != MPI_PROC_NULL)
-                copy_ = datatype::PackedCopy(sent_);
+                copy_ = datatype::PackedCopy(sent_, runtime.lock);
             start_send(*comm, send_, address_, copy_.buffer().bytes != 0 ? copy_.buffer() : sent_);
         }
         whole_or_fatal([&] { start_receive(*comm, receive_, pattern_, received_); });
@@ -109,7 +109,7 @@ int isendrecv(const void* sendbuf, Count sendcount, DatatypeHandle sendtype, int
         const datatype::Buffer sent = peer_buffer(dest, sendbuf, sendcount, sendtype, send_names);
         const datatype::Buffer received = peer_buffer(source, recvbuf, recvcount, recvtype, receive_names);
         launch(make_ref<SendReceive>(communicator, sent, dest, sendtag, received, source, recvtag), request);
-        advance_in_background(sent.bytes + received.bytes);
+        advance_in_background(work_to_send(sent) + received.bytes);
     });
 }
 
@@ -120,7 +120,7 @@ int isendrecv_replace(void* buf, Count count, DatatypeHandle datatype, int dest,
         const datatype::Buffer buffer =
             peer_buffer(dest == MPI_PROC_NULL ? source : dest, buf, count, datatype);
         launch(make_ref<SendReceive>(communicator, buffer, dest, sendtag, buffer, source, recvtag), request);
-        advance_in_background(buffer.bytes);
+        advance_in_background(work_to_send(buffer));
     });
 }
 

@@ -134,7 +134,7 @@ int win_attach(WinHandle win, void* base, Count size) {
     return enter_window("MPI_Win_attach", win, [&](WindowObject& object) {
         rma::Window& window = dynamic_window(object);
         check_memory(base, size);
-        if (!window.exposure.attach(base, size))
+        if (!window.attach(base, size))
             Call::fail(MPI_ERR_RMA_ATTACH, "the {} bytes at {} overlap memory that is attached already", size,
                        base);
     });

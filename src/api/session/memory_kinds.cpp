@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/core/call.hpp"
+#include "api/environment/gpu_support.hpp"
 #include "api/session/session.hpp"
 #include "base/text.hpp"
 #include "engine/engine.hpp"
@@ -15,7 +16,8 @@ namespace {
 bool is_known(std::string_view kind) {
     constexpr std::array<std::string_view, 5> known{"system", "mpi", "mpi:alloc_mem", "mpi:win_allocate",
                                                     "mpi:win_allocate_shared"};
-    return std::find(known.begin(), known.end(), kind) != known.end();
+    constexpr std::array<std::string_view, 4> cuda{"cuda", "cuda:host", "cuda:device", "cuda:managed"};
+    return std::ranges::count(known, kind) != 0 || (std::ranges::count(cuda, kind) != 0 && supports_cuda());
 }
 
 }  // namespace
@@ -24,7 +26,7 @@ bool all_memory_kinds_known(std::string_view list) { return std::ranges::all_of(
 
 std::string grant_memory_kinds(std::string_view requested) {
     std::vector<std::string_view> kinds = split(requested, ',');
-    kinds.insert(kinds.end(), {"mpi", "system"});
+    kinds.insert(kinds.end(), {"mpi", "system", "cuda"});
     std::string granted;
     for (auto kind = kinds.begin(); kind != kinds.end(); ++kind)
         if (is_known(*kind) && std::find(kinds.begin(), kind, *kind) == kind)

@@ -13,7 +13,7 @@ inline constexpr std::string_view asserted_memory_kinds_key = "mpi_assert_memory
 
 bool all_memory_kinds_known(std::string_view list);
 
-// Those of the list that Hawser has, as they were spelt, and those that it always has.
+// Those of the list that Hawser has, as they were spelt, and then all that it has here.
 std::string grant_memory_kinds(std::string_view requested);
 
 // `session` is null for the world model.

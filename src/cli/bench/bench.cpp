@@ -158,7 +158,10 @@ Result<std::vector<std::string>> program_arguments(const Arguments& arguments) {
     if (!milliseconds) return milliseconds.error();
     const auto largest = largest_size(arguments);
     if (!largest) return largest.error();
-    std::vector<std::string> words{std::to_string(*milliseconds), std::to_string(*largest)};
+    const std::string memory = arguments.value("--memory").value_or("host");
+    if (memory != "host" && memory != "device" && memory != "managed" && memory != "pinned")
+        return usage_error(fmt::format("--memory needs host, device, managed or pinned, not '{}'", memory));
+    std::vector<std::string> words{std::to_string(*milliseconds), std::to_string(*largest), memory};
     std::vector<std::string_view> known(benchmarks.size());
     std::transform(benchmarks.begin(), benchmarks.end(), known.begin(), [](auto& each) { return each.name; });
     for (const std::string& name : arguments.operands) {
@@ -211,6 +214,7 @@ constexpr std::array options{
     launch_timeout_option,
     set_option,
     Option{"--max-size", "BYTES", "The largest message, up to 64M (default 4M)"},
+    Option{"--memory", "KIND", "Where the buffers are: host (default), or CUDA's device, managed or pinned"},
     Option{"--time", "MILLISECONDS", "Time spent on each figure (default 100)"},
     Option{"--plots", "DIRECTORY", "Write an SVG plot of each benchmark there"},
     json_option,

@@ -1,4 +1,4 @@
-/* The MPI program of `hawser bench`:  hawser-measure MILLISECONDS LARGEST BENCHMARK...
+/* The MPI program of `hawser bench`:  hawser-measure MILLISECONDS LARGEST MEMORY BENCHMARK...
  *
  * Rank 0 prints these lines, whose words are parted by tabs:
  *   job RANKS POINTS PARTNER HOST PARTNER_HOST    first; rank 0 and its partner make the pair
@@ -12,6 +12,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "gpu_memory.h"
+
 enum {
     BATCHES = 5,
     MOST_IN_FLIGHT = 64,
@@ -24,6 +26,7 @@ struct job {
     int rank;
     int size;
     int partner;
+    int rank_on_host;
     MPI_Comm pair; /* Null on the other ranks. */
     char* sent;
     char* received;
@@ -184,9 +187,10 @@ static void run_series(const struct series* series, const struct job* job, long 
 }
 
 /* The first rank on another host, if there is one. */
-static int choose_partner(const struct job* job) {
+static int choose_partner(struct job* job) {
     MPI_Comm host;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_rank(host, &job->rank_on_host);
     int first_here = 0;
     MPI_Allreduce(&job->rank, &first_here, 1, MPI_INT, MPI_MIN, host);
     MPI_Comm_free(&host);
@@ -207,7 +211,8 @@ static void introduce(const struct job* job, int points) {
 }
 
 /* Written, so that its pages exist and are not all the kernel's one page of zeroes. */
-static char* allocate(size_t bytes) {
+static char* allocate(const struct job* job, const char* kind, size_t bytes) {
+    if (strcmp(kind, "host") != 0) return allocate_with_cuda(kind, job->rank_on_host, bytes, 0x3f);
     char* memory = malloc(bytes);
     if (memory) return memset(memory, 0x3f, bytes);
     fprintf(stderr, "hawser-measure: no memory for a buffer of %zu bytes\n", bytes);
@@ -220,7 +225,7 @@ int main(int count, char** words) {
     MPI_Init(&count, &words);
     MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &job.size);
-    const long largest = count > 3 ? strtol(words[2], NULL, 10) : 0;
+    const long largest = count > 4 ? strtol(words[2], NULL, 10) : 0;
     if (job.size < 2 || largest < 1 || largest > 1 << 30) {
         fputs("This program is run by `hawser bench`.\n", stderr);
         MPI_Abort(MPI_COMM_WORLD, 2);
@@ -230,14 +235,14 @@ int main(int count, char** words) {
     const int paired = job.rank == 0 || job.rank == job.partner;
     MPI_Comm_split(MPI_COMM_WORLD, paired ? 0 : MPI_UNDEFINED, 0, &job.pair);
     const size_t room = paired && 2 * largest > WINDOW_BYTES ? 2 * largest : WINDOW_BYTES;
-    job.sent = allocate(room);
-    job.received = allocate(room);
+    job.sent = allocate(&job, words[3], room);
+    job.received = allocate(&job, words[3], room);
 
     int wanted[SERIES] = {0};
     int points = 0;
     for (int i = 0; i < SERIES; ++i) {
         int sizes[16];
-        for (int word = 3; word < count; ++word)
+        for (int word = 4; word < count; ++word)
             wanted[i] |= strcmp(words[word], all_series[i].benchmark) == 0;
         if (wanted[i]) points += sizes_of(&all_series[i], &job, largest, sizes);
     }
@@ -245,8 +250,10 @@ int main(int count, char** words) {
     for (int i = 0; i < SERIES; ++i)
         if (wanted[i]) run_series(&all_series[i], &job, largest, strtod(words[1], NULL) / 1000);
 
-    free(job.sent);
-    free(job.received);
+    if (strcmp(words[3], "host") == 0) {
+        free(job.sent);
+        free(job.received);
+    }
     if (paired) MPI_Comm_free(&job.pair);
     return MPI_Finalize();
 }

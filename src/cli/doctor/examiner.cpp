@@ -124,6 +124,7 @@ Result<> examine_this_host() {
     const auto networks = launcher::HostNetworks::open(*settings, {request->secret, request->number});
     if (!networks) return networks.error();
     survey.devices = survey_devices(*settings, **networks);
+    survey.gpus = survey_gpus();
     survey.card = (*networks)->card();
     say(job::encode(survey));
     if (const auto peer_list = await<PeerList>(input))

@@ -91,6 +91,14 @@ void judge_cross_memory(const Host& host, Findings& findings) {
                                  "with Docker, use `--cap-add SYS_PTRACE`."));
 }
 
+void judge_gpus(const Host& host, Findings& findings) {
+    if (host.survey.gpus.obstacle.empty()) return;
+    findings.add(
+        "gpu", host.name, fmt::format("Ranks cannot use its GPUs: {}.", host.survey.gpus.obstacle),
+        "Install one version of NVIDIA's driver, 525 or later, for both the kernel and libcuda.so.1. In a "
+        "container, pass the GPUs in: `--gpus all` for Docker, or `--nv` for Apptainer.");
+}
+
 // A scheduler confines every job, so where slots are given, only too few CPUs for them are a problem.
 void judge_cpus(const Cluster& given, const Host& host, Findings& findings) {
     const Survey& survey = host.survey;
@@ -149,6 +157,7 @@ void judge_hosts(const Cluster& given, Findings& findings) {
         judge_descriptors(host, job_ranks, findings);
         if (given.settings.cross_memory) judge_cross_memory(host, findings);
         judge_cpus(given, host, findings);
+        judge_gpus(host, findings);
     }
 }
 

@@ -64,7 +64,9 @@ std::string device_table(const std::vector<Host>& hosts) {
     bool any = false;
     for (const Host& host : hosts) {
         if (!host.examined()) continue;
-        for (std::vector<std::string>& row : device_rows(host.survey.devices)) {
+        auto rows = device_rows(host.survey.devices);
+        std::ranges::move(gpu_rows(host.survey.gpus), std::back_inserter(rows));
+        for (std::vector<std::string>& row : rows) {
             row.insert(row.begin(), host.name);
             table.add(std::move(row));
             any = true;
@@ -114,6 +116,7 @@ Json::Value describe_host(const Host& host) {
     if (!host.examined()) return entry;
     const Survey& survey = host.survey;
     add_json(entry, survey.devices);
+    add_json(entry, survey.gpus);
     entry["locked_memory"] = json_limit(survey.locked_memory);
     entry["descriptors"] = json_limit(survey.descriptors);
     entry["cross_memory"] = survey.cross_memory;

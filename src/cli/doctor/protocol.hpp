@@ -12,6 +12,7 @@
 #include <tuple>
 #include <vector>
 
+#include "cli/doctor/gpus.hpp"
 #include "cli/machine.hpp"
 #include "job/secrets.hpp"
 
@@ -29,6 +30,7 @@ struct Request {
 struct Survey {
     std::string identity;
     Devices devices;
+    Gpus gpus;
     std::vector<std::string> card;
     std::vector<std::string> missing_files;
     std::uint64_t locked_memory = 0;

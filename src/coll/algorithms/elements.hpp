@@ -23,7 +23,7 @@ public:
         return datatype::displaced(vector, index * type_.extent());
     }
     datatype::Buffer buffer(const std::byte* vector, Range range) const {
-        return type_.buffer(at(vector, range.first), range.count);
+        return type_.buffer(at(vector, range.first), range.count, steps_.schedule().vector_memory());
     }
     // Side 0 is the first half of both vectors, and side 1 the rest.
     Operands half(const Operands& operands, int side) const {
@@ -34,8 +34,7 @@ public:
         steps_.schedule().add_reduce(at(left, range.first), at(right, range.first), at(out, range.first),
                                      range.count);
     }
-    // Room for so many in the datatype's own layout, which is what a user's function expects.
-    std::byte* scratch(std::int64_t count) const;
+    std::byte* scratch(std::int64_t count) const { return steps_.schedule().take_vector(count); }
 
 private:
     const Steps& steps_;
