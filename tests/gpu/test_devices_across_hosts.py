@@ -18,7 +18,8 @@ HOSTS = ["--host", "h0,h1,h1", "-x", "LD_LIBRARY_PATH", "-x", "TEST_QUEUE_DEPTH"
 def test_suite_on_two_hosts(suite, tmp_path):
     command = [GPU_SUITE] if suite == "gpu" else relocated(BUILD / f"tests/mpi_{suite}")
     with cluster() as net:
-        assert passed(net.mpirun(*HOSTS, *command, env=STAND_IN, cwd=tmp_path, timeout=600))["bytes_sent_tcp"] > 0
+        done = net.mpirun(*HOSTS, *command, env=STAND_IN, cwd=tmp_path, timeout=600)
+    assert passed(done)["bytes_sent_tcp"] > 0
 
 
 @pytest.mark.slow
@@ -43,7 +44,7 @@ def test_suite_while_rails_are_cut(suite, tmp_path):
 
 
 def test_device_traffic_survives_the_loss_of_rails(tmp_path):
-    command = [*relocated(compiled(ROOT / "tests/network/traffic.c", tmp_path))]
+    command = relocated(compiled(ROOT / "tests/network/traffic.c", tmp_path))
     script = tmp_path / "on-a-device"
     script.write_text(f"#!/bin/sh\nLD_LIBRARY_PATH={STAND_IN['LD_LIBRARY_PATH']} "
                       f'exec {shlex.join(map(str, command))} "$@"\n')

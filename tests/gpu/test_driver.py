@@ -61,8 +61,8 @@ def test_doctor_lists_gpus_and_finds_a_driver_that_fails():
 
 @pytest.mark.parametrize("memory, staged", [("device", True), ("managed", True), ("pinned", False)])
 def test_bench_measures_each_kind_of_memory(memory, staged):
-    done = run(HAWSER, "bench", "latency", "-n", 2, "--memory", memory, "--time", 1, "--max-size", 4, "--json",
-               env=STAND_IN)
+    done = run(HAWSER, "bench", "latency", "-n", 2, "--memory", memory, "--time", 1, "--max-size", 4,
+               "--json", env=STAND_IN)
     assert [each["bytes"] for each in json.loads(done.stdout)["results"]] == [1, 4]
     assert (counters(done.stderr)["gpu_bytes_staged"] > 0) == staged
 
@@ -107,7 +107,8 @@ def test_declarations_agree_with_cuda_h(toolkit):
 
 @pytest.mark.slow
 def test_every_kernel_assembles(toolkit, tmp_path):
-    mpirun(2, GPU_SUITE, "every_operation", env=STAND_IN | FAST_PATHS | {"STAND_IN_PTX_FOLDER": str(tmp_path)})
+    keeping = {"STAND_IN_PTX_FOLDER": str(tmp_path)}
+    mpirun(2, GPU_SUITE, "every_operation", env=STAND_IN | FAST_PATHS | keeping)
     kernels = list(tmp_path.glob("*.ptx"))
     assert len(kernels) == 2 * 4 + 4 * 7
     for kernel in kernels:

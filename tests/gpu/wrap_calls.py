@@ -23,4 +23,5 @@ if __name__ == "__main__":
     declared = re.findall(r"\bint (MPI_\w+)\(([^;()]*void\s*\*[^;()]*)\);", Path(sys.argv[1]).read_text())
     wrappers = [wrapper(name, parameters) for name, parameters in declared if not OTHERS.match(name)]
     assert sum(map(bool, wrappers)) > 250, "mpi.h no longer looks as it did"
-    Path(sys.argv[2]).write_text("#include <mpi.h>\nvoid* on_device(const void* buffer);\n" + "".join(wrappers))
+    heading = "#include <mpi.h>\nvoid* on_device(const void* buffer);\n"
+    Path(sys.argv[2]).write_text(heading + "".join(wrappers))
