@@ -22,7 +22,12 @@ public:
 
     HostMirrors();
     HostMirrors(HostMirrors&&) = delete;
-    ~HostMirrors() { scratch_.clear(); }
+    ~HostMirrors() { release(); }
+    // Gives up all mirrors so far, and takes no more.
+    void release() {
+        pairs_.clear();
+        scratch_.clear();
+    }
 
     // A mirror without gaps.
     datatype::Buffer packed(const datatype::Buffer& buffer, Use use);

@@ -192,6 +192,7 @@ Conversion::Conversion(const Representation& representation, io::Direction direc
         run(representation.write, bytes_);
     else
         run_unlocked([&] { datatype::pack_external(type(), buffer_, count, data_.data()); });
+    mirrors_.release();
 }
 
 void Conversion::run(const ConversionCallback& convert, Count file_bytes) {
