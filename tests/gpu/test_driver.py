@@ -40,6 +40,10 @@ def test_driver_is_found_where_it_was_loaded_first(scenes):
     assert mpirun(1, "env", "LD_PRELOAD=libcuda.so.1", scenes, "copy", env=DRIVER).stdout == "got 42\n"
 
 
+def test_device_memory_is_recognised_though_an_attribute_is_refused(scenes):
+    assert mpirun(1, scenes, "copy", env=DRIVER | {"STAND_IN_HAS_NO_IDS": "1"}).stdout == "got 42\n"
+
+
 def test_failed_copy_ends_the_job_and_names_the_cause(scenes):
     done = mpirun(1, scenes, "copy", env=DRIVER | {"STAND_IN_COPY_STATUS": "700"}, status=None)
     assert done.returncode != 0 and "CUDA could not finish a copy: CUDA_ERROR_ILLEGAL_ADDRESS" in done.stderr

@@ -136,7 +136,7 @@ int reduce_prefix(Procedure procedure, const void* sendbuf, void* recvbuf, Count
                 reducing.set_result(recvbuf, count);
         }
         call.record(reducing.terms(to.rank));
-        const auto try_inline = [&] {
+        const auto try_inline = [call, to, &reducing] {
             return call.run_inline<kind>(
                 StageCall::reduction(kind, reducing.operands, reducing.how, to.rank));
         };
@@ -155,7 +155,7 @@ int reduce_prefix(Procedure procedure, const void* sendbuf, void* recvbuf, Count
         reducing.set_buffers(call.comm, sendbuf, recvbuf, count,
                              count == 1 ? &tolerance::aliased_allreduce : nullptr);
         call.record(reducing.terms());
-        const auto try_inline = [&] {
+        const auto try_inline = [call, &reducing] {
             return call.run_inline<kind>(StageCall::reduction(kind, reducing.operands, reducing.how));
         };
         reducing.run(call, try_inline, [&](Planner& planner) {

@@ -69,7 +69,8 @@ public:
     // Pools, virtual mappings and managed memory have no such handles.
     std::optional<Export> export_memory(const void* address) override {
         const Allocation allocation = look_up(address);
-        if (!allocation.on_device() || !allocation.context || allocation.managed != 0) return std::nullopt;
+        if (!allocation.on_device() || allocation.id == 0 || !allocation.context || allocation.managed != 0)
+            return std::nullopt;
         const Current current(calls_, allocation.context);
         IpcHandle handle{};
         if (calls_.make_handle(&handle, allocation.start) != Status::success) return std::nullopt;
@@ -78,18 +79,23 @@ public:
     }
 
 private:
-    // The call fails before the program has initialised the driver, when no memory is a device's yet.
+    // Asking fails before the program has initialised the driver, when no memory is a device's yet. Should it
+    // fail for one of the later attributes, the first four still tell a device's memory from the host's.
     Allocation look_up(const void* address) const {
+        using enum Attribute;
         Allocation found;
-        std::array asked{Attribute::memory_type,    Attribute::is_managed, Attribute::sync_memops,
-                         Attribute::device_ordinal, Attribute::context,    Attribute::range_start,
-                         Attribute::range_size,     Attribute::buffer_id};
-        std::array<void*, asked.size()> answers{&found.type,   &found.managed, &found.synchronous,
-                                                &found.device, &found.context, &found.start,
-                                                &found.bytes,  &found.id};
-        if (!calls_.attributes || calls_.attributes(asked.size(), asked.data(), answers.data(),
-                                                    pointer_to(address)) != Status::success)
-            return {};
+        std::array asked{memory_type, is_managed,  device_ordinal, context,
+                         sync_memops, range_start, range_size,     buffer_id};
+        std::array<void*, asked.size()> answers{&found.type,    &found.managed,     &found.device,
+                                                &found.context, &found.synchronous, &found.start,
+                                                &found.bytes,   &found.id};
+        if (!calls_.attributes) return found;
+        for (const unsigned count : {unsigned{asked.size()}, 4U}) {
+            if (calls_.attributes(count, asked.data(), answers.data(), pointer_to(address)) ==
+                Status::success)
+                break;
+            found = {};
+        }
         return found;
     }
 

@@ -1,5 +1,5 @@
 // Allocations, their attributes, and the handles that take them to other processes.
-// STAND_IN_DEVICE_BYTES limits what cuMemAlloc gives in all.
+// STAND_IN_DEVICE_BYTES limits what cuMemAlloc gives in all, and STAND_IN_HAS_NO_IDS refuses one attribute.
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
@@ -197,7 +197,10 @@ int cuPointerGetAttributes(unsigned count, const unsigned* attributes, void** pl
             case 1: answer<void*>(place, known.context); break;
             case 2: answer<unsigned>(place, !found ? 0 : known.on_host() ? 1 : 2); break;
             case 6: answer<unsigned>(place, known.synchronous); break;
-            case 7: answer(place, known.id); break;
+            case 7:
+                if (found && std::getenv("STAND_IN_HAS_NO_IDS")) return not_supported;
+                answer(place, known.id);
+                break;
             case 8: answer<unsigned>(place, known.kind == Kind::managed); break;
             case 9: answer<int>(place, found ? known.device : -2); break;
             case 11: answer(place, known.start); break;
