@@ -2,13 +2,11 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "memory/kind.hpp"
 
@@ -45,7 +43,6 @@ struct Export {
 struct Arithmetic {
     enum class Operator : std::uint8_t { sum, product, minimum, maximum, bit_and, bit_or, bit_xor };
     enum class Number : std::uint8_t { int32, uint32, int64, uint64, float32, float64 };
-    friend auto operator<=>(const Arithmetic&, const Arithmetic&) = default;
 
     Operator op;
     Number number;

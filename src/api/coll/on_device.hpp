@@ -3,6 +3,8 @@
 // memory. The other collectives are made of messages and copies, which take device buffers as they are.
 #pragma once
 
+#include <optional>
+
 #include "api/coll/forms.hpp"
 #include "api/datatype/host_mirrors.hpp"
 

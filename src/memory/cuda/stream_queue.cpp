@@ -78,7 +78,7 @@ void StreamQueue::pin(std::byte* start, std::size_t bytes, std::uint64_t& stamp)
 
 Kernel StreamQueue::kernel_for(Arithmetic arithmetic) {
     const std::lock_guard hold(mutex_);
-    const auto [entry, is_new] = kernels_.try_emplace(arithmetic, Kernel::none);
+    const auto [entry, is_new] = kernels_.try_emplace({arithmetic.op, arithmetic.number}, Kernel::none);
     if (!is_new) return entry->second;
     const Current current(calls_, context_);
     Module module = nullptr;

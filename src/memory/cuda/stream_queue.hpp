@@ -3,6 +3,7 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include "base/function_ref.hpp"
 #include "memory/cuda/calls.hpp"
@@ -56,7 +57,7 @@ private:
     std::size_t events_made_ = 0;
     std::list<Kept> mappings_;  // In both, the most recently used is first.
     std::list<Kept> scratch_;
-    std::map<Arithmetic, Kernel> kernels_;
+    std::map<std::pair<Arithmetic::Operator, Arithmetic::Number>, Kernel> kernels_;
 };
 
 }  // namespace hawser::memory::cuda
