@@ -96,7 +96,10 @@ def peer_command(package: str, ranks: int, source: Path, scratch: Path) -> Comma
 def hawser_entrant(label: str, prefix: Path, suite: Suite, scratch: Path) -> Entrant:
     program = built_with(prefix.resolve(), HERE / suite.source, scratch / label)
     command: Command = [prefix.resolve() / "bin/mpirun", "-n", str(suite.ranks), program]
-    return Entrant(label, command, suite.our_environment, variants=suite.variants)
+    environment = suite.our_environment
+    if environment is OUR_OFI:  # The very library that the peer uses.
+        environment = environment | {"LD_PRELOAD": str(installed("mpich5") / "lib/libfabric.so.1")}
+    return Entrant(label, command, environment, variants=suite.variants)
 
 
 def print_overlap(tables: dict[str, Table], labels: list[str]) -> None:

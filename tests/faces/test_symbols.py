@@ -21,7 +21,9 @@ def procedures(face):
 
 
 def test_standard_face_exports_the_662_procedures_and_only_its_extensions_besides():
-    assert len([form for form in forms_of("standard") if form.name.startswith("MPI_")]) == 662
+    only_in_the_reference_header = {"MPI_Psend_init_c", "MPI_Precv_init_c"}
+    names = {form.name for form in forms_of("standard") if form.name.startswith("MPI_")}
+    assert len(names - only_in_the_reference_header) == 662 and only_in_the_reference_header <= names
     assert exported(LIBRARIES["standard"]).keys() == procedures("standard")
 
 

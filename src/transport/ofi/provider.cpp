@@ -34,8 +34,10 @@ Description hints_for(const Library& library, const Preferences& preferences, st
     Description hints(library.copy_info(nullptr), library.free_info);
     if (!hints) throw std::bad_alloc();
     // Asked to reach this host too, EFA's provider starts a shared-memory one, and then has no descriptor.
-    hints->caps =
-        FI_MSG | FI_REMOTE_COMM | extras | (preferences.given.beside_shared_memory ? 0 : FI_LOCAL_COMM);
+    // Asked to reach others, the tcp provider leaves out loopback.
+    const bool local = !preferences.given.beside_shared_memory;
+    hints->caps = FI_MSG | extras | (local ? FI_LOCAL_COMM : 0) |
+                  (local && preferences.given.one_host ? 0 : FI_REMOTE_COMM);
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
     hints->ep_attr->type = FI_EP_RDM;
     fi_domain_attr& domain = *hints->domain_attr;
