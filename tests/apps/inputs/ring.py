@@ -8,8 +8,9 @@ got = world.sendrecv({"r": world.rank}, (world.rank + 1) % world.size)["r"]
 window = MPI.Win.Allocate(8, 8, comm=world)
 memory = memoryview(window.tomemory()).cast("q")
 memory[0] = 0
+addend = array("q", [got + 1])  # It must last until the fence.
 window.Fence()
-window.Accumulate(array("q", [got + 1]), 0)
+window.Accumulate(addend, 0)
 window.Fence()
 total = world.allreduce(got)
 if world.rank == 0:
