@@ -2,6 +2,7 @@ file(GLOB_RECURSE inputs CONFIGURE_DEPENDS *.txt *.py)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(outputs ${PROJECT_BINARY_DIR}/include/mpi.h ${generated}/api/constants.hpp ${generated}/api/procedures.hpp
             ${generated}/faces/openmpi/objects.cpp ${PROJECT_BINARY_DIR}/include/mpi-ext.h)
+list(APPEND outputs ${generated}/api/dispatch.hpp ${generated}/api/checked_calls.cpp)
 foreach(face standard mpich openmpi)
   list(APPEND outputs ${generated}/faces/${face}/values.hpp ${generated}/faces/${face}/entries.cpp)
   foreach(name data.c exports.map)

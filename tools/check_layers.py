@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 
 # From the bottom up. Folders that share a row may not include each other.
-LAYERS = [["base"], ["job"], ["group"], ["memory"], ["datatype"], ["host"], ["transport"], ["route"],
-          ["p2p"], ["coll"],
-          ["comm"], ["observe"], ["io", "rma", "spawn"], ["engine"], ["profile"], ["api"], ["faces"]]
-PROGRAMS = {"launcher": {"base", "job", "group", "host", "transport", "route"}}
+LAYERS = [["base"], ["job"], ["symbols"], ["group"], ["memory"], ["datatype"], ["host"], ["transport"],
+          ["route"], ["p2p"], ["coll"], ["comm"], ["observe"], ["io", "rma", "spawn"], ["engine"],
+          ["profile"], ["api"], ["faces"]]
+PROGRAMS = {"launcher": {"base", "job", "symbols", "group", "host", "transport", "route"}}
 PROGRAMS["cli"] = PROGRAMS["launcher"] | {"launcher"}
 # These are reached only through their layers' general interfaces: channels and movers, and plans.
 MECHANISMS = ("transport/shm/", "coll/slots/", "coll/rdma/", "coll/algorithms/")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .api_headers import constants_header, procedures_header
+from .checks import checked_calls_source, dispatch_header
 from .constants import FACES, read_constants
 from .cxx import classes_header, classes_source
 from .face_entries import entries_source
@@ -31,6 +32,8 @@ def main(build: Path) -> None:
     write(build / "include/mpi-ext.h", [EXTENSIONS_HEADER])
     write(build / "generated/api/constants.hpp", constants_header(constants))
     write(build / "generated/api/procedures.hpp", procedures_header(procedures))
+    write(build / "generated/api/dispatch.hpp", dispatch_header(procedures))
+    write(build / "generated/api/checked_calls.cpp", checked_calls_source(procedures))
     for face in FACES:
         write(build / "generated/faces" / face / "values.hpp", values_header(constants, face))
         write(build / "generated/faces" / face / "entries.cpp", entries_source(callbacks, procedures, face))

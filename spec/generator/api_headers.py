@@ -81,12 +81,18 @@ def file_access_definition(access: Procedure) -> str:
     return f"inline int {access.name.lower()}({parameters}) {{ {body} }}"
 
 
+def collective_forms(procedures: list[Procedure]) -> dict[str, str]:
+    """The blocking collective for each nonblocking and persistent one."""
+    collectives = [procedure.name.removesuffix("_init") for procedure in procedures
+                   if procedure.chapter == "collectives" and procedure.name.endswith("_init")]
+    return {form: name for name in collectives for form in (f"I{name.lower()}", f"{name}_init")}
+
+
 def procedures_header(procedures: list[Procedure]) -> Iterator[str]:
     yield '#pragma once\n\n#include "api/coll/form_arguments.hpp"\n#include "api/io/access.hpp"\n'
     yield "namespace hawser::api {\n"
-    collectives = {procedure.name.removesuffix("_init") for procedure in procedures
-                   if procedure.chapter == "collectives" and procedure.name.endswith("_init")}
-    other_forms = {form for name in collectives for form in (f"I{name.lower()}", f"{name}_init")}
+    other_forms = collective_forms(procedures)
+    collectives = set(other_forms.values())
     for procedure in procedures:
         if procedure.name in collectives:
             yield from collective_declarations(procedure)

@@ -1,10 +1,13 @@
 """Writes a face's exported functions. Each is one call, with an adapter around each argument."""
 from collections.abc import Iterator
 
+from .api_headers import collective_forms
+from .checks import checked_roles
 from .kinds import TOOL_ENUMERATIONS, TOOL_HANDLES, Family
 from .procedures import Form, Parameter, Procedure, forms
 
 OPENING = """\
+#include "api/dispatch.hpp"
 #include "faces/adapters.hpp"
 #include "faces/by_hand.hpp"
 #include "faces/callbacks.hpp"
@@ -12,6 +15,11 @@ OPENING = """\
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 namespace hawser::face {
+
+constinit api::Dispatch dispatch;
+[[gnu::constructor]] static void offer_dispatch() { api::offer_dispatch(&dispatch); }
+[[gnu::destructor]] static void withdraw_dispatch() { api::offer_dispatch(nullptr); }
+
 extern "C" {
 """
 
@@ -73,7 +81,25 @@ def argument(parameter: Parameter, form: Form) -> str:
     return f"value_{direction}<{codec(parameter)}>({name})"
 
 
-def call(form: Form, target: Procedure) -> str:
+class Targets:
+    """Spells the call of a function in api/, through the face's table if the checker may want it."""
+
+    def __init__(self, procedures: list[Procedure]) -> None:
+        self.roles = checked_roles(procedures)
+        self.blocking = collective_forms(procedures)
+
+    def call(self, name: str, arguments: list[str]) -> str:
+        if name in self.blocking and name.endswith("_init"):
+            arguments = [*arguments[:-2], f"{{coll::Form::persistent, {arguments[-2]}, {arguments[-1]}}}"]
+        elif name in self.blocking:
+            arguments = [*arguments[:-1], f"{{coll::Form::nonblocking, {{}}, {arguments[-1]}}}"]
+        elif self.roles.get(name) == "collective":
+            arguments = [*arguments, "{}"]
+        name = self.blocking.get(name, name)
+        return f"{'dispatch.' if name in self.roles else 'api::'}{name.lower()}({', '.join(arguments)})"
+
+
+def call(form: Form, target: Procedure, targets: Targets) -> str:
     """`target` is the procedure that does the work, which differs from the form's own for an alias."""
     procedure = form.procedure
     if "conversion" in procedure.flags:
@@ -91,18 +117,19 @@ def call(form: Form, target: Procedure) -> str:
             arguments.append(parameter.name if by_hand else argument(parameter, form))
     if "width" in procedure.flags:
         arguments.append("Width::wide" if form.wide else "Width::narrow")
-    text = f"{procedure.flags.get('as', procedure.name).lower()}({', '.join(arguments)})"
+    name = procedure.flags.get("as", procedure.name)
     if by_hand:
-        return f"by_hand::{text}"
-    return f"ErrorCodec::out(api::{text})" if procedure.returns.name == "error" else f"api::{text}"
+        return f"by_hand::{name.lower()}({', '.join(arguments)})"
+    text = targets.call(name, arguments)
+    return f"ErrorCodec::out({text})" if procedure.returns.name == "error" else text
 
 
-def definition(form: Form, target: Procedure, face: str) -> Iterator[str]:
+def definition(form: Form, body: str, face: str) -> Iterator[str]:
     if face != "openmpi" or form.procedure.returns.name != "error" or form.name.startswith("MPI_T_"):
-        yield f"HAWSER_EXPORT {form.signature('P')} {{\n    return {call(form, target)};\n}}"
+        yield f"HAWSER_EXPORT {form.signature('P')} {{\n    return {body};\n}}"
         return
     raised = "" if form.name.endswith("_call_errhandler") else "if (code != api::MPI_SUCCESS) "
-    yield f"HAWSER_EXPORT {form.signature('P')} {{\n    const int code = {call(form, target)};"
+    yield f"HAWSER_EXPORT {form.signature('P')} {{\n    const int code = {body};"
     yield f"    {raised}throw_if_asked();\n    return code;\n}}"
 
 
@@ -112,10 +139,11 @@ def entries_source(callbacks: list[Procedure], procedures: list[Procedure], face
     yield from (f"using MPI_T_{name} = int;" for name in TOOL_ENUMERATIONS)
     yield from (f"typedef {form.signature()};" for form in forms(callbacks, face))
     by_name = {procedure.name: procedure for procedure in procedures}
+    targets = Targets(procedures)
     for form in forms(procedures, face):
         target = by_name.get(form.procedure.flags.get("as", ""), form.procedure)
         yield "\n[[gnu::flatten]]" if "hot" in form.procedure.flags else ""
-        yield from definition(form, target, face)
+        yield from definition(form, call(form, target, targets), face)
         aliases = [form.name]
         if form.procedure.flags.get("extension") == face:
             aliases += [form.name.replace("MPI_", prefix) for prefix in ("MPIX_", "PMPIX_")]

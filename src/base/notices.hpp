@@ -18,6 +18,8 @@ namespace hawser {
     ROW(deadlock, "The job is left running, for a debugger. The setting `end_on_deadlock` would end it.")    \
     ROW(collective_mismatch,                                                                                 \
         "Their results may be wrong. All members must make the same calls in one order.")                    \
+    ROW(unreceived_messages, "`mpirun --check` gives the line that sent each.")                              \
+    ROW(probably_stuck, "This is no proof, so the job is left running. `hawser ps` shows it again.")         \
     ROW(settings_file, "The rest applies. `hawser info` shows where each setting's value comes from.")       \
     ROW(mtu_mismatch, "Give the hosts' interfaces and the switches between them the same MTU.")              \
     ROW(peer_silent, "Check the firewall, and the `interfaces` and `ports` settings.")                       \

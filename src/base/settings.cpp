@@ -92,6 +92,10 @@ constexpr std::array table{
                "Most calls that `mpirun --trace` records for a job, shared evenly among its ranks"},
     SettingRow{"end_on_deadlock", &Settings::end_on_deadlock, "0",
                "Whether mpirun ends a job once it has explained its deadlock"},
+    SettingRow{"stuck_seconds", &Settings::stuck_seconds, "60",
+               "Time without a message after which mpirun says that a job is probably stuck; 0 for never"},
+    SettingRow{"check", &Settings::check, "0",
+               "Look for mistakes in the program's use of MPI, as --check does"},
     SettingRow{"stats", &Settings::stats, "0", "Print the job's counters on stderr when it ends"},
 };
 

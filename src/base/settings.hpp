@@ -49,6 +49,7 @@ struct Settings {
     std::size_t verbs_connections{};
     std::size_t gpu_staging_memory{};
     std::size_t trace_limit{};
+    std::size_t stuck_seconds{};
     bool registration_cache{};
     bool rdma_barrier{};
     bool rdma_allgather{};
@@ -63,6 +64,7 @@ struct Settings {
     bool shared_heap{};
     bool huge_pages{};
     bool end_on_deadlock{};
+    bool check{};
     bool stats{};
 };
 

@@ -29,6 +29,17 @@ std::span<std::uintptr_t> take_stack_trace(std::span<std::uintptr_t> addresses, 
     return addresses.first(walk.filled);
 }
 
+void walk_stack(FunctionRef<bool(const StackFrame&)> visit) {
+    const auto step = [](_Unwind_Context* frame, void* state) {
+        const std::uintptr_t address = _Unwind_GetIP(frame);
+        const bool goes_on =
+            address != 0 && (*static_cast<decltype(visit)*>(state))(
+                                {address - 1, _Unwind_GetCFA(frame), _Unwind_GetGR(frame, frame_register)});
+        return goes_on ? _URC_NO_REASON : _URC_END_OF_STACK;
+    };
+    _Unwind_Backtrace(step, &visit);
+}
+
 LoadedAddress::LoadedAddress(std::uintptr_t address) : offset_(address) {
     Dl_info symbol{};
     link_map* object = nullptr;

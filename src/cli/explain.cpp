@@ -88,6 +88,20 @@ constexpr std::array explanations{
         "Look for a collective call under a condition that depends on the rank, or a root or count that "
         "each rank works out for itself."},
     Explanation{
+        NoticeId::unreceived_messages, "Messages were sent that no receive ever matched",
+        "A rank reached the end of MPI_Finalize with messages that it had not received. MPI requires every "
+        "send to be matched before then.",
+        "It dropped them. The exit status is the program's own.",
+        "Compare the tags, ranks and communicators of the sends and the receives, and how often each is "
+        "made. `mpirun --check` gives the line of each such send."},
+    Explanation{
+        NoticeId::probably_stuck, "No rank has sent anything for a long time",
+        "Every rank waits in MPI or polls, and none has sent a message for `stuck_seconds`. That proves no "
+        "deadlock: a rank that polls may give up, and a thread that is outside MPI may yet call it.",
+        "It said what each rank is doing, and left the job running.",
+        "Look for the rank that the others wait for, and why it does not send. If the job is only waiting "
+        "for something outside MPI, raise `stuck_seconds`, or set it to 0."},
+    Explanation{
         NoticeId::settings_file, "A settings file has a line that cannot be used",
         "A line of etc/hawser.conf or ~/.config/hawser.conf is not `name = value`, names no setting, or has "
         "a value that its setting does not take. Or the whole file is unreadable or too large.",

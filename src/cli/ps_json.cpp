@@ -29,7 +29,7 @@ double seconds(std::int64_t milliseconds) { return static_cast<double>(milliseco
 Json::Value as_json(const RankView& rank, const job::Wait& wait, launcher::Wording& wording) {
     Json::Value entry;
     entry["call"] = json_text(wait.procedure);
-    entry["place"] = text_or_null(wait.place);
+    entry["place"] = text_or_null(wait.place.text);
     Json::Value& needs = entry["needs"] = Json::arrayValue;
     for (const job::PeerOperation& need : wait.needs) {
         Json::Value& each = needs.append(Json::objectValue);

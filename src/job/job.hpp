@@ -40,6 +40,8 @@ public:
 
     // An agent diagnoses its ranks and collects their profiles. Its questions come as news.
     virtual bool has_agent() const { return false; }
+    // Whether what the agent hears can set the job's exit status, which under another launcher it cannot.
+    virtual bool agent_sets_status() const { return false; }
     // It may block. A copy of the `attachment` descriptor, if there is one, travels with the message.
     virtual void tell_agent(const FromRank& /*message*/, int /*attachment*/) {}
     void tell_agent(const FromRank& message) { tell_agent(message, -1); }

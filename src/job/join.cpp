@@ -35,6 +35,7 @@ public:
 
     int shared_memory() const override { return memory_.get(); }
     bool has_agent() const override { return true; }
+    bool agent_sets_status() const override { return true; }
 
     void tell_agent(const FromRank& message, int attachment) override {
         if (is_forked_child()) return;

@@ -66,6 +66,7 @@ struct PeerCard {
 struct Question {
     std::uint64_t serial = 0;
     bool in_detail = false;  // With stack traces, communicators and near misses.
+    bool releases = false;   // The job is deadlocked, so whatever the checker holds must go on.
 };
 
 struct News {

@@ -23,6 +23,12 @@ constexpr int block_shift(std::int64_t ranks) {
     return shift;
 }
 
+// The time of the calls that one place in the program made.
+struct CallSite {
+    std::string place;
+    std::int64_t time = 0;
+};
+
 struct Procedure {
     std::string name;
     std::uint64_t calls = 0;
@@ -30,6 +36,7 @@ struct Procedure {
     std::int64_t time = 0;
     std::int64_t longest = 0;
     std::uint64_t bytes = 0;
+    std::vector<CallSite> sites{};
 };
 
 // A get's data flows from the peer, and every other kind's flows to it.

@@ -12,6 +12,7 @@
 
 #include "base/counters.hpp"
 #include "base/notices.hpp"
+#include "job/finding.hpp"
 #include "job/handshake.hpp"
 #include "job/launcher_rpcs.hpp"
 #include "job/locality.hpp"
@@ -28,7 +29,7 @@ inline constexpr const char* size_variable = "HAWSER_JOB_SIZE";  // For scripts.
 // Makes mpirun serve the process at the other end of its standard input.
 inline constexpr const char* singleton_option = "--serve-this-process";
 
-inline constexpr std::uint32_t protocol_version = 7;
+inline constexpr std::uint32_t protocol_version = 8;
 inline constexpr int most_ranks = 1 << 20;
 inline constexpr int most_ranks_on_host = 4096;
 // A notice or an abort's reason is cut to this length.
@@ -125,7 +126,8 @@ struct Profile {
 
 // Challenge, Welcome and Hello come first, as in the Greeting channels of job/rank_listener.hpp.
 using ToRank = std::variant<Challenge, Welcome, Death, PeerCard, Answer, Question>;
-using FromRank = std::variant<Hello, Notify, Abort, Finish, BusinessCard, LauncherRpc, SingletonHello,
-                              PageOffer, RankStatus, CollectiveLogs, Profile, CardQuery, Began>;
+using FromRank =
+    std::variant<Hello, Notify, Abort, Finish, BusinessCard, LauncherRpc, SingletonHello, PageOffer,
+                 RankStatus, CollectiveLogs, Profile, CardQuery, Began, Finding, HoldsMet>;
 
 }  // namespace hawser::job

@@ -17,6 +17,13 @@ struct CodeAddress {
     auto operator<=>(const CodeAddress&) const = default;  // NOLINT(*-nullptr)
 };
 
+// Where a call is in the program. `file` is empty, and `line` is 0, unless its source is known.
+struct Place {
+    std::string text;  // As "solve at heat.c:12", or as much of "solve (heat+0x1a2b)" as is known.
+    std::string file;
+    int line = 0;
+};
+
 struct Process {
     std::uint64_t job = 0;
     int rank = unspecified;
@@ -64,7 +71,7 @@ struct Wait {
     std::vector<PeerOperation> needs;  // The first few.
     std::uint64_t need_count = 0;
     std::vector<CodeAddress> stack_trace;  // From the MPI call outwards. The agent turns it into `place`.
-    std::string place;
+    Place place;                           // The rank itself gives only a Python program's.
 };
 
 struct Rail {
@@ -78,6 +85,11 @@ struct Rail {
 
 // The answer to a Question.
 struct RankStatus {
+    struct Effort {
+        std::uint64_t events = 0;  // Grows whenever anything arrives or goes forward, but not with polls.
+        std::int64_t cpu_nanoseconds = 0;
+    };
+
     std::uint64_t serial = 0;
     std::uint64_t job = 0;
     // Only another process can make this one do anything, and all that it has sent has arrived.
@@ -90,6 +102,10 @@ struct RankStatus {
         near_misses;  // Unreceived messages that differ in one way from what it waits for.
     std::vector<Communicator> communicators;
     std::vector<Rail> rails;
+    Wait poll;  // The call that it answered from, if that only tests. It has no needs.
+    Effort effort;
+    bool checked = false;  // It has the `check` setting.
+    bool held = false;     // It waits only because the checker takes a call at its strictest.
 };
 
 // A rank's latest collective calls, for the launcher to compare with the other ranks'. It is sent at

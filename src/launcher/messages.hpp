@@ -83,6 +83,7 @@ struct Launch {
     int gpus_per_rank = 0;    // Zero lets every rank see all of its host's.
     bool needs_gpus = false;  // A host without any is then an error.
     ExitPolicy exit_policy;
+    std::size_t stuck_seconds = 0;  // The setting. Only the coordinator needs it.
 
     int size() const { return static_cast<int>(ranks.size()); }
     bool has(int process) const { return process >= first && process - first < size(); }
@@ -203,7 +204,8 @@ struct NotStarted {
 struct RankEvent {
     int rank = 0;
     std::variant<Output, Joined, job::Notify, job::Abort, job::Finish, job::Began, CardOf, job::LauncherRpc,
-                 Disconnected, NotStarted, Exited, job::CollectiveLogs, Crashed, job::Profile, ClockReading>
+                 Disconnected, NotStarted, Exited, job::CollectiveLogs, Crashed, job::Profile, ClockReading,
+                 job::Finding, job::HoldsMet>
         what;
     static auto fields(auto& self) { return std::tie(self.rank, self.what); }
 };

@@ -22,6 +22,18 @@ void Observers::on_send(const Address& address, std::size_t bytes) {
     tell_followers(&p2p::Observer::on_send, address, bytes);
 }
 
+void Observers::on_unexpected(const p2p::Message& message) {
+    tell_followers(&p2p::Observer::on_unexpected, message);
+}
+
+void Observers::on_match(PeerId peer, const p2p::ReceiveRequest& receive, const p2p::Message* kept) {
+    tell_followers(&p2p::Observer::on_match, peer, receive, kept);
+}
+
+void Observers::on_withdrawn(const p2p::Message& message) {
+    tell_followers(&p2p::Observer::on_withdrawn, message);
+}
+
 void Observers::on_share(PeerId peer, std::size_t bytes) {
     tell_followers(&p2p::Observer::on_share, peer, bytes);
 }

@@ -1,6 +1,6 @@
-// The one way to watch a rank. The report, the trace, MPI_T and diagnosis are each an Observer, and override
-// the events that they want. Events come under the engine's lock, and may run no user code unless they say
-// so.
+// The one way to watch a rank. The report, the trace, the checker, MPI_T and diagnosis are each an Observer,
+// and override the events that they want. Events come under the engine's lock, and may run no user code
+// unless they say so.
 #pragma once
 
 #include <optional>
@@ -24,6 +24,7 @@ struct CallInfo {
     const char* procedure;
     const comm::Communicator* comm;  // Null if it has none, or has yet to resolve its handle.
     bool entered;                    // Whether on_enter() came for it, which for most polls it does not.
+    bool failed;                     // Whether it has raised an error.
 };
 
 class Observer : public p2p::Observer {
@@ -42,6 +43,7 @@ public:
 
     // Only one that follows calls gets the rest, and those of p2p::Observer.
 
+    // This may wait, and the call has done nothing yet.
     virtual void on_enter(const CallInfo& /*call*/, std::optional<Poll> /*poll*/) {}
     virtual void on_leave(const CallInfo& /*call*/) noexcept {}
     // The call has made a receive on its communicator, and does not wait for it.
@@ -49,10 +51,21 @@ public:
     // The call has completed a request on `comm`, or found a message.
     virtual void on_completed(const CallInfo& /*call*/, const comm::Communicator* /*comm*/,
                               const p2p::Outcome& /*outcome*/) {}
+    // The call has found the request with this handle to be over, perhaps with an error. This may wait.
+    virtual void on_request_over(const CallInfo& /*call*/, std::uint32_t /*request*/) {}
+    // The request goes by another handle from now on.
+    virtual void on_request_renamed(std::uint32_t /*request*/, std::uint32_t /*renamed*/) {}
+    // A blocking send is over. This may wait.
+    virtual void on_sent() {}
     // It comes just before on_completed() if the request is a collective's.
     virtual void on_collective_completed() {}
     // A poll that was sampled has found nothing. `describe` says what it lacked.
     virtual void on_unmet(Description /*describe*/) {}
+    // The face runs a call that the standard forbids. This may release the lock for a moment.
+    virtual void on_tolerated(const char* /*what*/) {}
+    // An error is about to end the job. `place` is where the program made the call.
+    virtual void on_fatal_error(const char* /*procedure*/, std::string_view /*detail*/,
+                                const job::Place& /*place*/) {}
     // A one-sided call reads or changes a target's window.
     virtual void on_access(PeerId /*target*/, std::size_t /*bytes*/, bool /*only_reads*/) {}
 };
@@ -78,6 +91,9 @@ public:
     }
 
     void on_send(const Address& address, std::size_t bytes) override;
+    void on_unexpected(const p2p::Message& message) override;
+    void on_match(PeerId peer, const p2p::ReceiveRequest& receive, const p2p::Message* kept) override;
+    void on_withdrawn(const p2p::Message& message) override;
     void on_share(PeerId peer, std::size_t bytes) override;
     void on_wait(Condition done, Description describe, FunctionRef<void(Condition)> wait) override;
 

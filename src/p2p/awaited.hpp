@@ -43,6 +43,7 @@ public:
 
     bool operator==(const Awaited& other) const { return needs_ == other.needs_ && stage_ == other.stage_; }
 
+    void add(const Detail& detail);
     void add(PeerId peer, Want want) { add(Detail{want, peer}); }
     void add_attendance(const Team& team, int member) {
         add(Detail{Want::attendance, team.group()[member], team.own_context()});
@@ -76,7 +77,6 @@ public:
 private:
     Awaited(std::size_t most_details, bool inclusive) : most_details_(most_details), inclusive_(inclusive) {}
 
-    void add(const Detail& detail);
     void note(const Detail& detail);
 
     std::size_t most_details_ = 0;

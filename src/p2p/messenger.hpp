@@ -29,6 +29,7 @@ public:
     // Null for none.
     void observe(Observer* observer) {
         sender_.observe(observer);
+        receiver_.observe(observer);
         waits_.observe(observer);
     }
     Observer* observer() const { return sender_.observer(); }

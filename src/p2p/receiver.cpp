@@ -8,7 +8,7 @@ Receiver::Receiver(Services& services, route::Router& router, Contexts& contexts
       services_(services),
       budget_(services, router, job_size, FunctionRef<void(Message&)>::to<&Receiver::fetch>(*this)) {
     contexts.on_closing(FunctionRef<void(Matcher&)>::to<&Receiver::on_closing>(*this));
-    router.handle<wire::Eager, &Receiver::on_eager>(*this);
+    router.handle<wire::Eager, &Receiver::on_eager<false>>(*this);
     router.handle<wire::EagerRest, &Receiver::on_eager_rest>(*this);
     router.handle<wire::Rts, &Receiver::on_rts>(*this);
     router.handle<wire::Chunk, &Receiver::on_chunk>(*this);
@@ -18,6 +18,11 @@ Receiver::Receiver(Services& services, route::Router& router, Contexts& contexts
 }
 
 Receiver::Inflow& Receiver::inflow(PeerId peer) { return inflows_[peer]; }
+
+void Receiver::observe(Observer* observer) {
+    observer_ = observer;
+    if (observer) router_.handle<wire::Eager, &Receiver::on_eager<true>>(*this);
+}
 
 void Receiver::start(ReceiveRequest& request, std::unique_ptr<Message> message,
                      const datatype::Buffer& buffer) {
@@ -31,6 +36,8 @@ void Receiver::adopt(ReceiveRequest& request, std::unique_ptr<Message> message) 
     budget_.on_received(*message);
     accept(request, message->rts.envelope, message->rts.bytes);
     whole_or_fatal([&] {
+        if (observer_) [[unlikely]]
+            observer_->on_match(message->peer, request, message.get());
         if (message->eager()) {
             begin_eager(request, message->peer, message->payload());
             budget_.release(message->peer, message->rts.bytes);
@@ -42,6 +49,7 @@ void Receiver::adopt(ReceiveRequest& request, std::unique_ptr<Message> message) 
     });
 }
 
+template <bool observed>
 void Receiver::on_eager(PeerId peer, const wire::Eager& eager, Payload payload) {
     const wire::Envelope& envelope = eager.envelope;
     if (payload.size() > eager.bytes) [[unlikely]]
@@ -50,8 +58,9 @@ void Receiver::on_eager(PeerId peer, const wire::Eager& eager, Payload payload) 
     if (!matcher) [[unlikely]]
         return budget_.release(peer, eager.bytes);
     ReceiveRequest* request = matcher->take_receive(envelope.rank(), envelope.tag);
-    if (!request) return keep(*matcher, peer, {envelope, Uncredited::no, eager.bytes, 0}, payload);
+    if (!request) return keep<observed>(*matcher, peer, {envelope, Uncredited::no, eager.bytes, 0}, payload);
     accept(*request, envelope, eager.bytes);
+    if (observed && observer_) observer_->on_match(peer, *request, nullptr);
     begin_eager(*request, peer, payload);
     budget_.release(peer, eager.bytes);
 }
@@ -105,6 +114,7 @@ void Receiver::fail(ReceiveRequest& request, PeerId peer) {
     finish(request);
 }
 
+template <bool observed>
 void Receiver::keep(Matcher& matcher, PeerId peer, const wire::Rts& rts, Payload payload) {
     if (troubled_)
         if (const Refusal refusal = contexts_.refusal(rts.envelope.context(), rts.envelope.lane()))
@@ -122,9 +132,11 @@ void Receiver::keep(Matcher& matcher, PeerId peer, const wire::Rts& rts, Payload
     }
     Message* kept = message.get();
     matcher.keep(std::move(message));
+    if (observed && observer_) observer_->on_unexpected(*kept);
     if (rts.uncredited != Uncredited::no) budget_.on_uncredited(peer, rts, kept);
     services_.counters.add(Counter::messages_unexpected);
 }
+template void Receiver::keep<true>(Matcher&, PeerId, const wire::Rts&, Payload);
 
 void Receiver::cancel(ReceiveRequest& request) {
     if (!request.linked()) return;

@@ -7,6 +7,7 @@
 #include "p2p/budget.hpp"
 #include "p2p/contexts.hpp"
 #include "p2p/device_receives.hpp"
+#include "p2p/observer.hpp"
 #include "p2p/transfers.hpp"
 #include "route/router.hpp"
 
@@ -41,6 +42,9 @@ public:
     // Whether any peer has ever failed, or any lane been refused.
     bool troubled() const { return troubled_; }
     bool idle() const;
+
+    // It changes the handler of eager messages, so that the usual one need not look for an observer.
+    void observe(Observer* observer);
 
     Budget& budget() { return budget_; }
     route::Router& router() { return router_; }
@@ -78,7 +82,9 @@ private:
     void turn_away(PeerId peer, const wire::Rts& rts, Refusal refusal);
     static void accept(ReceiveRequest& request, const wire::Envelope& envelope, std::size_t bytes);
     [[gnu::noinline]] void adopt(ReceiveRequest& request, std::unique_ptr<Message> message);
+    template <bool observed>
     [[gnu::noinline]] void keep(Matcher& matcher, PeerId peer, const wire::Rts& rts, Payload payload);
+    template <bool observed>
     void on_eager(PeerId peer, const wire::Eager& eager, Payload payload);
     void on_eager_rest(PeerId peer, const wire::EagerRest&, Payload payload);
     void begin_eager(ReceiveRequest& request, PeerId peer, Payload payload);
@@ -109,6 +115,7 @@ private:
     route::Router& router_;
     Contexts& contexts_;
     bool troubled_ = false;
+    Observer* observer_ = nullptr;
     Services& services_;
     Budget budget_;
     std::unordered_map<PeerId, Inflow> inflows_;  // Messages point into it, so it must not move them.

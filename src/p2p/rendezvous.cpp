@@ -12,8 +12,9 @@ void Receiver::on_rts(PeerId peer, const wire::Rts& rts, Payload payload) {
     Matcher* matcher = contexts_.find(envelope.context(), envelope.lane());
     if (!matcher) return discard(peer, rts);
     ReceiveRequest* request = matcher->take_receive(envelope.rank(), envelope.tag);
-    if (!request) return keep(*matcher, peer, rts, payload);
+    if (!request) return keep<true>(*matcher, peer, rts, payload);
     accept(*request, envelope, rts.bytes);
+    if (observer_) observer_->on_match(peer, *request, nullptr);
     if (rts.uncredited != Uncredited::no) budget_.on_uncredited(peer, rts, nullptr);
     clear_to_send(*request, peer, rts, payload);
 }
@@ -105,6 +106,7 @@ void Receiver::on_withdraw(PeerId peer, const wire::Withdraw& withdraw, Payload)
     if (Matcher* matcher = contexts_.find(withdraw.envelope.context(), withdraw.envelope.lane())) {
         Message* message = matcher->find_rts(peer, withdraw.send);
         if (!message || message->heir) return;
+        if (observer_) observer_->on_withdrawn(*message);
         matcher->take(*message);
     }
     router_.tell(router_.channel(peer), wire::Withdrawn{withdraw.send, 0});

@@ -140,6 +140,7 @@ public:
     ReceiveRequest() {}  // Not `= default`, which would zero it: starting it sets what it needs.
 
     const Pattern& pattern() const { return pattern_; }
+    const datatype::Buffer& buffer() const { return buffer_; }
 
 private:
     friend class Awaited;

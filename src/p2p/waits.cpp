@@ -5,11 +5,6 @@
 #include "base/stack_trace.hpp"
 
 namespace hawser::p2p {
-namespace {
-
-constexpr std::size_t longest_stack_trace = 40;
-
-}  // namespace
 
 void Waits::wait(FunctionRef<bool()> done, Description describe) {
     Wait wait(done, describe);
@@ -23,9 +18,11 @@ void Waits::wait(FunctionRef<bool()> done, Description describe) {
     whole_or_fatal([&] {
         while (true) {
             observer_ ? observer_->on_wait(woken, describe, wait_until) : wait_until(woken);
-            if (!std::exchange(wait.owes_stack_trace, false)) break;
+            if (!wait.owes_stack_trace) break;
             wait.stack_trace.resize(longest_stack_trace);
             wait.stack_trace.resize(take_stack_trace(wait.stack_trace).size());
+            if (find_script_place_) wait.script_place = find_script_place_();
+            wait.owes_stack_trace = false;
         }
     });
     // Other threads may have made calls meanwhile, and this one may wait again.

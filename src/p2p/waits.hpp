@@ -8,9 +8,12 @@
 
 #include "base/call_counter.hpp"
 #include "base/progress.hpp"
+#include "job/rank_status.hpp"
 #include "p2p/observer.hpp"
 
 namespace hawser::p2p {
+
+inline constexpr std::size_t longest_stack_trace = 40;
 
 // The program's threads that are outside MPI and may call it.
 enum class OtherThreads : std::uint8_t {
@@ -32,6 +35,7 @@ public:
         pid_t thread = 0;
         const char* procedure = "";
         std::vector<std::uintptr_t> stack_trace;
+        job::Place script_place;
         bool owes_stack_trace = false;
     };
 
@@ -61,12 +65,15 @@ public:
     // Only a thread itself can take its stack trace, so each is woken to do that.
     void ask_for_stack_traces();
     bool owe_stack_traces() const;
+    // With it, each asks this where its interpreter is, if it has one. That may release the lock.
+    void find_script_place_by(FunctionRef<job::Place()> find) { find_script_place_ = find; }
 
 private:
     Progress& progress_;
     Observer* observer_ = nullptr;
     CallCounter* call_counter_ = nullptr;
     FunctionRef<OtherThreads()> find_threads_;
+    FunctionRef<job::Place()> find_script_place_;
     List<Wait> waits_;
     std::uint64_t begun_ = 0;
 };

@@ -91,7 +91,10 @@ job::profile::Summary Recorder::summary(Ticks now) const {
             for (const Delay& delay : frame.delays) unsettled.emplace_back(delay, tally.wait_kind);
         }
     }
-    for (auto& [name, sum] : procedures) summary.procedures.push_back(std::move(sum));
+    for (auto& [name, sum] : procedures) {
+        if (site_times_) site_times_->summarise(clock_, sum);
+        summary.procedures.push_back(std::move(sum));
+    }
 
     traffic_statistics_.summarise(clock_, unsettled, summary);
     if (timeline_) timeline_->summarise(summary);

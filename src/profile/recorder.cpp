@@ -14,6 +14,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
+constexpr Duration long_call = std::chrono::microseconds(500);
+
 // What waits in any other procedure waits in a collective of some sort.
 constexpr std::array point_to_point_prefixes{
     "MPI_Send"sv,      "MPI_Ssend"sv,    "MPI_Rsend"sv,       "MPI_Bsend"sv,   "MPI_Recv"sv,
@@ -40,6 +42,7 @@ Recorder::Recorder(Engine& engine, observe::PollCountdowns& countdowns)
       traffic_statistics_(engine.peers()),
       started_(clock_.now()) {
     const job::Placement& placement = engine.job().placement();
+    if (placement.reported) site_times_.emplace();
     if (placement.traced)
         timeline_.emplace(engine.job(), clock_, engine.services().settings.trace_limit / placement.size);
     deliver();
@@ -126,6 +129,17 @@ void Recorder::close(Thread& thread, Ticks now, const comm::Communicator* comm) 
     if (!frame.delays.empty()) settle_delays(frame, tally.wait_kind, PeerId::none);
     if (timeline_ && (!frame.poll || details.requests != 0))
         trace(thread, tally.procedure, frame.start, now, details);
+    if (site_times_) place_time(tally, length);
+}
+
+// Finding a call's site takes microseconds, so only a long call has that done for itself. Short ones add up,
+// and the one that makes their sum long gets it all, which favours each site as much as it takes time.
+void Recorder::place_time(Tally& tally, Ticks length) {
+    const Ticks long_time = clock_.ticks(long_call);
+    const Ticks ticks = length >= long_time ? length : tally.ticks - tally.placed;
+    if (ticks < long_time) return;
+    tally.placed += ticks;
+    site_times_->add_here(tally.procedure, ticks);
 }
 
 void Recorder::close_poll(Thread& thread, Frame& frame, Ticks now) {

@@ -11,6 +11,7 @@
 #include "engine/engine.hpp"
 #include "observe/observer.hpp"
 #include "profile/poll_sampler.hpp"
+#include "profile/site_times.hpp"
 #include "profile/timeline.hpp"
 #include "profile/traffic_statistics.hpp"
 
@@ -31,6 +32,7 @@ private:
         std::uint64_t bytes = 0;
         Ticks ticks = 0;
         Ticks longest = 0;
+        Ticks placed = 0;  // The part of `ticks` that has been given to call sites.
     };
 
     // What a call did, as far as a trace tells.
@@ -87,6 +89,7 @@ private:
     Frame* current_frame();
     Tally& tally_of(const char* procedure);
     void close(Thread& thread, Ticks now, const comm::Communicator* comm);
+    void place_time(Tally& tally, Ticks length);
     void close_poll(Thread& thread, Frame& frame, Ticks now);
     void count_skipped(Thread& thread, const PollSampler::Skipped& skipped);
     void settle_polls(Thread& thread, Ticks now);
@@ -115,6 +118,7 @@ private:
     PollSampler polls_;
     TrafficStatistics traffic_statistics_;
     std::optional<Timeline> timeline_;
+    std::optional<SiteTimes> site_times_;
     std::unordered_map<const char*, Tally> tallies_;
     std::unordered_map<pthread_t, Thread> threads_;
     std::pair<const pthread_t, Thread>* last_thread_ = nullptr;

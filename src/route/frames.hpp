@@ -22,6 +22,7 @@ enum class FrameType : transport::FrameType {
 
     agreement_message,  // See comm/agreement_messages.hpp.
     region_put,         // See coll/rdma/region.hpp.
+    check_note,         // See api/check/courier.hpp.
 
     // Windows: see rma/wire.hpp.
     window_put,

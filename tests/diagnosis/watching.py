@@ -7,11 +7,11 @@ from pathlib import Path
 SOURCE = Path(__file__).with_name("scenes.c")
 
 
-def at(mark):
+def at(mark, source=SOURCE):
     """The source line that has this mark, as Hawser names it."""
-    [number] = [number for number, line in enumerate(SOURCE.read_text().splitlines(), 1)
-                if line.endswith(f"// at: {mark}")]
-    return f"scenes.c:{number}"
+    [number] = [number for number, line in enumerate(source.read_text().splitlines(), 1)
+                if line.endswith(f" at: {mark}")]
+    return f"{source.name}:{number}"
 
 
 def read_until(stream, wanted, timeout=60):

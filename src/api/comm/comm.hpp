@@ -24,6 +24,7 @@ public:
     Attributes attributes;
     Ref<Session> session;  // Null in the world model.
     CollectiveHistory history;
+    std::uint64_t checked_calls = 0;  // The collective calls that the checker has compared.
 };
 
 }  // namespace hawser::api

@@ -113,6 +113,7 @@ int Call::raise_caught() {
         }
         const Call* call;
     } unwinding{this};
+    failed_ = true;
     const Ref<const Comm> blamed = blamed_object_ ? blamed_object_ : runtime.handles.find(blamed_);
     if (blamed_object_) blamed_object_->release();
     const int code = run_error_handler(blamed.get(), name_);

@@ -40,6 +40,7 @@ public:
 
     // Whether observers were told of its start, and so must be told of its end.
     bool observed() const { return observed_; }
+    bool failed() const { return failed_; }
     [[gnu::cold, gnu::noinline]] void show_to_observers(std::optional<Poll> poll = {});
 
     template <typename... Arguments>
@@ -103,6 +104,7 @@ private:
     const char* name_;
     CommHandle blamed_ = MPI_COMM_NULL;
     bool observed_ = false;
+    bool failed_ = false;
     const Comm* blamed_object_ = nullptr;  // Holds a reference, which raise_caught() drops.
 };
 

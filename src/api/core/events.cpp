@@ -12,6 +12,10 @@ void detail::completed(const Call& call, const Comm* comm, const p2p::Outcome& o
     runtime.observers->tell_followers(&Observer::on_completed, info_of(call), comm, outcome);
 }
 
+void detail::request_over(const Call& call, RequestHandle request) {
+    runtime.observers->tell_followers(&Observer::on_request_over, info_of(call), request.bits);
+}
+
 void detail::collective_completed() { runtime.observers->tell_followers(&Observer::on_collective_completed); }
 
 void detail::unmet(Observer::Description describe) {

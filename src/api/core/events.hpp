@@ -11,12 +11,13 @@
 namespace hawser::api {
 
 inline observe::CallInfo info_of(const Call& call) {
-    return {&call, call.name(), runtime.handles.find(call.comm_handle()), call.observed()};
+    return {&call, call.name(), runtime.handles.find(call.comm_handle()), call.observed(), call.failed()};
 }
 
 namespace detail {
 [[gnu::cold, gnu::noinline]] void posted(const Call& call, int source, int tag);
 [[gnu::cold, gnu::noinline]] void completed(const Call& call, const Comm* comm, const p2p::Outcome& outcome);
+[[gnu::cold, gnu::noinline]] void request_over(const Call& call, RequestHandle request);
 [[gnu::cold, gnu::noinline]] void collective_completed();
 [[gnu::cold, gnu::noinline]] void unmet(p2p::Observer::Description describe);
 [[gnu::cold, gnu::noinline]] void accessed(PeerId target, std::size_t bytes, bool only_reads);
@@ -30,6 +31,25 @@ inline void note_posted(const Call& call, int source, int tag) {
 inline void note_completed(const Call& call, const Comm* comm, const p2p::Outcome& outcome) {
     if (runtime.observers) [[unlikely]]
         detail::completed(call, comm, outcome);
+}
+
+inline void note_completed(const Call& call, const Comm* comm, const p2p::Outcome& outcome,
+                           const RequestHandle& request) {
+    if (runtime.observers) [[unlikely]] {
+        detail::request_over(call, request);
+        detail::completed(call, comm, outcome);
+    }
+}
+
+inline void note_request_failed(const Call& call, RequestHandle request) {
+    if (runtime.observers) detail::request_over(call, request);
+}
+
+// For the events that are not on any short path.
+template <typename Event, typename... Arguments>
+void tell_followers(Event event, const Arguments&... arguments) {
+    if (runtime.observers) [[unlikely]]
+        runtime.observers->tell_followers(event, arguments...);
 }
 
 inline void note_collective_completed() {

@@ -25,6 +25,10 @@ namespace hawser::api {
 // Of the world model, as are the thread level and the main thread. Sessions change none of them.
 enum class Phase : std::uint8_t { before_init, running, finalized };
 
+namespace checking {
+class Holds;
+}
+
 using observe::Poll;
 
 struct Runtime {
@@ -41,6 +45,7 @@ struct Runtime {
     std::optional<pthread_t> first_caller;
     bool several_callers = false;
     bool had_error = false;
+    checking::Holds* holds = nullptr;  // Null without the `check` setting.
     CallCounter unwatched_call_counter;
     Recycler operation_memory;
     HandleTable handles;

@@ -34,7 +34,7 @@ public:
 private:
     Width width_;
     // Whether the handles of `types` stay valid for as long as this does, even if the program frees them.
-    bool borrows_handles_ = tolerated(tolerance::freed_component_type);
+    bool borrows_handles_ = would_tolerate(tolerance::freed_component_type);
 };
 
 // Whether a constructor's displacements are in extents of its old type, as opposed to bytes.

@@ -3,9 +3,12 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
+#include <ctime>
 #include <memory>
 #include <optional>
 
+#include "api/check/holds.hpp"
 #include "api/core/runtime.hpp"
 #include "api/diagnosis/crash.hpp"
 #include "api/diagnosis/diagnosis.hpp"
@@ -17,6 +20,8 @@
 #include "base/thread.hpp"
 #include "engine/engine.hpp"
 #include "route/links.hpp"
+#include "symbols/python.hpp"
+#include "symbols/symbols.hpp"
 
 namespace hawser::api {
 namespace {
@@ -26,12 +31,22 @@ std::vector<job::CodeAddress> programs_part_of(const std::vector<std::uintptr_t>
     std::vector<job::CodeAddress> frames;
     for (const std::uintptr_t address : stack_trace) {
         const LoadedAddress loaded(address);
-        const std::string_view path = loaded.file();
-        const std::string_view name = path.substr(path.rfind('/') + 1);
-        if (!frames.empty() || !(name.starts_with("libhawser") || name.starts_with("libmpi")))
-            frames.push_back({std::string(path), loaded.offset()});
+        if (!frames.empty() || !symbols::is_part_of_mpi(loaded.file()))
+            frames.push_back({loaded.file(), loaded.offset()});
     }
     return frames;
+}
+
+bool only_tests(std::string_view procedure) {
+    return std::ranges::any_of(std::array{"MPI_Test", "MPI_Iprobe", "MPI_Improbe", "MPI_Request_get_status",
+                                          "MPI_Win_test", "MPI_Parrived"},
+                               [&](const char* prefix) { return procedure.starts_with(prefix); });
+}
+
+std::int64_t cpu_nanoseconds() {
+    timespec time{};
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return (std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec)).count();
 }
 
 class DiagnosisAgent final : public observe::Observer, public Engine::Attachment, private Task {
@@ -43,13 +58,14 @@ public:
 private:
     // The launcher compares the ranks' collective calls. After an error they may differ for good reason.
     void on_stopping() override {
-        if (runtime.had_error || engine_.messenger().troubled()) return;
+        if (runtime.had_error || engine_.messenger().troubled() || runtime.holds) return;
         engine_.job().tell_agent(
             job::CollectiveLogs{engine_.job().placement().job_id, Snapshot(engine_).communicators()});
     }
 
     void hear(const job::Question& question) {
         question_ = question;
+        if (question.releases && runtime.holds) runtime.holds->release();
         if (question.in_detail) waits().ask_for_stack_traces();
         engine_.progress().defer(*this);
     }
@@ -62,9 +78,26 @@ private:
             engine_.progress().defer(*this);
             return false;
         }
+        job::Wait poll = current_poll();
         engine_.progress().catch_up();  // Whatever was sent here before the question now shows.
-        engine_.job().tell_agent(rank_state());
-        return false;
+        job::RankStatus state = rank_state();
+        state.poll = std::move(poll);
+        engine_.job().tell_agent(state);
+        return question_.releases;  // Then a wait may be over.
+    }
+
+    // The helper thread knows only which call was the latest.
+    job::Wait current_poll() {
+        job::Wait poll;
+        const char* procedure = page_.call_counter.procedure;
+        if (!procedure || !only_tests(procedure) || !waits().empty()) return poll;
+        poll.procedure = procedure;
+        if (!question_.in_detail || on_own_thread()) return poll;
+        std::vector<std::uintptr_t> addresses(p2p::longest_stack_trace);
+        addresses.resize(take_stack_trace(addresses).size());
+        poll.stack_trace = programs_part_of(addresses);
+        poll.place = symbols::python_place(runtime.lock);
+        return poll;
     }
 
     job::RankStatus rank_state() {
@@ -72,6 +105,11 @@ private:
         state.serial = question_.serial;
         state.job = engine_.job().placement().job_id;
         state.ends_on_deadlock = engine_.services().settings.end_on_deadlock;
+        state.checked = runtime.holds != nullptr;
+        state.held = runtime.holds && question_.in_detail && runtime.holds->watch(question_.serial);
+        state.effort = {
+            engine_.progress().events() + engine_.services().counters[Counter::window_accesses_direct],
+            cpu_nanoseconds()};
         state.moves = engine_.moves() + page_.call_counter.entered + page_.call_counter.left;
         for (std::size_t peer = engine_.peers().job_size(); peer < engine_.peers().size(); ++peer)
             if (const std::uint64_t job = engine_.peers().name(static_cast<PeerId>(peer)).job;
@@ -89,6 +127,7 @@ private:
             each.need_count = awaited.detail_count();
             if (!snapshot) return;
             each.stack_trace = programs_part_of(wait.stack_trace);
+            each.place = wait.script_place;
             for (const p2p::Awaited::Detail& need : awaited.details()) {
                 each.needs.push_back(snapshot->describe(need));
                 snapshot->add_near_misses(need, state.near_misses);
@@ -133,6 +172,7 @@ void start_diagnosis(Engine& engine, observe::Observers& observers) {
     if (!page) return;
     runtime.call_counter = &page->call_counter;
     waits.name_by(page->call_counter);
+    waits.find_script_place_by(FunctionRef<job::Place()>::to<symbols::python_place>(runtime.lock));
     auto agent = std::make_unique<DiagnosisAgent>(engine, *page);
     DiagnosisAgent& observer = *agent;
     engine.attach(std::move(agent));  // First, since it destroys the agent if it runs out of memory.

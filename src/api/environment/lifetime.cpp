@@ -9,9 +9,11 @@
 #include <memory>
 #include <vector>
 
+#include "api/check/checker.hpp"
 #include "api/core/modules.hpp"
 #include "api/core/operation.hpp"
 #include "api/diagnosis/diagnosis.hpp"
+#include "api/diagnosis/unreceived.hpp"
 #include "api/procedures.hpp"
 #include "api/spawn/connections.hpp"
 #include "api/tools/tools.hpp"
@@ -127,6 +129,7 @@ void start_engine() {
     define_communicators();
     define_sends();
     start_profile(*engine, observers);
+    if (engine->services().settings.check) checking::start(*engine, observers);
     if (observers.any_follows_calls()) send_call_events_to(&observers);
 }
 
@@ -183,6 +186,8 @@ void stop_engine(Engine& engine) {
     close_files();
     close_ports();
     engine.router().close();
+    if (!runtime.holds && !runtime.had_error && !engine.messenger().troubled())
+        name_unreceived_messages(engine);
     observers.tell_all(&Observer::on_stopped, engine.services().counters,
                        runtime.handles.find(MPI_COMM_WORLD));
     send_call_events_to(nullptr);

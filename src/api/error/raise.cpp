@@ -2,9 +2,11 @@
 
 #include <utility>
 
+#include "api/core/events.hpp"
 #include "api/environment/lifetime.hpp"
 #include "api/error/codes.hpp"
 #include "api/language/bindings.hpp"
+#include "symbols/call_sites.hpp"
 
 namespace hawser::api {
 namespace {
@@ -23,11 +25,22 @@ int exit_status_of(int code) {
     return its_class > 0 && its_class < 126 ? its_class : MPI_ERR_OTHER;
 }
 
+job::Place caller_if_affordable() {
+    try {
+        return symbols::CallSites().here(&runtime.lock);
+    } catch (const std::bad_alloc&) {
+        return {};
+    }
+}
+
 [[noreturn]] void fail_fatally(std::string_view name, const char* procedure, int code,
                                std::string_view detail) {
     const std::string place = name.empty() ? "" : fmt::format(" on {}", name);
+    const job::Place caller = caller_if_affordable();
+    tell_followers(&observe::Observer::on_fatal_error, procedure, detail, caller);
     end_job(exit_status_of(code),
-            fmt::format("failed in {}{}: {} ({})", procedure, place, detail, code_name(code)));
+            fmt::format("failed in {}{}: {} ({}){}", procedure, place, detail, code_name(code),
+                        caller.line == 0 ? "" : "\n  Called in " + caller.text));
 }
 
 // MPI-4 moved these errors from the world to MPI_COMM_SELF. Older programs set only the world's handler.

@@ -1,6 +1,7 @@
 #include "api/language/bindings.hpp"
 
 #include "api/attribute/attributes.hpp"
+#include "api/core/events.hpp"
 #include "api/core/operation.hpp"
 #include "api/datatype/op_object.hpp"
 
@@ -80,7 +81,8 @@ RequestHandle stage(RequestHandle request, std::unique_ptr<Staging> staging) noe
     enter("MPI_Start", [&](Call&) {
         const auto staged = make_ref<StagedOperation>(&Call::object(request, "request"), std::move(staging));
         runtime.handles.remove(request);
-        request = runtime.handles.add<Kind::request>(staged);
+        const RequestHandle former = std::exchange(request, runtime.handles.add<Kind::request>(staged));
+        tell_followers(&observe::Observer::on_request_renamed, former.bits, request.bits);
     });
     return request;
 }

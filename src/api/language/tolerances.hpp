@@ -17,7 +17,10 @@ struct Tolerance {
     const char* call;
 };
 
-// Whether this process runs the call. A check asks just before it would raise its error.
+// Whether this process would run such a call.
+bool would_tolerate(const Tolerance& tolerance);
+// Whether this process runs the call. A check asks just before it would raise its error. Observers hear of
+// it.
 [[gnu::cold]] bool tolerated(const Tolerance& tolerance);
 
 namespace tolerance {

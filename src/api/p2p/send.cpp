@@ -1,5 +1,6 @@
 // Sends of every mode: blocking, nonblocking and persistent. A ready send is a standard one.
 #include "api/core/background.hpp"
+#include "api/core/events.hpp"
 #include "api/core/modules.hpp"
 #include "api/core/operation.hpp"
 #include "api/p2p/buffered.hpp"
@@ -58,6 +59,7 @@ Ref<Operation> completed_send;
     start_send(comm, request, address, buffer, protocol_of(mode));
     messenger.wait(request);
     report_outcome(request.outcome, nullptr);
+    tell_followers(&observe::Observer::on_sent);
 }
 
 [[gnu::noinline]] void launch_send(Mode mode, Comm& comm, Address address, datatype::Buffer buffer,

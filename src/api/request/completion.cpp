@@ -71,10 +71,11 @@ template <Manner manner>
         operation.report(status);
     } catch (...) {
         if (operation.comm) call.blame(*operation.comm);
+        note_request_failed(call, handle);
         if (manner != Manner::peek) retire(handle, operation);
         throw;
     }
-    note_completed(call, operation.comm.get(), operation.outcome());
+    note_completed(call, operation.comm.get(), operation.outcome(), handle);
     if (manner != Manner::peek) retire(handle, operation);
 }
 

@@ -81,6 +81,7 @@ struct CommandLine {
     std::vector<std::string> ignored;          // Other MPIs' tuning, which means nothing here.
     std::vector<std::string> remarks;          // Printed before the job starts.
     std::string host_file;
+    std::string findings_file;
     std::string report_file;
     std::string trace_file;
     std::string pid_file;

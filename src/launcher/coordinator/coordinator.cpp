@@ -78,6 +78,7 @@ public:
 
         for (OutputWriter& each : output_.writers()) each.lines().close_all();
         print(notices_.take_all());
+        conclude_check();
         if (totals_) print(job::describe_counters(*totals_));
         write_profile();
         finish_output();
@@ -118,6 +119,14 @@ private:
         if (const std::vector<std::string> silent = hosts_.unfinished_hosts(); !silent.empty())
             print(fmt::format("hawser: no word came from {}; ranks there end when their host misses mpirun\n",
                               job::describe_hosts(silent)));
+    }
+
+    void conclude_check() {
+        if (!job_diagnosis_) return;
+        Findings& findings = job_diagnosis_->findings();
+        print(findings.take_all());
+        profiler_.note_findings(findings.entries());
+        if (findings.count(job::Severity::error) != 0 && first_failure().status == 0) verdict_.fail({1, ""});
     }
 
     void write_profile() {
@@ -340,6 +349,14 @@ private:
         if (job_diagnosis_) job_diagnosis_->hear(job, rank, logs);
     }
 
+    void hear(Job&, int, const job::Finding& finding) {
+        if (job_diagnosis_) job_diagnosis_->hear(finding);
+    }
+
+    void hear(Job& job, int rank, const job::HoldsMet& news) {
+        if (job_diagnosis_) job_diagnosis_->hear(job.launch.first + rank, news);
+    }
+
     static void hear(Job& job, int rank, const Crashed& crash) { job.verdict.crashed(rank, crash); }
     static void hear(Job& job, int rank, const job::Abort& abort) { job.verdict.aborted(rank, abort); }
 
@@ -446,7 +463,8 @@ Result<Outcome> coordinate(ChannelToAgent& agent, Plan& plan, const CommandLine&
     block_signals({SIGPIPE, SIGXFSZ, SIGTTIN});
     auto signals = SignalQueue::open({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP});
     if (!signals) return signals.error();
-    auto profiler = report::Profiler::open(command_line.report_file, command_line.trace_file);
+    auto profiler =
+        report::Profiler::open(command_line.report_file, command_line.trace_file, command_line.findings_file);
     if (!profiler) return profiler.error();
     return Coordinator(agent, plan, command_line, std::move(*signals), *profiler).run();
 }

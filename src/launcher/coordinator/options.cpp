@@ -103,6 +103,11 @@ Result<> read_into_setting(Parser& parser, std::string_view name) {
     return {};
 }
 
+Result<> read_check(Parser& parser) {
+    parser.line.variables.emplace_back(setting_variable("check"), "1");
+    return parser.value.data() ? read_file_name<&CommandLine::findings_file>(parser) : Result<>();
+}
+
 Result<> read_ignored(Parser& parser) {
     parser.line.ignored.emplace_back(parser.option);
     return {};
@@ -277,6 +282,8 @@ constexpr std::array options{
            read_output_flag<&OutputPolicy::merges>},
     Option{"--stdin, -s", "RANKS", "Who gets standard input: all, none, or ranks as in 0,2-4 (default 0)",
            read_input_ranks},
+    Option{"--check, -check_mpi", "[=FILE]",
+           "Look for mistakes in the use of MPI, and also write them to FILE as SARIF", read_check},
     Option{"--report", "FILE", "Write a web page that shows where the job's time went",
            read_file_name<&CommandLine::report_file>},
     Option{"--trace", "FILE", "Write a timeline of every MPI call, for Perfetto",
@@ -400,7 +407,7 @@ constexpr std::array other_options{
            "mpirun serves its own job alone, and a port's name is all that another job needs: pass it in"
            " a file",
            nullptr},
-    Option{"-gdb, -gdb-args, -gtool, -gtoolfile, -tv, -xterm, -debug, -debugger, -aps, -mps, -check_mpi", "",
+    Option{"-gdb, -gdb-args, -gtool, -gtoolfile, -tv, -xterm, -debug, -debugger, -aps, -mps", "",
            "put the tool before the program, as in mpirun -n 2 xterm -e gdb ./a.out, or use hawser "
            "attach",
            nullptr},

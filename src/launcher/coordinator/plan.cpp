@@ -105,6 +105,7 @@ Application application_from(const Segment& segment, const CommandLine& command_
 const char* disagreement(const Settings& one, const Settings& other) {
     if (one.fault_tolerance != other.fault_tolerance) return "fault_tolerance";
     if (one.collectives != other.collectives) return "collectives";
+    if (one.check != other.check) return "check";
     if (one.reorder != other.reorder) return "reorder";
     if (one.reproducible != other.reproducible) return "reproducible";
     return one.eager_budget != other.eager_budget ? "eager_budget" : nullptr;
@@ -197,6 +198,7 @@ Result<Plan> plan_launch(const CommandLine& command_line) {
             return Error{Fault::invalid,
                          fmt::format("setting {} must be the same for every program of a job", name)};
         launch.fault_tolerant = settings->fault_tolerance;
+        launch.stuck_seconds = settings->stuck_seconds;
         launch.applications.push_back(std::move(application));
     }
     plan.root.reach = command_line.reach;

@@ -120,7 +120,7 @@ std::string explain_deadlock(const JobView& view) {
     lines += describe_calls(view, cycle, wording);
     std::vector<std::string> causes = collective_causes(view, wording);
     add_near_misses(view, wording, causes);
-    if (all_send(cycle))
+    if (all_send(cycle) && !view.ranks.front().status.checked)
         causes.emplace_back(
             "A large or synchronous send waits for its receive. Use MPI_Sendrecv, or post MPI_Irecv first.");
     for (const std::string& cause : causes) lines += fmt::format("  {}\n", cause);

@@ -19,6 +19,8 @@ public:
         : jobs_(jobs), status_collector_(status_collector), on_deadlock_(std::move(on_deadlock)) {}
 
     void hear(const Stalled& news);
+    // The deadlock that was told of is being broken, and the ranks may be in the next before anyone looks.
+    void rearm() { told_ = false; }
     void watch(Poller& poller);
 
 private:

@@ -9,6 +9,7 @@
 
 #include "base/kernel_files.hpp"
 #include "base/text.hpp"
+#include "launcher/diagnosis/literal.hpp"
 
 namespace hawser::launcher {
 namespace {
@@ -87,7 +88,7 @@ std::string Monitor::backtrace_in(std::string_view backtrace) {
         const job::CodeAddress frame{std::string(trimmed(line.substr(number.size()))),
                                      static_cast<std::uint64_t>(parse_integer(number).value_or(0))};
         if (frame != previous || frame.file.empty())
-            text += "\n    " + symbols_.describe(frame);
+            text += "\n    " + symbols_.describe(frame).text;
         else if (!recursing)
             text += " (again and again)";
         recursing = frame == previous;
@@ -189,8 +190,11 @@ RankView Monitor::view_of(int process, Rank& rank, Time now) {
             .count();
     view.calls_per_second = calling ? rank.calls_per_second : 0;
     if (rank.answer) view.status = std::move(*rank.answer);
-    for (job::Wait& wait : view.status.waits)
-        wait.place = symbols_.place_of(std::exchange(wait.stack_trace, {}));
+    const auto place = [&](job::Wait& wait) {
+        wait.place = symbols_.place_of(std::exchange(wait.stack_trace, {}), wait.place);
+    };
+    std::ranges::for_each(view.status.waits, place);
+    place(view.status.poll);
     if (!view.status.waits.empty())
         view.procedure = view.status.waits.front().procedure;
     else if (rank.live() && question_->in_detail)

@@ -8,8 +8,8 @@
 #include "base/mapping.hpp"
 #include "base/poller.hpp"
 #include "job/status_page.hpp"
-#include "launcher/diagnosis/symbols.hpp"
 #include "launcher/messages.hpp"
+#include "symbols/symbols.hpp"
 
 namespace hawser::launcher {
 
@@ -70,7 +70,7 @@ private:
     int stalled_ = 0;
     std::optional<job::Question> question_;
     Time asked_at_;
-    Symbols symbols_;
+    symbols::Symbols symbols_;
 };
 
 }  // namespace hawser::launcher

@@ -21,9 +21,8 @@ void StatusCollector::begin() {
     served_ = std::exchange(requests_, {});
     ranks_.clear();
     due_ = SteadyClock::now() + wait_for_survey;
-    const bool in_detail =
-        std::any_of(served_.begin(), served_.end(), [](auto& each) { return each.in_detail; });
-    hosts_.send(Survey{{++serial_, in_detail}});
+    hosts_.send(Survey{{++serial_, std::ranges::any_of(served_, &Request::in_detail),
+                        std::ranges::any_of(served_, &Request::releases)}});
 }
 
 void StatusCollector::hear(const Surveyed& news) {

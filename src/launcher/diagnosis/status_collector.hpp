@@ -15,6 +15,10 @@ public:
 
     // Every answer that `read` gets was made after this call.
     void ask(bool in_detail, Reader read) { requests_.push_back({in_detail, std::move(read)}); }
+    // Tells the ranks to end what their checkers hold.
+    void release_holds() {
+        requests_.push_back({false, [](const JobView&) {}, true});
+    }
     void hear(const Surveyed& news);
     void watch(Poller& poller);
 
@@ -22,6 +26,7 @@ private:
     struct Request {
         bool in_detail;
         Reader read;
+        bool releases = false;
     };
 
     void begin();

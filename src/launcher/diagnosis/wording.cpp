@@ -20,6 +20,10 @@ std::vector<job::PeerOperation> transfers_of(const job::Wait& wait) {
     return transfers;
 }
 
+std::string where(const job::Wait& wait) {
+    return wait.place.text.empty() ? "" : ", in " + printable(wait.place.text);
+}
+
 }  // namespace
 
 std::string CommunicatorNames::operator()(const job::Communicator& communicator) {
@@ -124,8 +128,7 @@ std::string Wording::describe_wait(const Alike& ranks, std::size_t thread, bool 
         const job::Communicator* on = communicator_of(*ranks.front(), *shared);
         clauses.push_back("waits for " + peers(absent) + (on ? " on " + communicator(*on) : ""));
     }
-    return printable(wait.procedure) + (clauses.empty() ? "" : " " + joined(clauses, "; ")) +
-           (wait.place.empty() ? "" : ", in " + printable(wait.place));
+    return printable(wait.procedure) + (clauses.empty() ? "" : " " + joined(clauses, "; ")) + where(wait);
 }
 
 std::string Wording::doing(const Alike& ranks, bool with_peers) {
@@ -143,7 +146,7 @@ std::string Wording::doing(const Alike& ranks, bool with_peers) {
             return parts.empty() ? "is in " + procedure : joined(parts, " | ");
         case Activity::calling: break;
     }
-    if (!with_peers) return "calls MPI";
+    if (!with_peers) return "calls MPI" + where(first.status.poll);
     std::set<std::string> latest;
     double calls = 0;
     for (const RankView* rank : ranks) {
@@ -151,8 +154,8 @@ std::string Wording::doing(const Alike& ranks, bool with_peers) {
         calls += static_cast<double>(rank->calls_per_second) / static_cast<double>(ranks.size());
     }
     parts.assign(latest.begin(), latest.end());
-    return fmt::format("makes {} a second{}{}", describe_quantity(calls, " calls"),
-                       parts.empty() ? "" : ", latest ", joined(parts, ", "));
+    return fmt::format("makes {} a second{}{}{}", describe_quantity(calls, " calls"),
+                       parts.empty() ? "" : ", latest ", joined(parts, ", "), where(first.status.poll));
 }
 
 std::vector<Alike> Wording::group(const std::vector<const RankView*>& ranks) {

@@ -206,6 +206,52 @@ void describe_notices(const Records& records, Value& document) {
     document["notices_left_out"] = records.notices_left_out;
 }
 
+void describe_findings(const Records& records, Value& document) {
+    document["findings"] = list(records.findings, [](const Findings::Entry& each) {
+        const job::Finding& finding = each.finding;
+        Value entry;
+        entry["id"] = finding.name();
+        entry["severity"] = finding.row().severity == job::Severity::error ? "error" : "warning";
+        entry["text"] = printable(finding.what);
+        entry["calls"] = list(finding.parties, job::describe_party);
+        entry["fix"] = std::string(finding.row().fix);
+        entry["ranks"] = list(each.ranks);
+        return entry;
+    });
+}
+
+void describe_call_sites(const Records& records, Value& document) {
+    constexpr std::size_t most_sites = 200;
+    struct Sum {
+        std::pair<std::string_view, std::string_view> call;  // The procedure and the place.
+        std::int64_t time = 0;
+        std::set<int> processes;
+    };
+    std::map<std::pair<std::string_view, std::string_view>, Sum> sums;
+    for (int process = 0; process < records.size(); ++process)
+        for (const auto& [job, summary] : records.processes[process].summaries)
+            for (const job::profile::Procedure& procedure : summary.procedures)
+                for (const job::profile::CallSite& site : procedure.sites) {
+                    Sum& sum = sums[{procedure.name, site.place}];
+                    sum.call = {procedure.name, site.place};
+                    sum.time += site.time;
+                    sum.processes.insert(process);
+                }
+    std::vector<const Sum*> costliest;
+    costliest.reserve(sums.size());
+    for (const auto& [key, sum] : sums) costliest.push_back(&sum);
+    std::ranges::stable_sort(costliest, std::greater(), &Sum::time);
+    costliest.resize(std::min(costliest.size(), most_sites));
+    document["call_sites"] = list(costliest, [](const Sum* sum) {
+        Value entry;
+        entry["name"] = printable(sum->call.first);
+        entry["place"] = printable(sum->call.second);
+        entry["seconds"] = seconds(sum->time);
+        entry["ranks"] = count(sum->processes.size());
+        return entry;
+    });
+}
+
 }  // namespace
 
 std::string document_of(const Records& records) {
@@ -214,6 +260,8 @@ std::string document_of(const Records& records) {
     describe_job(records, document);
     document["ranks"] = ranks_of(records, analysis);
     describe_calls(records, document);
+    describe_call_sites(records, document);
+    describe_findings(records, document);
     describe_traffic(analysis, document);
     describe_waits(analysis, document);
     describe_counters(records, document);

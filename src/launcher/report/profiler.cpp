@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "launcher/report/page.hpp"
+#include "launcher/report/sarif.hpp"
 
 namespace hawser::launcher::report {
 namespace {
@@ -16,24 +17,35 @@ constexpr Duration longest_query_interval = std::chrono::milliseconds(500);
 
 }  // namespace
 
-Result<Profiler> Profiler::open(const std::string& report_path, const std::string& trace_path) {
+Result<Profiler> Profiler::open(const std::string& report_path, const std::string& trace_path,
+                                const std::string& sarif_path) {
     Profiler profiler;
     if (!report_path.empty()) {
         auto page = OutputFile::open("--report", report_path);
         if (!page) return page.error();
         profiler.page_ = std::move(*page);
     }
+    if (!sarif_path.empty()) {
+        auto file = OutputFile::open("--check", sarif_path);
+        if (!file) return file.error();
+        if (profiler.page_ && profiler.page_->same_as(*file))
+            return Error{Fault::invalid, "--report and --check need a file each"};
+        profiler.sarif_ = std::move(*file);
+    }
     if (!trace_path.empty()) {
         auto file = OutputFile::open("--trace", trace_path);
         if (!file) return file.error();
         if (profiler.page_ && profiler.page_->same_as(*file))
             return Error{Fault::invalid, "--report and --trace need a file each"};
+        if (profiler.sarif_ && profiler.sarif_->same_as(*file))
+            return Error{Fault::invalid, "--check and --trace need a file each"};
         auto spool = file->scratch();
         if (!spool) return spool.error();
         file->clear();
         profiler.trace_.emplace(std::move(*file), std::move(*spool));
     }
     if (profiler.page_) profiler.page_->clear();
+    if (profiler.sarif_) profiler.sarif_->clear();
     return profiler;
 }
 
@@ -91,6 +103,10 @@ Profiler::Written Profiler::write(const Failure& failure) {
         written.failed |= !result;
     };
     if (page_) check(write_page(records_, *page_));
+    if (sarif_) {
+        sarif_->write(sarif_of(records_.findings));
+        check(sarif_->finish());
+    }
     if (trace_) {
         clocks_.settle();
         const auto missing = trace_->write(records_, clocks_);

@@ -17,12 +17,14 @@ namespace hawser::launcher::report {
 class Profiler {
 public:
     // An empty path is no file.
-    static Result<Profiler> open(const std::string& report_path, const std::string& trace_path);
+    static Result<Profiler> open(const std::string& report_path, const std::string& trace_path,
+                                 const std::string& sarif_path = "");
 
     void note_job(const Launch& launch);
     void hear(const Launch& launch, const RankEvent& event);
     void hear(const NodeNotice& news);
     // Asks the other hosts for the time, when that is due.
+    void note_findings(const std::vector<Findings::Entry>& findings) { records_.findings = findings; }
     void watch(Poller& poller, Branches& hosts);
 
     struct Written {
@@ -36,6 +38,7 @@ private:
     void hear(int process, const job::Profile& profile);
 
     std::optional<OutputFile> page_;
+    std::optional<OutputFile> sarif_;
     std::optional<Trace> trace_;
     Records records_;
     HostClocks clocks_;

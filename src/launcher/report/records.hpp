@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "job/profile.hpp"
+#include "launcher/diagnosis/findings.hpp"
 #include "launcher/messages.hpp"
 
 namespace hawser::launcher::report {
@@ -61,6 +62,7 @@ struct Records {
     std::vector<Process> processes;
     std::vector<NoticeRecord> notices;
     std::uint64_t notices_left_out = 0;
+    std::vector<Findings::Entry> findings;
 };
 
 }  // namespace hawser::launcher::report

@@ -70,6 +70,7 @@ public:
             profiler_ = std::move(*profiler);
             offer.reported = !settings->report.empty();
             offer.traced = !settings->trace.empty();
+            plan_.launch.stuck_seconds = settings->stuck_seconds;
             jobs_.emplace(plan_, no_options_, hosts_, nullptr, nullptr);
             diagnosis_.emplace(*jobs_, hosts_, print_error);
         }
@@ -99,7 +100,9 @@ public:
                 leave_at_ = SteadyClock::now() + (profiles ? stay_for_profiles : usual_stay);
             turn();
         }
-        if (is_root()) {
+        if (diagnosis_) {
+            print_error(diagnosis_->findings().take_all());
+            profiler_.note_findings(diagnosis_->findings().entries());
             profiler_.note_job(plan_.launch);
             print_error(profiler_.write(failure_).lines);
         }
@@ -125,10 +128,11 @@ private:
         end_if_asked();
     }
 
-    // Only `end_on_deadlock` fails the verdict. Every other end is the other launcher's to decide.
+    // Only a deadlock fails the verdict. Every other end is the other launcher's to decide.
     void end_if_asked() {
         if (!jobs_ || !jobs_->first().verdict.must_end() || std::exchange(ending_, true)) return;
         failure_ = jobs_->first().verdict.first_failure().value_or(failure_);
+        if (diagnosis_) print_error(diagnosis_->findings().take_unprinted());
         print_error(fmt::format("hawser: {}\n", failure_.text));
         job::foreign::await_output_taken();
         hosts_.send(End{SIGTERM, 0});
@@ -153,6 +157,8 @@ private:
         profiler_.hear(plan_.launch, *event);
         if (const auto* logs = std::get_if<job::CollectiveLogs>(&event->what))
             diagnosis_->hear(jobs_->first(), event->rank, *logs);
+        if (const auto* finding = std::get_if<job::Finding>(&event->what)) diagnosis_->hear(*finding);
+        if (const auto* met = std::get_if<job::HoldsMet>(&event->what)) diagnosis_->hear(event->rank, *met);
         if (const auto* how = std::get_if<Exited>(&event->what))
             jobs_->note_exit(jobs_->first(), event->rank, *how);
         if (std::holds_alternative<Disconnected>(event->what) && failure_.status == 0)

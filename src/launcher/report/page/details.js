@@ -15,7 +15,6 @@ function kindChoices(kinds, matrixOf) {
 }
 
 function calls() {
-  const firstRows = 10;
   const allCalls = sum(data.calls.map((call) => call.seconds));
   const rows = data.calls.map((call) => {
     const rough = call.timed_calls < call.calls ? "\u2248\u2009" : "";
@@ -28,17 +27,33 @@ function calls() {
   });
   const headings = ["Call", "", "Share", "Time", "Calls", "Mean", "Longest", "Data",
     ...(rankCount > 1 ? ["Least in a rank", "Most", "In rank"] : [])];
-  const box = html("div", {}, table(headings, rows.slice(0, firstRows)));
-  if (rows.length > firstRows) {
-    box.append(html("button", { class: "more" }, `Show all ${rows.length} calls`));
-    box.lastChild.onclick = () => box.replaceChildren(table(headings, rows));
-  }
   const sampled = data.calls.filter((call) => call.timed_calls < call.calls);
   const [timed, made] = ["timed_calls", "calls"].map((field) => sum(sampled.map((call) => call[field])));
   return section("calls", "Time by call",
     note("Summed over all ranks.", sampled.length > 0 &&
       " Times marked \u2248 are estimated by sampling: polling " +
-      `calls in tight loops are all counted, but only ${whole(timed)} of ${whole(made)} were timed.`), box);
+      `calls in tight loops are all counted, but only ${whole(timed)} of ${whole(made)} were timed.`),
+    longTable(headings, rows, "calls"));
+}
+
+function callSites() {
+  const sites = data.call_sites ?? [];
+  if (sites.length === 0) return null;
+  const allCalls = sum(data.calls.map((call) => call.seconds));
+  const rows = sites.map((site) => [code(site.name), code(site.place),
+    bar([[site.seconds, callColour(data.calls.find((call) => call.name === site.name) ?? site)]], sites[0].seconds),
+    percent(site.seconds, allCalls), duration(site.seconds), whole(site.ranks)]);
+  return section("sites", "Time by call site",
+    note("Summed over all ranks. The time of short calls is shared out among their sites by sampling."),
+    longTable(["Call", "Made in", "", "Share", "Time", "Ranks"], rows, "sites"));
+}
+
+function findings() {
+  const found = data.findings ?? [];
+  return found.length > 0 && section("findings", "Findings of --check", found.map((each) =>
+    html("div", { class: "callout" },
+      html("p", {}, `${capital(each.severity)}: ${each.text} `, code(each.id)),
+      html("ul", {}, each.calls.map((call) => html("li", {}, call))), note(`Fix: ${each.fix}`))));
 }
 
 function mostWaitedFor() {

@@ -21,6 +21,17 @@ function table(headings, rows) {
     html("table", {}, html("thead", {}, row("th")(headings)), html("tbody", {}, rows.map(row("td")))));
 }
 
+// Its first rows, and a button for the rest.
+function longTable(headings, rows, plural) {
+  const firstRows = 10;
+  const box = html("div", {}, table(headings, rows.slice(0, firstRows)));
+  if (rows.length > firstRows) {
+    box.append(html("button", { class: "more" }, `Show all ${rows.length} ${plural}`));
+    box.lastChild.onclick = () => box.replaceChildren(table(headings, rows));
+  }
+  return box;
+}
+
 // `parts` are [amount, colour], and `full` is the amount that fills the bar.
 function bar(parts, full) {
   return html("span", { class: "bar" }, parts.map(([amount, colour]) =>

@@ -1,7 +1,7 @@
 function draw() {
   const main = document.querySelector("main");
   main.replaceChildren();
-  fill(main, {}, [overview(), data.calls.length > 0 && [calls(), waits(), traffic()],
+  fill(main, {}, [overview(), findings(), data.calls.length > 0 && [calls(), callSites(), waits(), traffic()],
     html("section", { id: "paths" }, columns(transports(), shortages())), about()]);
 }
 
