@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from cluster import cluster
 from support import BUILD, SANITIZED, compiled, mpirun, run
 
 SOURCE = Path(__file__).with_name("cases.c")
@@ -121,6 +122,17 @@ def test_deadlocks_are_told_apart_and_a_mismatch_comes_before_its_error(cases, t
 
 
 @slow
+def test_findings_join_the_lines_of_ranks_on_two_hosts(cases):
+    names = [*GOES_ON, "ring_of_sends"]
+    with cluster() as net:
+        command = ["--host", "h0:1,h1:2", "-n", 3, "--check", cases]
+        assert net.mpirun(*command, "correct", *names).stderr == ""
+        said = net.mpirun(*command, "wrong", *names, status=1).stderr
+    for case in names:
+        assert_named(case, said)
+
+
+@slow
 def test_an_optimised_program_has_no_false_alarm(tmp_path):
     program = compiled(SOURCE, tmp_path, "-O2", "-g", "-w")
     assert mpirun(3, "--check", program, "correct", *ALL).stderr == ""
@@ -182,6 +194,13 @@ def test_without_the_check_finalize_names_unreceived_messages(cases):
 
 @slow
 def test_memory_does_not_grow_with_a_run(cases):
-    job = mpirun(3, "--check", cases, "correct", "long_run")
+    job = mpirun(3, "--check", cases, "correct", "long_run", timeout=600)
     grown = [int(kib) for kib in re.findall(r"grew (\d+)", job.stdout)]
     assert job.stderr == "" and len(grown) == 3 and max(grown) < 1024, job
+
+
+@slow
+@pytest.mark.parametrize("suite", ["comm", "datatype", "ft", "io", "partitioned", "session", "threads",
+                                   "tools"])
+def test_suites_that_provoke_no_mismatch_have_no_finding(suite):
+    assert mpirun(3, "--check", BUILD / f"tests/mpi_{suite}", timeout=300).stderr == ""

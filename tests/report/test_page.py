@@ -5,7 +5,7 @@ import pytest
 from browser import HEIGHT, WIDTH, opened
 from profiles import AWKWARD, AWKWARD_SHOWN, data_of
 
-from support import mpirun
+from support import ROOT, compiled, mpirun
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +42,15 @@ def test_a_slow_rank_stands_out_on_the_first_screen(browser, scenes, page, ranks
         backgrounds.add(browser.value("getComputedStyle(document.body).backgroundColor"))
     assert len(backgrounds) == 2
     assert f"rank {slow} (" in browser.text("#waits")
+
+
+def test_findings_and_call_sites_have_their_lines(browser, page, tmp_path):
+    cases = compiled(ROOT / "tests/check/cases.c", tmp_path, "-O0", "-g", "-w")
+    mpirun(3, "--check", "--report", page, cases, "wrong", "message_type", status=1)
+    browser.open(page)
+    check_sound(browser)
+    assert "MPI_Irecv receives 4 MPI_FLOAT, in message_type at cases.c:" in browser.text("#findings")
+    assert " at cases.c:" in browser.text("#sites")
 
 
 def test_the_heat_map_shows_the_kind_of_traffic_that_is_chosen(browser, scenes, page):
