@@ -17,10 +17,17 @@ def counters(done):
 
 @pytest.mark.parametrize("ranks", [2, 3])
 @pytest.mark.parametrize("name", ["container", "reads_denied_midway", "writes_denied_midway", "profiler",
-                                  "loose_ends", "threads", "guests"])
+                                  "threads", "guests"])
 def test_job_finishes_silently(situations, name, ranks):
     done = mpirun(ranks, situations, name)
     assert (done.stdout, done.stderr) == ("ok\n", "")
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_job_with_loose_ends_finishes_and_names_only_the_unreceived(situations, ranks):
+    done = mpirun(ranks, situations, "loose_ends")
+    assert done.stdout == "ok\n" and done.stderr.count("hawser:") == 1
+    assert "messages on MPI_COMM_WORLD were never received; the first has tag 1 " in done.stderr
 
 
 @pytest.mark.parametrize("name, ranks, counter", [

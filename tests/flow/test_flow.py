@@ -23,7 +23,9 @@ def play(request, scenes):
         done = mpirun(ranks, scenes, scene, manner, count, size, pause, timeout=300,
                       env={f"HAWSER_{name.upper()}": str(value) for name, value in settings.items()})
         figures = re.findall(r"^(\w+) (\d+)$", done.stdout + done.stderr, re.MULTILINE)
-        assert done.stderr.count("hawser:") == done.stderr.count(NOTICE), done.stderr
+        unreceived = (scene, manner) == ("never_received", "kept")
+        assert done.stderr.count("were never received") == unreceived, done.stderr
+        assert done.stderr.count("hawser:") == done.stderr.count(NOTICE) + unreceived, done.stderr
         return {name: int(value) for name, value in figures} | {"notices": done.stderr.count(NOTICE)}
     return run
 
