@@ -87,8 +87,10 @@ void Windows::on_created(const Arguments& arguments, const WindowObject& object,
     State& state = state_of(object);
     const rma::Window& window = *object.window;
     state.made = caller;
-    state.programs_memory = window.flavour() == rma::Flavour::created;
-    const void* base = state.programs_memory ? arguments.base : window.target(window.rank()).memory;
+    const rma::Target& own = window.target(window.rank());
+    const bool created = window.flavour() == rma::Flavour::created;
+    state.programs_memory = created && own.kind == datatype::MemoryKind::host;
+    const void* base = created ? arguments.base : own.memory;
     const auto low = reinterpret_cast<std::intptr_t>(base);
     if (base) state.memory = {low, low + object.size};
 }

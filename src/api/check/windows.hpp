@@ -55,7 +55,7 @@ private:
     struct State {
         Caller made{};
         Span memory{};
-        bool programs_memory = false;
+        bool programs_memory = false;      // On the host, where its allocator's records can be read.
         std::array<Exposure, 2> fences{};  // The latest, and the one before: notes may come late.
         std::optional<Caller> unfenced{};  // An access since the latest.
         std::uint64_t posts = 0;
