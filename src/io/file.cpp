@@ -35,6 +35,7 @@ File::File(comm::Communicator& communicator)
     for (const int member : aggregators_)
         place_on_host[member] = seen_on_host[hosts.empty() ? 0 : hosts[member]]++;
     hosts_ = static_cast<int>(seen_on_host.size());
+    storage_.spans_hosts = hosts_ > 1;
     std::ranges::stable_sort(aggregators_, {}, [&](int member) { return place_on_host[member]; });
 }
 

@@ -69,7 +69,10 @@ void Hints::fit(int hosts, int ranks) {
         while (aggregators % striping.factor != 0 && striping.factor % aggregators != 0) --aggregators;
         if (collective_buffer == Hints().collective_buffer) collective_buffer = striping.unit;
     }
-    if (hosts > 1 && striping.unit > 0 && striping.unit <= largest_number)
+    // A program that asks for less than one unit gets that.
+    const bool may_round =
+        collective_buffer >= striping.unit || collective_buffer == Hints().collective_buffer;
+    if (hosts > 1 && may_round && striping.unit > 0 && striping.unit <= largest_number)
         collective_buffer = std::max<std::int64_t>(collective_buffer / striping.unit, 1) * striping.unit;
 }
 

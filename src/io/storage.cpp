@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <tuple>
 #include <utility>
 
 #include "io/mapped_write.hpp"
@@ -24,6 +25,7 @@ namespace {
 constexpr std::array<std::uint32_t, 6> mappable_file_systems{EXT4_SUPER_MAGIC,  XFS_SUPER_MAGIC,
                                                              BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
                                                              TMPFS_MAGIC,       OVERLAYFS_SUPER_MAGIC};
+constexpr long fuse_file_system = 0x65735546;  // FUSE_SUPER_MAGIC, which older headers lack.
 // A mapping costs as much as about 16 writes, and each of its pages about half as much as one.
 constexpr std::int64_t fewest_mapped_blocks = 16;
 constexpr std::int64_t widest_mapped_spacing = 8192;
@@ -79,7 +81,9 @@ FileError Storage::open_once(const std::string& path, int flags, int permissions
     }
     regular_ = S_ISREG(facts.st_mode);
     struct statfs system {};
-    needs_locks_ = regular_ && fstatfs(descriptor_, &system) == 0 && system.f_type == NFS_SUPER_MAGIC;
+    const bool known = regular_ && fstatfs(descriptor_, &system) == 0;
+    on_fuse_ = known && system.f_type == fuse_file_system;
+    needs_locks_ = (on_fuse_ && spans_hosts) || (known && system.f_type == NFS_SUPER_MAGIC);
     mappable_ = std::ranges::count(mappable_file_systems, static_cast<std::uint32_t>(system.f_type)) != 0;
     seekable_ = regular_ || lseek(descriptor_, 0, SEEK_CUR) >= 0;
     return {};
@@ -87,8 +91,10 @@ FileError Storage::open_once(const std::string& path, int flags, int permissions
 
 // Linux frees the descriptor whatever close() says, so it is not tried again.
 FileError Storage::close() {
-    if (descriptor_ < 0 || ::close(std::exchange(descriptor_, -1)) == 0 || errno == EINTR) return {};
-    return error_of_errno(errno, "closing the file showed that earlier writes failed");
+    const bool closed = descriptor_ < 0 || ::close(std::exchange(descriptor_, -1)) == 0 || errno == EINTR;
+    const int number = closed ? flush_error_.exchange(0) : errno;
+    if (number == 0) return {};
+    return error_of_errno(number, "closing the file showed that earlier writes failed");
 }
 
 Moved Storage::read(std::int64_t offset, std::byte* to, std::int64_t bytes) const {
@@ -133,10 +139,9 @@ void Storage::fetch_size_limit() {
 
 Moved Storage::size() const {
     if (!seekable_) return {};
-    // This asks the server, which a seek need not.
-    if (struct statx facts{};
-        needs_locks_ && statx(descriptor_, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE, &facts) == 0)
-        return {static_cast<std::int64_t>(facts.stx_size), {}};
+    reconcile_with_other_hosts();
+    // A seek need not ask the server.
+    if (const auto bytes = needs_locks_ ? size_on_server() : std::nullopt) return {*bytes, {}};
     const off_t end = lseek(descriptor_, 0, SEEK_END);
     return end < 0 ? Moved{0, error_of_errno(errno, "cannot find the file's size")} : Moved{end, {}};
 }
@@ -155,7 +160,25 @@ FileError Storage::resize(std::int64_t size, bool preallocate) {
         number, fmt::format("cannot {} {} bytes", preallocate ? "allocate" : "set the file's size to", size));
 }
 
+// An NFS client does this by itself when it takes or gives up a lock. GlusterFS's holds back writes, and has
+// a cache of the file's size beside the kernel's, until it is told to flush.
+void Storage::reconcile() const {
+    if (fdatasync(descriptor_) != 0 && errno != EINVAL) flush_error_ = errno;
+    posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
+    std::ignore = size_on_server();
+}
+
+std::optional<std::int64_t> Storage::size_on_server() const {
+    struct statx facts {};
+    if (statx(descriptor_, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE, &facts) != 0)
+        return std::nullopt;
+    return static_cast<std::int64_t>(facts.stx_size);
+}
+
 FileError Storage::sync() {
+    if (on_fuse_) reconcile();
+    if (const int number = flush_error_.exchange(0); number != 0)
+        return error_of_errno(number, "flushing the file showed that earlier writes failed");
     if (!dirty_.exchange(false) || uninterrupted([&] { return fsync(descriptor_); }) == 0) return {};
     if (errno == EINVAL) return {};  // It is of a kind that has nothing to flush.
     return error_of_errno(errno, "flushing the file showed that earlier writes failed");
@@ -163,16 +186,22 @@ FileError Storage::sync() {
 
 Storage::RangeLock::RangeLock(Storage& storage, Range range, Direction direction, bool wanted,
                               IfLocked if_locked)
-    : storage_(storage), turn_(storage.locking_, std::defer_lock), range_(range) {
+    : storage_(storage),
+      turn_(storage.locking_, std::defer_lock),
+      range_(range),
+      writes_(direction == Direction::write) {
     if (!wanted && !storage.needs_locks_) return;
     const bool waiting = if_locked == IfLocked::wait;
     if (waiting) turn_.lock();
     if (waiting || turn_.try_lock()) {
-        if (set(waiting ? F_OFD_SETLKW : F_OFD_SETLK, direction == Direction::write ? F_WRLCK : F_RDLCK) == 0)
+        if (set(waiting ? F_OFD_SETLKW : F_OFD_SETLK, direction == Direction::write ? F_WRLCK : F_RDLCK) ==
+            0) {
+            storage.reconcile_with_other_hosts();
             return;
+        }
         if (waiting || (errno != EAGAIN && errno != EACCES)) {
-            error_ =
-                error_of_errno(errno, "cannot lock the file, as NFS, atomic mode and romio_ds_write need");
+            error_ = error_of_errno(
+                errno, "cannot lock the file, as NFS, FUSE, atomic mode and romio_ds_write need");
             return;
         }
     }
@@ -180,7 +209,9 @@ Storage::RangeLock::RangeLock(Storage& storage, Range range, Direction direction
 }
 
 Storage::RangeLock::~RangeLock() {
-    if (turn_ && !error_) set(F_OFD_SETLK, F_UNLCK);
+    if (!turn_ || error_) return;
+    if (writes_) storage_.reconcile_with_other_hosts();
+    set(F_OFD_SETLK, F_UNLCK);
 }
 
 // These locks belong to the descriptor, so closing another for the same file does not drop them.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "io/blocks.hpp"
@@ -50,7 +51,7 @@ public:
     FileError sync();
 
     // Keeps other processes and threads, if they lock too, out of a range of the file while it lives.
-    // It locks if that is `wanted`, and always on NFS.
+    // It locks if that is `wanted`, and always on NFS, and on FUSE between hosts.
     class RangeLock {
     public:
         RangeLock(Storage& storage, Range range, Direction direction, bool wanted, IfLocked if_locked);
@@ -65,19 +66,30 @@ public:
         const Storage& storage_;
         std::unique_lock<std::mutex> turn_;  // The kernel's lock does not tell our threads apart.
         Range range_;
+        bool writes_;
         FileError error_;
     };
 
+    bool spans_hosts = false;  // Whether ranks on other hosts have the file too. It is set before opening.
+
 private:
     FileError open_once(const std::string& path, int flags, int permissions);
+    // Sends what this host has written, and forgets what it has read.
+    void reconcile() const;
+    void reconcile_with_other_hosts() const {
+        if (on_fuse_ && spans_hosts) reconcile();
+    }
+    std::optional<std::int64_t> size_on_server() const;
 
     int descriptor_ = -1;
     bool regular_ = false;
     // Without a lock, an NFS client reads from a stale cache, and writes back whole pages of it.
     bool needs_locks_ = false;
+    bool on_fuse_ = false;
     bool mappable_ = false;
     bool seekable_ = true;
     std::atomic<bool> dirty_{false};
+    mutable std::atomic<int> flush_error_{0};  // The kernel reports it only once.
     std::atomic<std::int64_t> size_limit_{INT64_MAX};
     std::mutex locking_;
 };

@@ -80,7 +80,7 @@ void judge_trial(const std::string& transport, const Trial& trial, const std::ve
 // Between two hosts if there are two, with one rank on each.
 void measure_pair(Acceptance& result, const Words& options, bool between_hosts) {
     const auto measured = bench::measure(with(options, {"-n", "2", "-ppn", between_hosts ? "1" : "2"}),
-                                         {"100", "4194304", "latency", "bandwidth"});
+                                         {"100", "4194304", "host", "latency", "bandwidth"});
     if (!measured) return;
     result.latency_microseconds = measured->seconds.at("latency").begin()->second * 1e6;
     double best = 0;
@@ -108,7 +108,10 @@ Result<Acceptance> try_transport(const std::string& transport, const std::vector
         judge_trial(transport, *trial, hosts, findings);
         result.trials.push_back(std::move(*trial));
     }
-    if (result.trials.front().passed) measure_pair(result, options, between_hosts);
+    if (result.trials.front().passed) {
+        measure_pair(result, options, between_hosts);
+        if (!result.latency_microseconds) judge_trial(transport, {"speed", {}}, hosts, findings);
+    }
     if (between_hosts) result.ports_megabytes_a_second = rate_of_ports(*hosts[0], transport);
     return result;
 }

@@ -1,9 +1,12 @@
+#define _GNU_SOURCE
 #include "files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char folder[512], path[600];
@@ -45,7 +48,8 @@ MPI_File new_file(const char* hints) {
 void discard(MPI_File* file) {
     OK(MPI_File_close(file));
     CHECK(*file == MPI_FILE_NULL);
-    CHECK(access(path, F_OK) != 0);
+    /* Another client of a network file system may remember the name for a while. */
+    CHECK(world_rank != 0 || access(path, F_OK) != 0);
     remove_path();
 }
 
@@ -55,6 +59,10 @@ void check_contents(const void* expected, size_t bytes) {
         unsigned char* found = scratch(bytes + 1);
         FILE* stream = fopen(path, "rb");
         CHECK(stream != NULL);
+        /* This is not MPI, so a client of GlusterFS must be told to forget what it has cached. */
+        fdatasync(fileno(stream));
+        posix_fadvise(fileno(stream), 0, 0, POSIX_FADV_DONTNEED);
+        statx(fileno(stream), "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE, &(struct statx){0});
         CHECK_EQ(fread(found, 1, bytes + 1, stream), bytes);
         fclose(stream);
         size_t first_difference = 0;
