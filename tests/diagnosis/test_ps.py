@@ -109,6 +109,7 @@ def test_timeout_shows_the_job_before_it_ends_it(scenes):
     assert "--timeout" in said.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_rails_show_their_state_and_rate(scenes):
     def rails():
         jobs = json.loads(net.run(HAWSER, "ps", "--json").stdout)["jobs"]

@@ -30,7 +30,7 @@ def test_alltoall_and_large_send_under_a_limit_on_locked_memory(guest, scenes, k
 @pytest.mark.parametrize("largest", [65536, pytest.param(8 * MIB, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("options, carriers", [
     pytest.param([], {"shm", "verbs"}, id="beside_shm"),
-    pytest.param(["-mca", "btl", "openib"], {"verbs"}, id="openib_alone"),
+    pytest.param(["-mca", "btl", "openib"], {"verbs"}, id="openib_alone", marks=pytest.mark.slow),
 ])
 def test_stress_with_a_send_queue_4_deep_and_two_ranks_a_host(guest, options, carriers, largest):
     done = guest.mpirun(BUILD / "bench/stress", "--max", largest, "--factor", 32, "--repeats", 1,

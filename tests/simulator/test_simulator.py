@@ -71,9 +71,9 @@ def slow(*values, id):
 
 
 @pytest.mark.parametrize("source, right, wrong", [
-    pytest.param("route/link/sequencer.cpp",
-                 "frames = frames.subspan(std::min<std::uint64_t>(bytes_received_ - start, frames.size()));",
-                 "bytes_received_ = start;", id="replayed frames are delivered again"),
+    slow("route/link/sequencer.cpp",
+         "frames = frames.subspan(std::min<std::uint64_t>(bytes_received_ - start, frames.size()));",
+         "bytes_received_ = start;", id="replayed frames are delivered again"),
     slow("route/link/sequencer.cpp", "log_.rewind();", "", id="nothing is replayed"),
     slow("route/link/striper.cpp", "if (has_arrived(serial)) return true;", "",
          id="replayed bulk counts twice"),
