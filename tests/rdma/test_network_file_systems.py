@@ -5,12 +5,13 @@ from guest import HERE, job
 from support import BUILD, ROOT, compiled, program
 
 pytestmark = pytest.mark.slow
-SERVERS = {"nfs3": "/usr/sbin/rpc.nfsd", "nfs4": "/usr/sbin/rpc.nfsd", "gluster": "/usr/sbin/glusterd"}
+SERVERS = {"nfs4": "/usr/sbin/rpc.nfsd", "nfs3": "/usr/sbin/rpc.nfsd", "gluster": "/usr/sbin/glusterd"}
 
 
 def on_clients(guest, server, *command):
     program(SERVERS[server])
-    words = job("env", "TMPDIR=/run/shared", *command, ranks_per_host=2, interfaces=["lo", "lo"])
+    words = job("env", "TMPDIR=/run/shared", "TEST_SLOW_DISK=1", *command, ranks_per_host=2,
+                interfaces=["lo", "lo"])
     return guest.run(HERE / "file-server", server, *words, env={"HAWSER_TRANSPORTS": "shm,tcp"}, timeout=1200)
 
 

@@ -1,5 +1,6 @@
 /* Writes of many small blocks, which must leave the bytes between them to whoever else writes there. */
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -59,9 +60,10 @@ static void write_fields_at_once(int bytes, int records, int first_way) {
 }
 
 TEST_WITH_RANKS(gaps_keep_what_any_other_writer_puts_there, 2) {
+    const int scale = getenv("TEST_SLOW_DISK") ? 2 : 100; /* An emulated server takes 20 ms for a write. */
     for (int way = 0; way < 5; way++) {
-        write_fields_at_once(1, 5000, way);
-        write_fields_at_once(27, 1000, way);
+        write_fields_at_once(1, 50 * scale, way);
+        write_fields_at_once(27, 10 * scale, way);
     }
 }
 
