@@ -21,6 +21,17 @@ static MPI_File open_for_writing(MPI_Comm comm, const char* path, int start, int
     return file;
 }
 
+static int on_file_server(void) { return getenv("TEST_FILE_SERVER") != NULL; }
+
+/* Without a lock, an NFS client writes back whole pages. */
+static void write_without_mpi(int descriptor, const char* data, int bytes, int offset) {
+    struct flock range = {.l_type = F_WRLCK, .l_start = offset, .l_len = bytes};
+    if (on_file_server()) CHECK_EQ(fcntl(descriptor, F_SETLKW, &range), 0);
+    CHECK_EQ(pwrite(descriptor, data, bytes, offset), bytes);
+    range.l_type = F_UNLCK;
+    if (on_file_server()) CHECK_EQ(fcntl(descriptor, F_SETLK, &range), 0);
+}
+
 static char letter_at(int offset) { return (char)(1 + offset % 251); }
 
 /* Each record has a field for every rank. All write theirs at once to a file that is growing, each in one of
@@ -50,7 +61,7 @@ static void write_fields_at_once(int bytes, int records, int first_way) {
         const int offset = i * period + start;
         if (way == 3)
             OK(MPI_File_write_at(file, offset, mine + i * bytes, bytes, MPI_CHAR, MPI_STATUS_IGNORE));
-        if (way == 4) CHECK_EQ(pwrite(descriptor, mine + i * bytes, bytes, offset), bytes);
+        if (way == 4) write_without_mpi(descriptor, mine + i * bytes, bytes, offset);
     }
     close(descriptor);
     OK(MPI_File_close(&file));
@@ -60,7 +71,7 @@ static void write_fields_at_once(int bytes, int records, int first_way) {
 }
 
 TEST_WITH_RANKS(gaps_keep_what_any_other_writer_puts_there, 2) {
-    const int scale = getenv("TEST_SLOW_DISK") ? 2 : 100; /* An emulated server takes 20 ms for a write. */
+    const int scale = on_file_server() ? 2 : 100; /* An emulated one takes 20 ms for a write. */
     for (int way = 0; way < 5; way++) {
         write_fields_at_once(1, 50 * scale, way);
         write_fields_at_once(27, 10 * scale, way);
