@@ -18,7 +18,8 @@ def passed(ranks, topology, *words):
 
 
 @pytest.mark.parametrize("ranks, topology, options", [
-    (6, ODD_SERVER, []), (16, SERVER, []), pytest.param(35, ODD_SERVER, TAKING_TURNS, marks=pytest.mark.slow)])
+    (6, ODD_SERVER, []), (16, SERVER, []),
+    pytest.param(35, ODD_SERVER, TAKING_TURNS, marks=pytest.mark.slow)])
 def test_the_whole_suite(ranks, topology, options):
     assert passed(ranks, topology, *options, SUITE)["collectives_direct"] > 300 * ranks
 
