@@ -24,7 +24,7 @@ struct RankLayout {
 
     int ranks = 1;
     int hosts = 1;
-    std::vector<Run> runs{Run{}};
+    std::vector<Run> runs = std::vector<Run>(1);
 };
 
 }  // namespace hawser::job
