@@ -71,7 +71,9 @@ bool Progress::run_tasks() {
 }
 
 bool Progress::at_rest() const {
-    return tasks_running_ <= 1 && !any_runs_user_code(tasks_) &&
+    for (const Task* task = tasks_.first(); task; task = tasks_.after(*task))
+        if (task->working()) return false;
+    return tasks_running_ <= 1 &&
            std::none_of(sources_.begin(), sources_.end(), [](const Source* each) { return each->working(); });
 }
 

@@ -40,6 +40,8 @@ public:
     virtual bool run() = 0;
     // Such a task is left for the program's own threads.
     virtual bool runs_user_code() const { return false; }
+    // Whether it will get somewhere whatever other processes do.
+    virtual bool working() const { return runs_user_code(); }
 };
 
 class Progress {

@@ -21,14 +21,14 @@ void start_copies(StagedPiece& piece, const Buffer& on_device, memory::Direction
 
 }  // namespace
 
-Download::Download(const Buffer& source, std::size_t begin, std::size_t end)
-    : source_(source), next_(begin), end_(end) {
+Download::Download(const Buffer& source, std::size_t begin, std::size_t end, std::size_t unit)
+    : source_(source), next_(begin), end_(end), piece_bytes_(StagingBlock::capacity / unit * unit) {
     read_ahead(false);
 }
 
 void Download::read_ahead(bool may_overdraw) {
     while (next_ != end_ && pieces_.size() < pipeline_depth) {
-        const std::size_t bytes = std::min(StagingBlock::capacity, end_ - next_);
+        const std::size_t bytes = std::min(piece_bytes_, end_ - next_);
         StagingBlock block = StagingBlock::take();
         if (!block && may_overdraw && pieces_.empty()) block = StagingBlock::overdraw(bytes);
         if (!block) return;

@@ -23,7 +23,8 @@ struct StagedPiece {
 // Reads ahead from a device. It starts at once, as far as the budget allows.
 class Download {
 public:
-    Download(const Buffer& source, std::size_t begin, std::size_t end);
+    // Every piece but the last is a whole number of units.
+    Download(const Buffer& source, std::size_t begin, std::size_t end, std::size_t unit = 1);
 
     bool finished() const { return next_ == end_ && pieces_.empty(); }
     // The next piece if it has landed, and else null. `may_overdraw` says that no block of the caller's own
@@ -40,6 +41,7 @@ private:
     Buffer source_;
     std::size_t next_;
     std::size_t end_;
+    std::size_t piece_bytes_;
     std::list<StagedPiece> pieces_;
 };
 

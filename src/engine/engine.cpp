@@ -26,7 +26,8 @@ Engine::~Engine() {
 }
 
 rma::WindowTable& Engine::windows() {
-    if (!windows_) windows_ = std::make_unique<rma::WindowTable>(router_, job_, host_.get(), rdma_);
+    if (!windows_)
+        windows_ = std::make_unique<rma::WindowTable>(services_.progress, router_, job_, host_.get(), rdma_);
     return *windows_;
 }
 

@@ -69,6 +69,8 @@ void Exposure::on_put(PeerId, const wire::Put& put, Payload payload) {
     const Buffer target = section.in(base_, memory_);
     if (payload.empty() || !covers(section))
         origins_[put.envelope.sender].refused = true;
+    else if (target.on_device())
+        device_.write(target, 0, payload);
     else if (transport::place_in(target, 0) != payload.data())
         target.receive(0, payload.data(), payload.size());
 }
@@ -105,12 +107,16 @@ std::optional<Buffer> Exposure::resolve(PeerId peer, const Header& header, std::
 }
 
 void Exposure::fetch(PeerId peer, const wire::Reply& reply, const Update& update, const Buffer& target,
-                     const std::byte* operand, std::size_t bytes) {
+                     Payload operand, std::size_t bytes) {
     if (bytes > wire::largest_fetch) return router_.reject(peer);
+    if (target.on_device())
+        return device_.apply(
+            update, target, reply.position, operand, bytes,
+            [this, peer, reply](Payload before) { replies_.send_copy(peer, reply, before); });
     std::array<std::byte, 1024> small;
     const auto large = bytes > small.size() ? std::make_unique_for_overwrite<std::byte[]>(bytes) : nullptr;
     std::byte* const before = large ? large.get() : small.data();
-    update.apply(guard_, target, reply.position, operand, before, bytes);
+    update.apply(guard_, target, reply.position, operand.data(), before, bytes);
     replies_.send_copy(peer, reply, {before, bytes});
 }
 
@@ -121,10 +127,12 @@ void Exposure::on_change(PeerId peer, const wire::Change& change, Payload payloa
         update.whole_elements(update.action == Action::swap_if_equal ? payload.size() / 2 : payload.size());
     const auto target = resolve(peer, change, bytes);
     if (!target) return;
-    if (change.pending_operation == wire::no_pending_operation)
-        update.apply(guard_, *target, change.position, payload.data(), nullptr, bytes);
+    if (change.pending_operation != wire::no_pending_operation)
+        fetch(peer, {change.pending_operation, change.position}, update, *target, payload, bytes);
+    else if (target->on_device())
+        device_.apply(update, *target, change.position, payload, bytes);
     else
-        fetch(peer, {change.pending_operation, change.position}, update, *target, payload.data(), bytes);
+        update.apply(guard_, *target, change.position, payload.data(), nullptr, bytes);
 }
 
 void Exposure::on_read(PeerId peer, const wire::Read& read, Payload) {
@@ -132,9 +140,11 @@ void Exposure::on_read(PeerId peer, const wire::Read& read, Payload) {
     if (!target) return;
     if (read.atomic)
         fetch(peer, {read.pending_operation, read.position}, {Action::keep, {}, Update::plain_byte}, *target,
-              nullptr, read.bytes);
+              {}, read.bytes);
     else
-        replies_.send_from(peer, read.pending_operation, *target, readers_);
+        in_turn(
+            [this, peer, id = read.pending_operation, source = *target,
+             held = datatype::TypeRef(target->layout())] { replies_.send_from(peer, id, source, readers_); });
 }
 
 bool Exposure::take_refusal(int origin) {

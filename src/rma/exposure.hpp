@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "rma/device_accesses.hpp"
 #include "rma/replies.hpp"
 #include "rma/section.hpp"
 
@@ -14,7 +15,8 @@ namespace hawser::rma {
 
 class Exposure {
 public:
-    Exposure(route::Router& router, Replies& replies) : router_(router), replies_(replies) {}
+    Exposure(Progress& progress, route::Router& router, Replies& replies)
+        : router_(router), replies_(replies), device_(progress) {}
 
     // Until this, nothing is within range. `guard` is null if no other process maps the memory.
     void expose(std::byte* base, std::int64_t bytes, Guard* guard);
@@ -26,8 +28,13 @@ public:
 
     // Whether the section's bytes from `first` on, of which there are some, are all within range.
     bool covers(const Section& section, std::size_t first = 0) const;
-    // Whether a reply has yet to read from the memory.
-    bool being_read() const { return readers_ != 0; }
+    // Whether a reply has yet to read from the memory, or an access of a device's has yet to be done.
+    bool in_use() const { return readers_ != 0 || !device_.idle(); }
+    // Runs `work` once the frames so far have taken effect. In the host's memory they already have.
+    template <typename Work>
+    void in_turn(Work work) {
+        device_.after_all(work);
+    }
 
     // A dynamic window counts as a device's once any such memory has been attached. Copies then ask the
     // driver about each address.
@@ -54,7 +61,7 @@ private:
     template <typename Header>
     std::optional<datatype::Buffer> resolve(PeerId peer, const Header& header, std::size_t bytes);
     void fetch(PeerId peer, const wire::Reply& reply, const Update& update, const datatype::Buffer& target,
-               const std::byte* operand, std::size_t bytes);
+               Payload operand, std::size_t bytes);
 
     std::byte* base_ = nullptr;
     std::int64_t bytes_ = 0;
@@ -66,6 +73,7 @@ private:
     std::multiset<const void*> attached_empty_;
     std::unordered_map<int, OriginState> origins_;  // By rank, for those that need one.
     std::size_t readers_ = 0;
+    DeviceAccesses device_;
 };
 
 }  // namespace hawser::rma

@@ -102,6 +102,9 @@ struct Members {
     Services& services = messenger().services();
     route::Router& router = table.router();
     std::vector<Target> targets = std::vector<Target>(size());
+    // Whether a put that a mover has delivered still needs its target's word: a dynamic window may have
+    // refused it, and a device may have yet to take it.
+    bool confirms_moves = flavour == Flavour::dynamic;
     Epochs epochs{};
     PeerId lost = PeerId::none;      // A member that has failed, if any has.
     std::vector<int> local_ranks{};  // The other members whose Control is within reach.

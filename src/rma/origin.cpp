@@ -3,6 +3,8 @@
 
 #include "rma/origin.hpp"
 
+#include "datatype/staging.hpp"
+
 namespace hawser::rma {
 namespace {
 
@@ -106,13 +108,12 @@ transport::Move Origin::move_for(const Target& target, const Section& section, c
     return move;
 }
 
-// For a move that a mover has just taken. Complete means written, so only a dynamic window, which may refuse
-// it, need be asked afterwards.
+// For a move that a mover has just taken.
 Fault Origin::note_move(Target& target, Moving moving, const Buffer& buffer, p2p::Request* request) {
     counters_.add(moving == Moving::done ? Counter::window_accesses_direct : Counter::window_accesses_sent);
     if (moving == Moving::done) return Fault::none;
     list_as_busy(target);
-    if (members_.flavour == Flavour::dynamic) ++target.written;
+    if (members_.confirms_moves) ++target.written;
     pending_.begin(target.peer, {buffer, &target.backlog, request});
     await_room(target);
     return Fault::none;  // A failure is now the pending operation's to report.
@@ -146,7 +147,7 @@ bool Origin::access_by_rdma(Target& target, const Section& section, const Buffer
 }
 
 Fault Origin::send_put(Target& target, const Section& section, const Buffer& source, p2p::Request* request) {
-    if (section.layout)
+    if (section.layout || source.on_device())
         return send_update(target, section, {Action::replace, {}, Update::plain_byte}, source, {}, nullptr);
     if (access_by_rdma(target, section, source, false, request)) return Fault::none;
     Channel& channel = members_.router.channel(target.peer);
@@ -186,8 +187,9 @@ Fault Origin::send_read(Target& target, const Section& section, const wire::Read
 
 Fault Origin::send_get(Target& target, const Section& section, const Buffer& result, p2p::Request* request) {
     if (access_by_rdma(target, section, result, true, request)) return Fault::none;
-    Mover* const mover =
-        section.layout ? nullptr : mover_for(target, members_.router.channel(target.peer), result);
+    Mover* const mover = section.layout || result.on_device()
+                             ? nullptr
+                             : mover_for(target, members_.router.channel(target.peer), result);
     if (mover && !prefers_frames(*mover))
         if (const Moving moving = mover->get(move_for(target, section, result)); moving != Moving::refused)
             return note_move(target, moving, result, request);
@@ -207,14 +209,35 @@ Fault Origin::send_changes(Target& target, const Section& section, const Update&
                            wire::PendingOperationId id) {
     wire::Change change{members_.envelope(target), section.offset, begin, id, update,
                         section.layout != nullptr};
-    return dispatch(target, section.layout, [&](Channel& channel) {
-        const auto fill = [&](std::byte* to, std::size_t bytes) { operand.read(change.position, to, bytes); };
-        for (Posting so_far = Posting::busy; change.position != end; so_far = Posting::partly) {
-            const auto sent = channel.send(change, end - change.position, fill);
+    // Sends from a stretch of the operand, which begins at `offset` in it, up to `limit`.
+    const auto send_from = [&](Channel& channel, const Buffer& stretch, std::size_t offset,
+                               std::size_t limit) {
+        const auto fill = [&](std::byte* to, std::size_t bytes) {
+            stretch.read(change.position - offset, to, bytes);
+        };
+        for (Posting so_far = Posting::busy; change.position != limit; so_far = Posting::partly) {
+            const auto sent = channel.send(change, limit - change.position, fill);
             if (!sent) return so_far;
-            change.position += *sent == end - change.position ? *sent : update.whole_elements(*sent);
+            change.position += *sent == limit - change.position ? *sent : update.whole_elements(*sent);
         }
         return Posting::done;
+    };
+    if (!operand.on_device())
+        return dispatch(target, section.layout,
+                        [&](Channel& channel) { return send_from(channel, operand, 0, end); });
+
+    datatype::Download download(operand, begin, end, update.element.bytes());
+    return dispatch(target, section.layout, [&](Channel& channel) {
+        const datatype::StagedPiece* const piece = download.front();
+        if (!piece) {
+            progress_.poll_soon();
+            return Posting::busy;
+        }
+        const Posting posting =
+            send_from(channel, piece->buffer(), piece->offset, piece->offset + piece->bytes);
+        if (posting != Posting::done) return posting;
+        download.take();
+        return download.finished() ? Posting::done : Posting::partly;
     });
 }
 
@@ -285,8 +308,8 @@ template <typename Ranks>
 Fault Origin::flush_each(const Ranks& ranks, Reach reach) {
     Fault fault = Fault::none;
     const std::size_t count = ranks.size();
-    // A refusal of a moved put shows only in the answer to a question that follows its delivery.
-    if (reach == Reach::origin || members_.flavour == Flavour::dynamic)
+    // An answer covers a moved put only if the question follows its delivery.
+    if (reach == Reach::origin || members_.confirms_moves)
         for (std::size_t index = 0; index < count; ++index)
             keep_first(fault, await_answers(members_.targets[ranks[index]], 0));
     if (reach == Reach::target) {

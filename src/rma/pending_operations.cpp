@@ -2,7 +2,8 @@
 
 namespace hawser::rma {
 
-PendingOperations::PendingOperations(route::Router& router) : router_(router) {
+PendingOperations::PendingOperations(Progress& progress, route::Router& router)
+    : router_(router), device_(progress) {
     router.handle<wire::Reply, &PendingOperations::on_reply>(*this);
     router.place<wire::Reply, &PendingOperations::place>(*this);
     router.handle<wire::Refusal, &PendingOperations::on_refusal>(*this);
@@ -35,7 +36,9 @@ std::byte* PendingOperations::place(PeerId peer, const wire::Reply& reply, std::
 void PendingOperations::on_reply(PeerId peer, const wire::Reply& reply, Payload payload) {
     PendingOperation* operation = awaiting(peer, reply, payload.size());
     if (!operation) return router_.reject(peer);
-    if (payload.data() != transport::place_in(operation->buffer, reply.position))
+    if (operation->buffer.on_device())
+        device_.write(operation->buffer, reply.position, payload);
+    else if (payload.data() != transport::place_in(operation->buffer, reply.position))
         operation->buffer.receive(reply.position, payload.data(), payload.size());
     count_arrival(*operation, peer, payload.size());
 }
@@ -59,6 +62,7 @@ void PendingOperations::on_get_refused(PeerId peer, wire::PendingOperationId id)
 }
 
 void PendingOperations::on_peer_failed(PeerId peer) {
+    device_.drain();  // No write may outlast a call that reports the failure.
     for (PendingOperation* operation : running_.with(peer)) {
         operation->fault = Fault::peer_failed;
         end(*operation, peer);
@@ -73,6 +77,11 @@ void PendingOperations::count_arrival(PendingOperation& operation, PeerId peer, 
 
 void PendingOperations::end(PendingOperation& operation, PeerId peer) {
     running_.remove(operation.id);
+    if (!operation.buffer.on_device()) return finish(operation, peer);
+    device_.after_all([this, &operation, peer] { finish(operation, peer); });
+}
+
+void PendingOperations::finish(PendingOperation& operation, PeerId peer) {
     --operation.backlog->pending_operations;
     operation.layout = nullptr;
     if (operation.request) {

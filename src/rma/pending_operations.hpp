@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "datatype/datatype.hpp"
+#include "rma/device_accesses.hpp"
 #include "rma/wire.hpp"
 #include "route/router.hpp"
 
@@ -31,7 +32,7 @@ public:
         wire::PendingOperationId id = wire::no_pending_operation;
     };
 
-    explicit PendingOperations(route::Router& router);
+    PendingOperations(Progress& progress, route::Router& router);
 
     wire::PendingOperationId begin(PeerId target, PendingOperation operation);
     // Ends the operation that is begun next.
@@ -53,8 +54,10 @@ private:
     void on_refusal(PeerId peer, const wire::Refusal& refusal, Payload);
     void count_arrival(PendingOperation& operation, PeerId peer, std::size_t bytes);
     void end(PendingOperation& operation, PeerId peer);
+    void finish(PendingOperation& operation, PeerId peer);
 
     route::Router& router_;
+    DeviceAccesses device_;  // Writes replies to buffers on a device.
     p2p::Transfers<PendingOperation> running_;
     std::deque<PendingOperation> storage_;
     std::vector<PendingOperation*> spare_;

@@ -12,7 +12,21 @@ constexpr std::size_t turn_bytes = 128 << 10;
 
 }  // namespace
 
-Posting Replies::Waiting::issue(Channel& channel) { return channel.send_as_frames(move, turn_bytes); }
+Posting Replies::Waiting::issue(Channel& channel) {
+    if (!download) return channel.send_as_frames(move, turn_bytes);
+    const datatype::StagedPiece* const piece = download->front();
+    if (!piece) {
+        owner.progress_.poll_soon();
+        return Posting::busy;
+    }
+    auto part = route::move_as<wire::Reply>(move.name, piece->offset, piece->buffer());
+    part.begin = move.begin - piece->offset;
+    const Posting posting = channel.send_as_frames(part, turn_bytes);
+    move.begin = piece->offset + part.begin;
+    if (posting != Posting::done) return posting;
+    download->take();
+    return download->finished() ? Posting::done : Posting::partly;
+}
 
 Replies::Waiting& Replies::keep(const transport::Move& move) {
     const auto position = waiting_.emplace(waiting_.end(), *this, move);
@@ -41,11 +55,14 @@ void Replies::send_from(PeerId origin, wire::PendingOperationId operation, const
                         std::size_t& readers) {
     Channel& channel = router_.channel(origin);
     auto move = route::move_as<wire::Reply>(operation, 0, source);
-    transport::Mover* const mover = channel.mover_for(route::Use::reply, source);
-    if (!mover && channel.clear() && channel.send_as_frames(move, turn_bytes) == Posting::done) return;
+    const bool staged = source.on_device();
+    transport::Mover* const mover = staged ? nullptr : channel.mover_for(route::Use::reply, source);
+    if (!staged && !mover && channel.clear() && channel.send_as_frames(move, turn_bytes) == Posting::done)
+        return;
     Waiting& reply = keep(move);
     reply.layout = source.layout();
     reply.readers = &++readers;
+    if (staged) reply.download.emplace(source, 0, source.bytes);
     if (mover) {
         reply.move.completion = {transport::Completion::Handler::to<&Replies::on_moved>(*this),
                                  moving_.add(origin, reply)};

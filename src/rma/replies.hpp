@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "datatype/datatype.hpp"
+#include "datatype/staging.hpp"
 #include "rma/wire.hpp"
 #include "route/router.hpp"
 
@@ -12,7 +13,7 @@ namespace hawser::rma {
 
 class Replies {
 public:
-    explicit Replies(route::Router& router) : router_(router) {}
+    Replies(Progress& progress, route::Router& router) : progress_(progress), router_(router) {}
 
     // The bytes are copied if they have to wait.
     void send_copy(PeerId origin, wire::Reply header, Payload bytes);
@@ -34,6 +35,7 @@ private:
         transport::Move move;
         datatype::TypeRef layout;
         std::vector<std::byte> copy;
+        std::optional<datatype::Download> download;  // Of a source on a device.
         std::size_t* readers = nullptr;
         std::list<Waiting>::iterator position;
     };
@@ -42,6 +44,7 @@ private:
     void on_moved(PeerId peer, p2p::TransferId id);
     void drop(Waiting& reply);
 
+    Progress& progress_;
     route::Router& router_;
     std::list<Waiting> waiting_;
     p2p::Transfers<Waiting> moving_;  // Those that were given to a mover.

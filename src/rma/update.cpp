@@ -4,8 +4,10 @@
 #include <array>
 #include <cerrno>
 #include <memory>
+#include <optional>
 
 #include "base/cpu.hpp"
+#include "datatype/datatype.hpp"
 
 namespace hawser::rma {
 namespace {
@@ -65,7 +67,7 @@ void Update::combine(const Buffer& target, std::size_t position, const std::byte
     if (target.plain())
         return kernel(operand, host_address(target) + position, host_address(target) + position,
                       bytes / element.bytes());
-    Staging staging(target.on_device());
+    Staging staging(false);
     const std::size_t step = whole_elements(staging.size());
     for (std::size_t done = 0; done < bytes; done += step) {
         const std::size_t piece = std::min(step, bytes - done);
@@ -87,16 +89,24 @@ void Update::apply(Guard* guard, const Buffer& target, std::size_t position, con
     if (guard) guard->unlock();
 }
 
-void Update::apply(Guard* guard, const Buffer& target, const Buffer& operand, const Buffer& result) const {
+void Update::apply(Lock& lock, Guard* guard, const Buffer& target, const Buffer& operand,
+                   const Buffer& result) const {
     if (!operand.plain() || !result.plain() || target.bytes > longest_turn)
-        return apply_in_pieces(guard, target, operand, result);
+        return apply_in_pieces(lock, guard, target, operand, result);
     apply(guard, target, 0, host_address(operand), result.bytes != 0 ? host_address(result) : nullptr,
           target.bytes);
 }
 
-void Update::apply_in_pieces(Guard* guard, const Buffer& target, const Buffer& operand,
+void Update::apply_in_pieces(Lock& lock, Guard* guard, const Buffer& target, const Buffer& operand,
                              const Buffer& result) const {
     const bool for_device = operand.on_device() || result.on_device();
+    // Another thread may free a datatype while the lock is let go.
+    const std::array<datatype::TypeRef, 3> held{target.layout(), operand.layout(), result.layout()};
+    const auto copy = [&](auto&& work) {
+        std::optional<Unlocked> pause;
+        if (for_device) pause.emplace(lock);
+        work();
+    };
     Staging packed_operand(for_device);
     Staging packed_result(for_device);
     const auto packed = [](const Buffer& buffer, Staging& staging, std::size_t position) {
@@ -110,9 +120,9 @@ void Update::apply_in_pieces(Guard* guard, const Buffer& target, const Buffer& o
         const std::size_t piece = std::min(step, target.bytes - position);
         std::byte* const given = packed(operand, packed_operand, position);
         std::byte* const before = packed(result, packed_result, position);
-        if (given && !operand.plain()) operand.read(position, given, piece);
+        if (given && !operand.plain()) copy([&] { operand.read(position, given, piece); });
         apply(guard, target, position, given, before, piece);
-        if (before && !result.plain()) result.write(position, before, piece);
+        if (before && !result.plain()) copy([&] { result.write(position, before, piece); });
     }
 }
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/lock.hpp"
 #include "datatype/buffer.hpp"
 #include "datatype/kernels.hpp"
 
@@ -44,12 +45,13 @@ struct Update {
 
     std::size_t whole_elements(std::size_t bytes) const { return bytes - bytes % element.bytes(); }
 
-    // Updates `bytes` of the target's packed form, from `position`, under the guard if there is one.
+    // Updates `bytes` of a host target's packed form, from `position`, under the guard if there is one.
     // `operand` and `before` are packed; `before` gets the old values, and may be null but for a swap.
     void apply(Guard* guard, const datatype::Buffer& target, std::size_t position, const std::byte* operand,
                std::byte* before, std::size_t bytes) const;
-    // Updates all of the target's bytes, with buffers of any layout. An empty buffer is not used.
-    void apply(Guard* guard, const datatype::Buffer& target, const datatype::Buffer& operand,
+    // Updates all of the target's bytes, with buffers of any layout. An empty buffer is not used. `lock` is
+    // let go during copies to and from a device.
+    void apply(Lock& lock, Guard* guard, const datatype::Buffer& target, const datatype::Buffer& operand,
                const datatype::Buffer& result) const;
 
     Action action;
@@ -59,7 +61,7 @@ struct Update {
 private:
     void combine(const datatype::Buffer& target, std::size_t position, const std::byte* operand,
                  std::size_t bytes) const;
-    [[gnu::noinline]] void apply_in_pieces(Guard* guard, const datatype::Buffer& target,
+    [[gnu::noinline]] void apply_in_pieces(Lock& lock, Guard* guard, const datatype::Buffer& target,
                                            const datatype::Buffer& operand,
                                            const datatype::Buffer& result) const;
 };

@@ -27,11 +27,12 @@ struct MemberInfo {
 };
 // What they tell each other afterwards.
 struct Report {
-    enum class Memory : std::uint64_t { lacking, own, shared };
+    enum class Memory : std::uint32_t { lacking, own, shared };
 
     transport::Key key;
     transport::RemoteMemory remote;
     Memory memory;
+    std::uint32_t on_device = 0;
 };
 
 struct SegmentLayout {
@@ -210,7 +211,8 @@ private:
                 spread && own.kind == datatype::MemoryKind::host
                     ? members_.table.register_memory(window_.number_, part, allocates())
                     : transport::RemoteMemory{},
-                shared ? Report::Memory::shared : Report::Memory::own};
+                shared ? Report::Memory::shared : Report::Memory::own,
+                own.kind != datatype::MemoryKind::host};
     }
 
     // Whichever member reports first ends the job, so every one must know the cause. The lowest that lacks
@@ -243,6 +245,7 @@ private:
             Target& target = members_.targets[rank];
             if (arguments_.flavour != Flavour::dynamic) target.key = reports_[rank].key;
             target.remote = reports_[rank].remote;
+            members_.confirms_moves |= reports_[rank].on_device != 0;
             window_.needs_serving_ |= !allocates() || !target.control || !target.direct;
         }
     }
@@ -282,7 +285,7 @@ Fault Window::close() {
     const Fault flushed = origin.flush_all(Reach::target);
     // By messages, so that nobody is still reading a Control afterwards.
     const Fault barrier = members_.communicator->collectives().barrier().run().fault;
-    members_.await([&] { return !exposure.being_read(); });
+    members_.await([&] { return !exposure.in_use(); });
     retire(barrier == Fault::none);
     return flushed != Fault::none ? flushed : barrier;
 }
@@ -302,7 +305,7 @@ bool Window::attach(const void* base, std::int64_t bytes) {
 }
 
 bool Window::detach(const void* base) {
-    members_.await([&] { return !exposure.being_read(); });
+    members_.await([&] { return !exposure.in_use(); });
     return exposure.detach(base);
 }
 

@@ -95,11 +95,13 @@ public:
         Target& target = members_.targets[rank];
         if (!ready(target)) [[unlikely]]
             return Fault::peer_failed;
-        if (!target.direct)
+        // A member's updates of its own device take their turn among those of the others.
+        if (!target.direct || target.kind != datatype::MemoryKind::host)
             return whole_or_fatal(
                 [&] { return origin.send_update(target, section, update, operand, result, request); });
         members_.services.counters.add(Counter::window_accesses_direct);
-        update.apply(target.guard, section.in(target.memory, target.kind), operand, result);
+        update.apply(members_.services.lock, target.guard, section.in(target.memory, target.kind), operand,
+                     result);
         return Fault::none;
     }
 
@@ -107,7 +109,8 @@ public:
     bool on_signal(const wire::Signal& signal);
     void on_peer_failed(PeerId peer);
 
-    Exposure exposure{members_.router, members_.table.replies()};  // This member as a target.
+    Exposure exposure{members_.services.progress, members_.router,
+                      members_.table.replies()};  // This member as a target.
     Origin origin{members_};
     Fence fence{members_, origin};
     Pscw pscw{members_, origin};

@@ -6,9 +6,14 @@
 
 namespace hawser::rma {
 
-WindowTable::WindowTable(route::Router& router, const job::Job& job, const host::Host* host,
-                         transport::Network* rdma)
-    : router_(router), job_(job), host_(host), rdma_(rdma), pending_operations_(router_), replies_(router_) {
+WindowTable::WindowTable(Progress& progress, route::Router& router, const job::Job& job,
+                         const host::Host* host, transport::Network* rdma)
+    : router_(router),
+      job_(job),
+      host_(host),
+      rdma_(rdma),
+      pending_operations_(progress, router_),
+      replies_(progress, router_) {
     router_.handle<wire::Put, &WindowTable::pass_to_exposure<wire::Put, &Exposure::on_put>>(*this);
     router_.place<wire::Put, &WindowTable::place_put>(*this);
     router_.handle<wire::Signal, &WindowTable::on_signal>(*this);
@@ -76,8 +81,10 @@ std::byte* WindowTable::place_put(PeerId peer, const wire::Put& put, std::size_t
 }
 
 void WindowTable::on_signal(PeerId peer, const wire::Signal& signal, Payload) {
-    Window* window = window_for(peer, signal.envelope);
-    if (window && !window->on_signal(signal)) router_.reject(peer);
+    if (Window* window = window_for(peer, signal.envelope))
+        window->exposure.in_turn([this, window, peer, signal] {
+            if (!window->on_signal(signal)) router_.reject(peer);
+        });
 }
 
 void WindowTable::on_peer_failed(PeerId peer) {

@@ -17,7 +17,8 @@ class Window;
 class WindowTable {
 public:
     // From now on it gets the frames of windows, so it must outlive every poll.
-    WindowTable(route::Router& router, const job::Job& job, const host::Host* host, transport::Network* rdma);
+    WindowTable(Progress& progress, route::Router& router, const job::Job& job, const host::Host* host,
+                transport::Network* rdma);
     ~WindowTable();
     WindowTable(WindowTable&&) = delete;
 

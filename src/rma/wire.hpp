@@ -1,5 +1,6 @@
-// The frames of windows. A target deals with each as it comes and keeps nothing of it, so they take
-// effect in the order in which they were sent. Only the Puts and Replies of a mover come in any order.
+// The frames of windows. A target deals with each as it comes, or queues it in turn if the window is on a
+// device, so they take effect in the order in which they were sent. Only the Puts and Replies of a mover come
+// in any order.
 #pragma once
 
 #include <bit>

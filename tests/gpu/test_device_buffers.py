@@ -71,12 +71,16 @@ def test_kernels_need_no_room_on_the_device(job):
     assert job(3, GPU_SUITE, "every_form", env=FAST_PATHS | only_the_operands)["gpu_bytes_reduced"] > 0
 
 
+def test_slow_device_holds_back_a_long_put(job):
+    job(2, GPU_SUITE, "put_may_be_longer", env={"STAND_IN_DELAY_MICROSECONDS": "3000"})
+
+
 def test_spent_budget_only_slows_a_job(job):
     counted = job(3, GPU_SUITE, "nonblocking", env=VARIANTS["one_block_over_tcp"])
     assert counted["gpu_staging_shortages"] > 0
 
 
 @pytest.mark.parametrize("settings", [{}, OVER_TCP, FAST_PATHS], ids=["staged", "tcp", "fast_paths"])
-def test_messages_and_collectives_never_block_on_a_copy(job, settings):
+def test_messages_collectives_and_windows_never_block_on_a_copy(job, settings):
     late = {"STAND_IN_FORBID_WAITS": "1", "STAND_IN_DELAY_MICROSECONDS": "3000"}
     job(3, GPU_SUITE, "nonblocking", env=settings | late | {"HAWSER_SPIN_MICROSECONDS": "0"})

@@ -43,6 +43,12 @@ def test_suite_while_rails_are_cut(suite, tmp_path):
     assert counters(err)["failovers"] > 0 and counters(err)["gpu_bytes_staged"] > 0
 
 
+def test_striped_put_is_on_a_slow_device_when_its_epoch_ends(tmp_path):
+    with cluster() as net:
+        passed(net.mpirun(*HOSTS, "-x", "STAND_IN_DELAY_MICROSECONDS=20000", GPU_SUITE, "nonblocking_put",
+                          env=STAND_IN, cwd=tmp_path))
+
+
 def test_device_traffic_survives_the_loss_of_rails(tmp_path):
     command = relocated(compiled(ROOT / "tests/network/traffic.c", tmp_path))
     script = tmp_path / "on-a-device"

@@ -297,10 +297,10 @@ int compare_and_swap(const void* origin_addr, const void* compare_addr, void* re
         if (!is_target(window, target_rank, "target_rank")) return;
         const Buffer result = message_buffer(result_addr, 1, datatype, {.buffer = "result_addr"});
         std::array<std::byte, 2 * datatype::bytes_of(datatype::Number::int128)> operand;
-        message_buffer(origin_addr, 1, datatype, {.buffer = "origin_addr"})
-            .read(0, operand.data(), result.bytes);
-        message_buffer(compare_addr, 1, datatype, {.buffer = "compare_addr"})
-            .read(0, &operand[result.bytes], result.bytes);
+        const Buffer replacement = message_buffer(origin_addr, 1, datatype, {.buffer = "origin_addr"});
+        const Buffer expected = message_buffer(compare_addr, 1, datatype, {.buffer = "compare_addr"});
+        copy_unlocked(runtime.lock, replacement, {operand.data(), result.bytes}, result.bytes);
+        copy_unlocked(runtime.lock, expected, {&operand[result.bytes], result.bytes}, result.bytes);
         if (const auto section =
                 section_of(window, {target_rank, target_disp, 1, datatype}, {}, result.bytes))
             check_fault(window,

@@ -111,7 +111,7 @@ TEST(type_may_join_objects_in_different_kinds_of_memory) {
     MPI_Type_free(&joined);
 }
 
-TEST(windows_may_be_on_a_device) {
+TEST(nonblocking_accesses_reach_a_window_on_a_device) {
     int *exposed = numbers(DEVICE, COUNT, 0), *mine = numbers(POOLED, COUNT, world_rank);
     int* before = numbers(DEVICE, COUNT, 0);
     MPI_Win win;
@@ -130,6 +130,60 @@ TEST(windows_may_be_on_a_device) {
     for (int i = 0; i < COUNT; i++)
         CHECK(own[i] == 2 * i + left() + right() && theirs[i] == 2 * i + second_left + world_rank);
 }
+
+TEST(nonblocking_updates_of_a_device_are_atomic_and_in_order) {
+    enum { ROUNDS = 10 };
+    int *counter = numbers(DEVICE, 2, 0), *one = numbers(DEVICE, 1, 1), *values = numbers(DEVICE, ROUNDS, 7);
+    int *tickets = numbers(DEVICE, ROUNDS, 0), *last = numbers(DEVICE, 1, 0);
+    MPI_Win win;
+    MPI_Win_create(counter, 2 * sizeof(int), sizeof(int), MPI_INFO_NULL, WORLD, &win);
+    MPI_Win_lock_all(0, win);
+    for (int i = 0; i < ROUNDS; i++) {
+        MPI_Fetch_and_op(one, &tickets[i], MPI_INT, 0, 0, MPI_SUM, win);
+        MPI_Accumulate(&values[i], 1, MPI_INT, right(), 1, 1, MPI_INT, MPI_REPLACE, win);
+    }
+    MPI_Fetch_and_op(NULL, last, MPI_INT, right(), 1, MPI_NO_OP, win);
+    MPI_Win_unlock_all(win);
+    MPI_Win_free(&win);
+    CHECK_EQ(*(int*)fetched(last, sizeof(int)), 7 + ROUNDS - 1);
+    tickets = fetched(tickets, ROUNDS * sizeof(int));
+    int* drawn = numbers(PAGEABLE, ROUNDS * world_size, 0);
+    memset(drawn, 0, sizeof(int) * ROUNDS * world_size);
+    for (int i = 0; i < ROUNDS; i++) {
+        CHECK(tickets[i] >= (i ? tickets[i - 1] + 1 : 0) && tickets[i] < ROUNDS * world_size);
+        drawn[tickets[i]] = 1;
+    }
+    MPI_Allreduce(MPI_IN_PLACE, drawn, ROUNDS * world_size, MPI_INT, MPI_SUM, WORLD);
+    for (int i = 0; i < ROUNDS * world_size; i++) CHECK_EQ(drawn[i], 1);
+}
+
+/* Long puts from the host's memory may be striped, and arrive in any order. */
+static void put_from_the_host(int count) {
+    int *exposed = numbers(DEVICE, count, 0), *mine = numbers(PAGEABLE, count, 1 + world_rank);
+    MPI_Group everyone;
+    MPI_Comm_group(WORLD, &everyone);
+    MPI_Win win;
+    MPI_Win_create(exposed, count * (MPI_Aint)sizeof(int), sizeof(int), MPI_INFO_NULL, WORLD, &win);
+    for (int way = 0; way < 3; way++) {
+        for (int i = 0; i < count; i++) mine[i] += 1;
+        if (way == 0) MPI_Win_fence(0, win);
+        if (way == 1) MPI_Win_lock(MPI_LOCK_SHARED, right(), MPI_MODE_NOCHECK, win);
+        if (way == 2) MPI_Win_post(everyone, 0, win), MPI_Win_start(everyone, 0, win);
+        MPI_Put(mine, count, MPI_INT, right(), 0, count, MPI_INT, win);
+        if (way == 0) MPI_Win_fence(MPI_MODE_NOSUCCEED, win);
+        if (way == 1) MPI_Win_unlock(right(), win), MPI_Barrier(WORLD);
+        if (way == 2) MPI_Win_complete(win), MPI_Win_wait(win);
+        const int* got = fetched(exposed, count * sizeof(int));
+        for (int i = 0; i < count; i++) CHECK_EQ(got[i], i + left() + way + 2);
+        MPI_Barrier(WORLD);
+    }
+    MPI_Win_free(&win);
+    MPI_Group_free(&everyone);
+}
+
+TEST_WITH_RANKS(nonblocking_put_is_on_the_device_when_its_epoch_ends, 2) { put_from_the_host(COUNT); }
+
+TEST(put_may_be_longer_than_what_its_target_queues) { put_from_the_host(3 << 20); }
 
 TEST(files_are_written_from_a_device_and_read_into_one) {
     MPI_File file;

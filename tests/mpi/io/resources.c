@@ -164,7 +164,6 @@ TEST(reads_of_empty_pipes_hold_up_no_other_file) {
         CHECK_EQ(mkfifo(own_path(stem, i), 0600), 0);
         readers[i] = open_unsynced(MPI_COMM_SELF, own_path(stem, i));
         writers[i] = open_unsynced(MPI_COMM_SELF, own_path(stem, i));
-        CHECK_EQ(unlink(own_path(stem, i)), 0);
         OK(MPI_File_iread(readers[i], &found[i], 1, MPI_CHAR, &reads[i]));
     }
     for (int i = 0; i < PIPES; i++) OK(MPI_File_iwrite(writers[i], "p", 1, MPI_CHAR, &writes[i]));
@@ -174,6 +173,9 @@ TEST(reads_of_empty_pipes_hold_up_no_other_file) {
         CHECK_EQ(found[i], 'p');
         OK(MPI_File_close(&readers[i]));
         OK(MPI_File_close(&writers[i]));
+        /* Only now: NFS keeps an open file under another name, and removes that some time after its closing.
+         */
+        CHECK_EQ(unlink(own_path(stem, i)), 0);
     }
     remove_path();
 }
