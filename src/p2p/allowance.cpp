@@ -20,12 +20,15 @@ void Allowance::forget(PeerId peer) {
 }
 
 void Allowance::on_credit(PeerId peer, const wire::CreditGrant& grant, std::span<const std::byte>) {
-    if (grant.amount > wire::most_credit) return router_.reject(peer);
+    if (std::max(grant.amount, grant.recall) > wire::most_credit) return router_.reject(peer);
     Credit& credit = with(peer);
     credit += static_cast<Credit>(grant.amount);
     accounts_.find(peer)->uncredited = false;
     if (!grant.recall) return;
-    const Credit spare = std::max<Credit>(credit - opening_, 0);
+    const Credit spare = grant.recall == wire::CreditGrant::beyond_opening
+                             ? std::max<Credit>(credit - opening_, 0)
+                         : credit >= static_cast<Credit>(grant.recall) ? credit
+                                                                       : 0;
     credit -= spare;
     router_.tell(router_.channel(peer), wire::CreditReturn{static_cast<std::uint64_t>(spare)});
 }

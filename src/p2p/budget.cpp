@@ -44,14 +44,27 @@ void Budget::tally(Account& account) {
 void Budget::pay(Account& account) {
     tally(account);
     while (Message* message = account.uncredited.first()) {
-        if (cost_of(message->rts.bytes) > account.owed) return;
-        account.owed -= cost_of(message->rts.bytes);
+        const Credit cost = cost_of(message->rts.bytes);
+        if (cost > account.owed) return recall_crossed(account, cost);
+        account.owed -= cost;
         room_found_ = true;
         fetch_(*account.uncredited.pop_front());
     }
-    if (account.owed == 0) return;
+    if (account.owed != 0) grant(account, 0);
+}
+
+void Budget::grant(Account& account, std::uint64_t recall) {
+    account.granted |= account.owed != 0;
     const auto amount = static_cast<std::uint64_t>(std::exchange(account.owed, 0));
-    router_.tell(router_.channel(account.peer), wire::CreditGrant{amount, 0});
+    router_.tell(router_.channel(account.peer), wire::CreditGrant{amount, recall});
+}
+
+// A grant may have crossed the message on its way. The peer then waits, with credit that only this rank can
+// spend on it.
+void Budget::recall_crossed(Account& account, Credit cost) {
+    if (account.recall != Recall::none || !std::exchange(account.granted, false)) return;
+    account.recall = Recall::crossed;
+    router_.tell(router_.channel(account.peer), wire::CreditGrant{0, static_cast<std::uint64_t>(cost)});
 }
 
 void Budget::on_batch(PeerId peer) {
@@ -99,30 +112,33 @@ void Budget::recall_idle(Duration now) {
     if (now < next_recall_) return;
     next_recall_ = now + time_between_recalls;
     for (auto& [peer, idle] : accounts_) {
-        if ((idle.window == opening_ && idle.overdraft == 0) || idle.recalled || !idle.uncredited.empty() ||
-            now - idle.last_used < idle_time)
+        if ((idle.window == opening_ && idle.overdraft == 0) || idle.recall != Recall::none ||
+            !idle.uncredited.empty() || now - idle.last_used < idle_time)
             continue;
         idle.last_used = now;
         tally(idle);
         idle.owed -= narrow(idle, idle.owed);
-        idle.recalled = true;
+        idle.recall = Recall::idle;
         services_.counters.add(Counter::credit_recalls);
-        const auto amount = static_cast<std::uint64_t>(std::exchange(idle.owed, 0));
-        router_.tell(router_.channel(peer), wire::CreditGrant{amount, 1});
+        grant(idle, wire::CreditGrant::beyond_opening);
     }
 }
 
 void Budget::on_return(PeerId peer, const wire::CreditReturn& returned, std::span<const std::byte>) {
     if (router_.failed(peer)) return;
-    Account& idle = account(peer);
-    if (!std::exchange(idle.recalled, false) || returned.amount > wire::most_credit)
-        return router_.reject(peer);
-    const Credit repaid = std::min(static_cast<Credit>(returned.amount), idle.overdraft);
-    idle.overdraft -= repaid;
-    // Whatever the opening credit keeps from going back to the budget is still the peer's.
-    const Credit spare = static_cast<Credit>(returned.amount) - repaid;
-    idle.owed += spare - narrow(idle, spare);
-    pay(idle);
+    Account& returning = account(peer);
+    const Recall recall = std::exchange(returning.recall, Recall::none);
+    if (recall == Recall::none || returned.amount > wire::most_credit) return router_.reject(peer);
+    auto spare = static_cast<Credit>(returned.amount);
+    if (recall == Recall::idle) {
+        const Credit repaid = std::min(spare, returning.overdraft);
+        returning.overdraft -= repaid;
+        spare -= repaid;
+        // Whatever the opening credit keeps from going back to the budget is still the peer's.
+        spare -= narrow(returning, spare);
+    }
+    returning.owed += spare;
+    pay(returning);
     share_out();
 }
 

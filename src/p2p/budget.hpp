@@ -59,6 +59,9 @@ public:
     route::Router& router() { return router_; }
 
 private:
+    // Why a peer has been asked for credit, if it has yet to answer.
+    enum class Recall : std::uint8_t { none, idle, crossed };
+
     struct Account : Link<> {
         Account(PeerId of, Credit opening) : peer(of), window(opening), batch(batch_of(opening)) {}
 
@@ -68,7 +71,8 @@ private:
         Credit owed = 0;
         Credit overdraft = 0;  // Granted on top of the window, and repaid before anything else.
         Duration last_used{};
-        bool recalled = false;
+        Recall recall = Recall::none;
+        bool granted = false;  // Anything, since crossed credit was last recalled.
         List<Message, ByWantOfCredit> uncredited;
     };
 
@@ -86,6 +90,8 @@ private:
     void pay(Account& account);
     bool widen(Account& account, Credit wanted);
     Credit narrow(Account& account, Credit most);
+    void grant(Account& account, std::uint64_t recall);
+    void recall_crossed(Account& account, Credit cost);
     void recall_idle(Duration now);
     void share_out();
     void on_return(PeerId peer, const wire::CreditReturn& returned, std::span<const std::byte>);

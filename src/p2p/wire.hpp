@@ -115,8 +115,12 @@ inline constexpr std::uint64_t most_credit = std::uint64_t{1} << 48;
 
 struct CreditGrant {
     static constexpr FrameType type = FrameType::credit_grant;
+    static constexpr std::uint64_t beyond_opening = 1;  // No message costs so little.
+
     std::uint64_t amount;
-    std::uint64_t recall;  // Unless 0, all but the opening credit is wanted back.
+    // Unless 0, a CreditReturn is due. It has the credit `beyond_opening`, or else all of it if there is at
+    // least this much.
+    std::uint64_t recall;
 };
 
 struct CreditReturn {

@@ -135,12 +135,12 @@ void Exposure::on_change(PeerId peer, const wire::Change& change, Payload payloa
         update.apply(guard_, *target, change.position, payload.data(), nullptr, bytes);
 }
 
-void Exposure::on_read(PeerId peer, const wire::Read& read, Payload) {
+void Exposure::on_read(PeerId peer, const wire::Read& read, Payload none) {
     const auto target = resolve(peer, read, read.bytes);
     if (!target) return;
     if (read.atomic)
         fetch(peer, {read.pending_operation, read.position}, {Action::keep, {}, Update::plain_byte}, *target,
-              {}, read.bytes);
+              none, read.bytes);
     else
         in_turn(
             [this, peer, id = read.pending_operation, source = *target,

@@ -45,7 +45,7 @@ public:
     void on_put(PeerId, const wire::Put& put, Payload payload);
     void on_layout(PeerId peer, const wire::Layout& layout, Payload payload);
     void on_change(PeerId peer, const wire::Change& change, Payload payload);
-    void on_read(PeerId peer, const wire::Read& read, Payload);
+    void on_read(PeerId peer, const wire::Read& read, Payload none);
 
     // Whether a write of the origin's was out of range, since this was last asked.
     bool take_refusal(int origin);

@@ -247,6 +247,23 @@ static void take_turns(void) {
     }
 }
 
+/* Rank 1 has announced all its sends before rank 0 grants it any credit. */
+static void burst(void) {
+    MPI_Barrier(WORLD);
+    if (rank == 0) {
+        take_pause();
+        await_signal(1);
+        receive_all(1);
+    } else if (rank == 1) {
+        MPI_Request* requests = zeroed((size_t)count, sizeof(MPI_Request));
+        for (int i = 0; i < count; ++i)
+            MPI_Isend(message(rank, i), bytes, MPI_BYTE, 0, data_tag, WORLD, &requests[i]);
+        MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+        free(requests);
+        signal_to(0);
+    }
+}
+
 static unsigned mixed(unsigned value) {
     value = (value ^ value >> 15) * 2654435761U;
     return (value ^ value >> 13) * 2246822519U >> 8;
@@ -301,6 +318,7 @@ int main(int argc, char** argv) {
                   {"keep_up", keep_up},
                   {"before_any_receive", before_any_receive},
                   {"take_turns", take_turns},
+                  {"burst", burst},
                   {"jumble", jumble}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);

@@ -124,6 +124,12 @@ def test_idle_peers_give_their_credit_back(play):
     assert figures["credit_recalls"] > 0 and within_budget(figures)
 
 
+def test_credit_that_crossed_a_send_pays_for_it(play):
+    """The messages fit in the widest window, but only with the credit that their sender got too late."""
+    figures = play(2, "burst", "receive", 100, 4 * KIB, 100, eager_budget="1M")
+    assert figures["sends_starved"] > 0 and within_budget(figures)
+
+
 @pytest.mark.parametrize("budget", ["0", "64K", "1M"])
 def test_order_and_data_survive_starvation(play, budget):
     assert play(3, "jumble", "-", 2000, 32 * KIB, eager_budget=budget)["sends_starved"] > 0
