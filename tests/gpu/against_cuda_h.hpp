@@ -1,11 +1,15 @@
 // Compiles only if what Hawser and its tests declare of CUDA's driver agrees with cuda.h.
 #include <cuda.h>
+#include <cudaTypedefs.h>
 
 #include <string_view>
 #include <type_traits>
 
 #include "cuda_calls.h"
 #include "memory/cuda/api.hpp"
+
+// From CUDA 13 on, the headers give only the type of this version, which drivers still have.
+extern "C" std::remove_pointer_t<PFN_cuCtxCreate_v3020> cuCtxCreate_v2;
 
 namespace hawser::memory::cuda {
 

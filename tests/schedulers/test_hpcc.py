@@ -19,7 +19,8 @@ def run_hpcc(site, folder, *start):
              program("hpcc"), cwd=folder, timeout=300)
     results = dict(re.findall(r"(?m)^(\w+)=(.*)$", (folder / "hpccoutf.txt").read_text()))
     assert (results["Success"], results["CommWorldProcs"]) == ("1", "4")
-    logs = list(folder.glob("loader.*"))
+    # The process that watches a host's ranks inherits their variables, and so writes a log too.
+    logs = [log for log in folder.glob("loader.*") if f"control: {program('hpcc')}" in log.read_text()]
     assert len(logs) == 4
     for log in logs:
         loaded = [os.path.realpath(path) for path in re.findall(r"calling init: (.*)", log.read_text())]
