@@ -7,12 +7,13 @@
 #include <sys/xattr.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <filesystem>
 #include <vector>
 
-#include "base/cpu.hpp"
 #include "base/descriptor.hpp"
+#include "base/mapping.hpp"
 
 namespace hawser::io {
 namespace {

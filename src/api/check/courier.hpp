@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "api/check/notes.hpp"
+#include "comm/communicator.hpp"
 #include "engine/engine.hpp"
 
 namespace hawser::api::checking {
