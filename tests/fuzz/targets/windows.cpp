@@ -33,8 +33,8 @@ void hear_change(rma::Exposure& exposure, Input& input, rma::Payload payload) {
 void fuzz(Input& input) {
     std::vector<std::byte> memory(1000);
     Linked rank;
-    rma::Replies replies(rank.router);
-    rma::Exposure exposure(rank.router, replies);
+    rma::Replies replies(rank.services.progress, rank.router);
+    rma::Exposure exposure(rank.services.progress, rank.router, replies);
     exposure.expose(memory.data(), std::ssize(memory), nullptr);
     for (int step = 0; step < 16 && input.remaining_bytes() != 0; ++step) {
         const std::vector<std::byte> payload(input.ConsumeIntegral<std::uint8_t>());
