@@ -2,8 +2,8 @@
 # That is ThreadSanitizer's instrumentation, without its runtime. test_cores.py builds the target.
 set(src ${PROJECT_SOURCE_DIR}/src)
 add_library(instrumented_layers OBJECT EXCLUDE_FROM_ALL)
-foreach(part base/*.cpp job/locality.cpp job/cores.cpp host/*.cpp transport/shm/*.cpp route/router.cpp p2p/*.cpp
-        coll/*.cpp)
+foreach(part base/*.cpp job/locality.cpp job/cores.cpp job/rank_layout.cpp host/*.cpp transport/shm/*.cpp
+        route/router.cpp p2p/*.cpp coll/*.cpp)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${src}/${part})
   list(FILTER sources EXCLUDE REGEX "/base/(embedded/|copy.cpp)")
   string(REGEX REPLACE "/.*" "" layer ${part})
