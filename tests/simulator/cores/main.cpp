@@ -65,7 +65,7 @@ public:
           peers_({1, rank}, question.cores),
           router_(services_, on_fatal_),
           messenger_(services_, router_, peers_),
-          resources_(messenger_, {}),
+          resources_(messenger_, *coll::Choice::parse("", false)),
           context_(messenger_.open_context()),
           team_(make_ref<Group>(PeerId{}, question.cores), rank, context_.id(), {context_.id()}),
           input_(question.bytes / sizeof(Word)),
